@@ -1,0 +1,61 @@
+package policy
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"sync"
+
+	"ralph/policy/secrets"
+)
+
+// secretCheck refuses secrets that the repository did not hold before.
+type secretCheck struct {
+	// known holds the hashes of the secrets on the old side of all changes, so
+	// that an old test fixture can move. Only a finding pays for it.
+	known func() (map[[sha256.Size]byte]bool, error)
+}
+
+func newSecretCheck(changes []Change) secretCheck {
+	return secretCheck{known: sync.OnceValues(func() (map[[sha256.Size]byte]bool, error) {
+		known := map[[sha256.Size]byte]bool{}
+		for _, change := range changes {
+			before, err := read(change.Old)
+			if err != nil {
+				return nil, err
+			}
+			findings, err := secrets.Scan(change.Path, "", before)
+			if err != nil {
+				return nil, err
+			}
+			for _, finding := range findings {
+				known[sha256.Sum256([]byte(finding.Secret))] = true
+			}
+		}
+		return known, nil
+	})}
+}
+
+func (s secretCheck) check(change Change) (*Refusal, error) {
+	before, after, err := change.contents()
+	if err != nil {
+		return nil, err
+	}
+	findings, err := secrets.Scan(change.Path, before, after)
+	if err != nil || len(findings) == 0 {
+		return nil, err
+	}
+	known, err := s.known()
+	if err != nil {
+		return nil, err
+	}
+	for _, finding := range findings {
+		if !known[sha256.Sum256([]byte(finding.Secret))] {
+			return &Refusal{
+				Reason: fmt.Sprintf("line %d looks like a secret (%s)", finding.Line, finding.Rule),
+				Remedy: "read it from the environment, or write an obvious placeholder; " +
+					"for a test fixture, the user can name this file in safety.allow_paths",
+			}, nil
+		}
+	}
+	return nil, nil
+}
