@@ -1,0 +1,108 @@
+// Package agent knows the coding agents: how each is started, how its output is
+// read, and what its final message claims. It starts nothing itself, and treats
+// all that an agent prints as untrusted.
+package agent
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"ralph/internal/gateway"
+)
+
+// Settings selects and configures a backend.
+type Settings struct {
+	// Backend is a name from Backends; empty means "claude".
+	Backend string
+	// Model is empty for the agent's own default.
+	Model string
+	// Command is the program and arguments of the "command" backend.
+	Command []string
+}
+
+// Backend is one agent program.
+type Backend interface {
+	// Name is what the agent is called in messages.
+	Name() string
+	// Program is the executable that must exist in the sandbox.
+	Program() string
+	// Needs is the model access that the agent must be given.
+	Needs() gateway.Needs
+	// Invocation says how to run the agent on a request.
+	Invocation(Request) Invocation
+	// NewReader returns a Reader for one invocation. onAction may be nil, and is
+	// called from the Reader's methods.
+	NewReader(onAction func(Action)) Reader
+}
+
+// Request is one job for an agent.
+type Request struct {
+	Prompt string
+	// ProviderTools offers the agent web search and fetch.
+	ProviderTools bool
+}
+
+// Invocation is a command to run in the sandbox's workspace, with a fresh home.
+type Invocation struct {
+	// Args starts with the program.
+	Args  []string
+	Env   []string
+	Stdin string
+}
+
+// Reader takes an agent's standard output. It uses bounded memory whatever is
+// written, never fails, and is not safe for concurrent use.
+type Reader interface {
+	io.Writer
+	// Result is called once the output has ended.
+	Result() Result
+}
+
+// Result is what an agent's output says of its run.
+type Result struct {
+	// Final is the agent's last message.
+	Final string
+	// Succeeded and Failed are the program's own verdict, whatever its exit
+	// code. Both are false if it gave none.
+	Succeeded, Failed bool
+	// Fault is the provider's failure as the program reported it; see Classify.
+	Fault *gateway.Fault
+}
+
+// Action is one step of an agent's work, for a live view.
+type Action struct {
+	// Kind is ActionMessage or ActionTool.
+	Kind string
+	// Text is one short, printable line.
+	Text string
+}
+
+// The kinds of Action.
+const (
+	ActionMessage = "message"
+	ActionTool    = "tool"
+)
+
+var backends = map[string]func(Settings) (Backend, error){
+	"claude":  newClaude,
+	"command": newCommand,
+}
+
+// Backends returns the names that Settings.Backend accepts, without aliases.
+func Backends() []string { return slices.Sorted(maps.Keys(backends)) }
+
+// New returns the backend that settings name.
+func New(settings Settings) (Backend, error) {
+	if settings.Backend == "" || settings.Backend == "cli" {
+		settings.Backend = "claude"
+	}
+	build, ok := backends[settings.Backend]
+	if !ok {
+		return nil, fmt.Errorf("unknown agent backend %q: set --backend or agent.backend to one of %s",
+			settings.Backend, strings.Join(Backends(), ", "))
+	}
+	return build(settings)
+}

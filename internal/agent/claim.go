@@ -1,0 +1,174 @@
+package agent
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Status is what an agent says of its task.
+type Status string
+
+// The statuses of a status block.
+const (
+	InProgress Status = "IN_PROGRESS"
+	Complete   Status = "COMPLETE"
+	Blocked    Status = "BLOCKED"
+)
+
+// Claim is what an agent's final message says. It is never evidence.
+type Claim struct {
+	// Found says that there was a status block with a valid status. Status,
+	// TasksCompleted and Recommendation are zero otherwise.
+	Found          bool
+	Status         Status
+	TasksCompleted int
+	// ExitSignal is set by "EXIT_SIGNAL: true", or by the completion promise
+	// unless a block says "EXIT_SIGNAL: false".
+	ExitSignal     bool
+	Recommendation string
+	// Notes is the message without any block or promise, at most 2 kB of it.
+	Notes string
+}
+
+const (
+	maxNotesBytes          = 2000
+	maxRecommendationBytes = 500
+)
+
+var (
+	promise = regexp.MustCompile(`(?i)<promise>\s*COMPLETE\s*</promise>`)
+	// emptyFence is what remains of a code fence that held only a block.
+	emptyFence = regexp.MustCompile("(?m)^[ \t]*```\\w*\\s*" + blockGap + "\\s*```[ \t]*$")
+)
+
+// blockGap stands where a block was taken out of the notes.
+const blockGap = "\x00"
+
+// ReadClaim reads the claim in an agent's final message. The last valid block
+// counts. Whatever merely repeats the prompt does not, since a task's text may
+// itself hold a block or the promise.
+func ReadClaim(final, prompt string) Claim {
+	promptLines := splitLines(prompt)
+	lines := withoutEchoes(splitLines(final), promptLines)
+
+	var claim Claim
+	var notes []string
+	denied := false
+	for at := 0; at < len(lines); {
+		b, length := readBlock(lines[at:])
+		if length == 0 {
+			notes = append(notes, lines[at])
+			at++
+			continue
+		}
+		if b.claim.Found {
+			claim, denied = b.claim, b.deniesExit
+		}
+		notes = append(notes, blockGap)
+		at += length
+	}
+	if !denied && slices.ContainsFunc(notes, makesPromise) {
+		claim.ExitSignal = true
+	}
+	text := emptyFence.ReplaceAllString(promise.ReplaceAllString(strings.Join(notes, "\n"), ""), "")
+	claim.Notes = clip(strings.TrimSpace(strings.ReplaceAll(text, blockGap, "")), maxNotesBytes)
+	return claim
+}
+
+func splitLines(text string) []string {
+	return strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
+}
+
+// makesPromise accepts the promise alone on its line or after a finished
+// sentence, and not where a sentence only talks about it.
+func makesPromise(line string) bool {
+	at := promise.FindStringIndex(line)
+	if at == nil || strings.Trim(line[at[1]:], markup+".") != "" {
+		return false
+	}
+	before := strings.Trim(line[:at[0]], markup)
+	return before == "" || strings.ContainsAny(before[len(before)-1:], ".!:")
+}
+
+// markup is what Markdown and models put around a word.
+const markup = " \t\r*_`#>-=|\"'"
+
+// block is a status block as it was written.
+type block struct {
+	claim      Claim
+	deniesExit bool
+}
+
+const (
+	startMarker = "RALPH_STATUS"
+	endMarker   = "END_RALPH_STATUS"
+	// maxBlockLines leaves room for blank lines and wrapped text.
+	maxBlockLines = 40
+)
+
+// readBlock reads the block that lines start with, and returns how many lines
+// it takes: none if there is no block. Without an end marker, a block ends
+// after its last field.
+func readBlock(lines []string) (b block, length int) {
+	if !isMarker(lines[0], startMarker) {
+		return b, 0
+	}
+	length = 1
+	for i := 1; i < min(len(lines), maxBlockLines) && !isMarker(lines[i], startMarker); i++ {
+		if isMarker(lines[i], endMarker) {
+			return b, i + 1
+		}
+		if key, value, ok := strings.Cut(lines[i], ":"); ok && b.set(keyword(key), value) {
+			length = i + 1
+		}
+	}
+	return b, length
+}
+
+func isMarker(line, marker string) bool {
+	const longest = 120
+	return len(line) <= longest && keyword(line) == marker
+}
+
+// keyword turns "**Exit signal**" and the like into "EXIT_SIGNAL".
+func keyword(text string) string {
+	words := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return strings.ToUpper(strings.Join(words, "_"))
+}
+
+// set takes one field, and reports whether key is a field's name.
+func (b *block) set(key, value string) bool {
+	switch key {
+	case "STATUS":
+		b.claim.Status = statuses[choice(value)]
+		b.claim.Found = b.claim.Status != ""
+	case "TASKS_COMPLETED_THIS_LOOP":
+		number, _, _ := strings.Cut(strings.Trim(value, " \t\r*_`"), " ")
+		if n, err := strconv.Atoi(number); err == nil {
+			b.claim.TasksCompleted = max(n, 0)
+		}
+	case "EXIT_SIGNAL":
+		b.claim.ExitSignal, b.deniesExit = choice(value) == "TRUE", choice(value) == "FALSE"
+	case "RECOMMENDATION":
+		b.claim.Recommendation = oneLine(strings.Trim(value, " \t\r*"), maxRecommendationBytes)
+	case "FILES_MODIFIED", "TESTS_STATUS", "WORK_TYPE":
+	default:
+		return false
+	}
+	return true
+}
+
+var (
+	statuses = map[string]Status{"IN_PROGRESS": InProgress, "COMPLETE": Complete, "COMPLETED": Complete, "BLOCKED": Blocked}
+	// remark starts the explanation that models like to add after a value.
+	remark = regexp.MustCompile(`[(,;:—–]| - `)
+)
+
+// choice returns the value of a field as a keyword. A list of alternatives, as
+// in the template, gives a keyword that means nothing.
+func choice(value string) string {
+	return keyword(remark.Split(value, 2)[0])
+}

@@ -1,0 +1,53 @@
+package agent
+
+import (
+	"ralph/internal/gateway"
+)
+
+// claude is the Claude Code CLI.
+type claude struct{ model string }
+
+func newClaude(settings Settings) (Backend, error) { return claude{model: settings.Model}, nil }
+
+func (claude) Name() string { return "Claude" }
+
+func (claude) Program() string { return "claude" }
+
+func (claude) Needs() gateway.Needs {
+	return gateway.Needs{Provider: gateway.Anthropic, Subscription: true}
+}
+
+func (c claude) Invocation(request Request) Invocation {
+	tools := "Bash,Read,Edit,Write,Glob,Grep"
+	if request.ProviderTools {
+		tools += ",WebSearch,WebFetch"
+	}
+	args := []string{
+		c.Program(), "--print", "--output-format", "stream-json", "--verbose",
+		// The container is the boundary, and nobody is there to be asked.
+		"--dangerously-skip-permissions",
+		// A repository's own settings could run hooks and MCP servers. Leaving them
+		// out drops its CLAUDE.md too, which naming the folder brings back.
+		"--setting-sources", "user", "--strict-mcp-config", "--add-dir", "/workspace",
+		"--tools", tools,
+	}
+	if c.model != "" {
+		args = append(args, "--model="+c.model)
+	}
+	return Invocation{
+		Args: args,
+		Env: []string{
+			"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1",
+			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+			"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1",
+			"CLAUDE_CODE_NO_MODEL_FALLBACK=1",
+			// The run does the patient retrying, where it can be seen and interrupted.
+			"CLAUDE_CODE_MAX_RETRIES=2",
+			// Under a rootless engine the sandbox's user is uid 0.
+			"IS_SANDBOX=1",
+		},
+		Stdin: request.Prompt,
+	}
+}
+
+func (claude) NewReader(onAction func(Action)) Reader { return newClaudeReader(onAction) }

@@ -1,0 +1,135 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"time"
+
+	"ralph/internal/gateway"
+)
+
+const (
+	// maxEventBytes is far above any message of a model. Longer lines are tool
+	// results, which are not needed.
+	maxEventBytes = 4 << 20
+	maxFaultBytes = 400
+)
+
+// claudeEvent holds the fields that are used of a line of stream-json.
+type claudeEvent struct {
+	Type string `json:"type"`
+
+	// Of an assistant event.
+	ParentToolUseID string `json:"parent_tool_use_id"`
+	Error           string `json:"error"`
+	Message         struct {
+		Content []claudeBlock `json:"content"`
+	} `json:"message"`
+
+	// Of a rate_limit_event.
+	RateLimit struct {
+		Status   string `json:"status"`
+		ResetsAt int64  `json:"resetsAt"`
+	} `json:"rate_limit_info"`
+
+	// Of a result. Its subtype is "success" even for a failure of the API.
+	Result         string `json:"result"`
+	IsError        bool   `json:"is_error"`
+	TerminalReason string `json:"terminal_reason"`
+	APIError       string `json:"api_error"`
+	APIErrorStatus int    `json:"api_error_status"`
+}
+
+type claudeBlock struct {
+	Type  string `json:"type"`
+	Text  string `json:"text"`
+	Name  string `json:"name"`
+	Input struct {
+		Command  string `json:"command"`
+		FilePath string `json:"file_path"`
+		Pattern  string `json:"pattern"`
+		Query    string `json:"query"`
+		URL      string `json:"url"`
+	} `json:"input"`
+}
+
+type claudeReader struct {
+	lineSplitter
+	onAction func(Action)
+	result   Result
+	// lastError is the error class of the latest assistant event.
+	lastError string
+	resetAt   time.Time
+}
+
+func newClaudeReader(onAction func(Action)) *claudeReader {
+	r := &claudeReader{onAction: onAction}
+	r.lineSplitter = lineSplitter{limit: maxEventBytes, onLine: r.read}
+	return r
+}
+
+func (r *claudeReader) Result() Result {
+	r.flush()
+	return r.result
+}
+
+func (r *claudeReader) read(line []byte) {
+	// Tool results are most of the output, and are not worth decoding.
+	if !bytes.HasPrefix(line, []byte("{")) || bytes.HasPrefix(line, []byte(`{"type":"user"`)) {
+		return
+	}
+	var event claudeEvent
+	// A field that has changed its type must not hide the rest of an event.
+	var mistyped *json.UnmarshalTypeError
+	if err := json.Unmarshal(line, &event); err != nil && !errors.As(err, &mistyped) {
+		return
+	}
+	switch event.Type {
+	case "assistant":
+		r.readAssistant(event)
+	case "rate_limit_event":
+		r.resetAt = time.Time{}
+		if limit := event.RateLimit; limit.Status == "rejected" && limit.ResetsAt > 0 {
+			r.resetAt = time.Unix(limit.ResetsAt, 0)
+		}
+	case "result":
+		r.result = Result{Final: event.Result, Succeeded: !event.IsError, Failed: event.IsError}
+		if event.IsError {
+			r.result.Fault = r.fault(event)
+		}
+	}
+}
+
+func (r *claudeReader) readAssistant(event claudeEvent) {
+	if event.ParentToolUseID == "" {
+		r.lastError = event.Error
+	}
+	for _, block := range event.Message.Content {
+		switch in := block.Input; block.Type {
+		case "text":
+			announce(r.onAction, ActionMessage, block.Text)
+		case "tool_use":
+			announce(r.onAction, ActionTool, block.Name+" "+cmp.Or(in.Command, in.FilePath, in.Pattern, in.Query, in.URL))
+		}
+	}
+}
+
+func (r *claudeReader) fault(result claudeEvent) *gateway.Fault {
+	message := oneLine(result.Result, maxFaultBytes)
+	switch status := result.APIErrorStatus; {
+	case status == http.StatusPaymentRequired, status == http.StatusForbidden:
+		// The gateway's own refusals look like these, and only it can tell them apart.
+		return nil
+	case status == http.StatusUnauthorized, r.lastError == "authentication_failed", r.lastError == "billing_error":
+		return &gateway.Fault{Kind: gateway.FaultKey, Message: message + "; check ANTHROPIC_API_KEY and the credit of its account"}
+	case status == http.StatusTooManyRequests, r.lastError == "rate_limit", result.APIError == "usage_limit_reached":
+		return &gateway.Fault{Kind: gateway.FaultLimit, Message: message, ResetAt: r.resetAt}
+	case status >= http.StatusInternalServerError, r.lastError == "server_error",
+		status == 0 && result.TerminalReason == "api_error":
+		return &gateway.Fault{Kind: gateway.FaultPassing, Message: message}
+	}
+	return nil
+}

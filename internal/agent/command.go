@@ -1,0 +1,67 @@
+package agent
+
+import (
+	"errors"
+	"slices"
+
+	"ralph/internal/gateway"
+)
+
+// command is any program that reads a prompt on stdin and answers on stdout.
+type command struct {
+	args  []string
+	model string
+}
+
+func newCommand(settings Settings) (Backend, error) {
+	if len(settings.Command) == 0 || settings.Command[0] == "" {
+		return nil, errors.New(`the command backend has no program: set agent.command, for example to ["./my-agent"]`)
+	}
+	return command{args: settings.Command, model: settings.Model}, nil
+}
+
+func (command) Name() string { return "Agent" }
+
+func (c command) Program() string { return c.args[0] }
+
+func (command) Needs() gateway.Needs { return gateway.Needs{} }
+
+func (c command) Invocation(request Request) Invocation {
+	invocation := Invocation{Args: slices.Clone(c.args), Stdin: request.Prompt}
+	if c.model != "" {
+		invocation.Env = []string{"RALPH_MODEL=" + c.model}
+	}
+	return invocation
+}
+
+func (command) NewReader(onAction func(Action)) Reader {
+	return &commandReader{lines: lineSplitter{limit: 4 * maxActionBytes, onLine: func(line []byte) {
+		if onAction != nil {
+			announce(onAction, ActionMessage, string(line))
+		}
+	}}}
+}
+
+// maxAnswerBytes is how much of the end of a command's output is its answer.
+const maxAnswerBytes = 1 << 20
+
+type commandReader struct {
+	lines lineSplitter
+	tail  []byte
+}
+
+func (r *commandReader) Write(p []byte) (int, error) {
+	r.tail = append(r.tail, answerPart(p)...)
+	// Trimming only at twice the size keeps the copying linear.
+	if len(r.tail) >= 2*maxAnswerBytes {
+		r.tail = append(r.tail[:0], answerPart(r.tail)...)
+	}
+	return r.lines.Write(p)
+}
+
+func (r *commandReader) Result() Result {
+	r.lines.flush()
+	return Result{Final: string(answerPart(r.tail))}
+}
+
+func answerPart(output []byte) []byte { return output[max(0, len(output)-maxAnswerBytes):] }

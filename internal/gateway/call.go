@@ -1,0 +1,181 @@
+package gateway
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// call is a model request that passed the checks.
+type call struct {
+	session  *Session
+	upstream *upstream
+	endpoint endpoint
+	model    string
+	body     []byte
+}
+
+const (
+	maxErrorBytes = 64 << 10
+	// maxAgentWait is the longest limit that an agent may sit out by itself.
+	// For longer ones it is told to give up, and the run does the waiting.
+	maxAgentWait = 10 * time.Second
+)
+
+var (
+	commonHeaders = []string{"Accept", "User-Agent"}
+	// replyHeaders are prefixes. They leave out cookies and the account's identity.
+	replyHeaders = []string{
+		"Content-Type", "Cache-Control", "Retry-After", "X-Should-Retry",
+		"Request-Id", "X-Request-Id", "Anthropic-Ratelimit-", "X-Ratelimit-",
+	}
+)
+
+// send passes the request on, and its reply back.
+func (c *call) send(w http.ResponseWriter, r *http.Request) {
+	var sent atomic.Bool
+	ctx := httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{
+		WroteRequest: func(info httptrace.WroteRequestInfo) { sent.Store(info.Err == nil) },
+	})
+	// A bare round trip follows no redirect, so the credential goes nowhere else.
+	reply, err := c.session.gateway.models.RoundTrip(c.outgoing(r).WithContext(ctx))
+	if err != nil && ctx.Err() != nil {
+		// Hanging up must not be a way around the budget.
+		if sent.Load() && !c.endpoint.free {
+			c.newMeter(false).settle()
+		}
+		panic(http.ErrAbortHandler)
+	}
+	if err != nil {
+		c.badGateway(w, "cannot be reached: "+err.Error())
+		return
+	}
+	defer reply.Body.Close()
+
+	switch encoding := reply.Header.Get("Content-Encoding"); {
+	case encoding != "" && encoding != "identity":
+		c.badGateway(w, "answered in an encoding that was not asked for: "+encoding)
+	case reply.StatusCode >= http.StatusBadRequest:
+		c.passError(w, reply)
+	case reply.StatusCode != http.StatusOK:
+		c.badGateway(w, fmt.Sprintf("answered %d, and redirects are not followed; check %s", reply.StatusCode, c.upstream.baseURLVariable))
+	default:
+		c.passReply(w, r, reply)
+	}
+}
+
+// outgoing builds the provider's request afresh, from known parts of r only.
+func (c *call) outgoing(r *http.Request) *http.Request {
+	u := c.upstream
+	target := *u.base
+	target.Path, target.RawPath = strings.TrimRight(target.Path, "/")+c.endpoint.path, ""
+	if r.URL.Query().Get("beta") == "true" {
+		target.RawQuery = strings.TrimPrefix(target.RawQuery+"&beta=true", "&")
+	}
+	header := http.Header{"Content-Type": {"application/json"}}
+	for _, name := range slices.Concat(commonHeaders, u.headers) {
+		if values := r.Header[name]; values != nil {
+			header[name] = values
+		}
+	}
+	header.Set(u.credential.header, u.credential.scheme+u.secret)
+	body := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(c.body)), nil }
+	out := &http.Request{Method: http.MethodPost, URL: &target, Header: header, ContentLength: int64(len(c.body)), GetBody: body}
+	out.Body, _ = body()
+	return out
+}
+
+func (c *call) passHeaders(w http.ResponseWriter, reply *http.Response) {
+	for name, values := range reply.Header {
+		if slices.ContainsFunc(replyHeaders, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			w.Header().Set(name, c.session.gateway.Redact(strings.Join(values, ", ")))
+		}
+	}
+}
+
+// passError leaves the provider's wording as it is: agents recover by matching on it.
+func (c *call) passError(w http.ResponseWriter, reply *http.Response) {
+	// What arrived before a read error is still the best account of the failure.
+	raw, _ := io.ReadAll(io.LimitReader(reply.Body, maxErrorBytes))
+	body := c.session.gateway.Redact(string(raw))
+	fault := c.upstream.fault(readFailure(reply.StatusCode, reply.Header, gjson.Get(body, "error"), time.Now()))
+	c.conclude(fault)
+	c.passHeaders(w, reply)
+	if fault != nil && (fault.Kind == FaultKey || time.Until(fault.ResetAt) > maxAgentWait) {
+		forbidRetry(w.Header())
+	}
+	w.WriteHeader(reply.StatusCode)
+	_, _ = io.WriteString(w, body)
+}
+
+func (c *call) passReply(w http.ResponseWriter, r *http.Request, reply *http.Response) {
+	g := c.session.gateway
+	c.conclude(nil)
+	c.passHeaders(w, reply)
+	client := flushingWriter{w}
+	_, _ = client.Write(nil)
+
+	out := g.Redactor(client)
+	m := c.newMeter(strings.HasPrefix(reply.Header.Get("Content-Type"), "text/event-stream"))
+	_, err := io.Copy(io.MultiWriter(m, out), reply.Body)
+	if err == nil {
+		err = out.Close()
+	}
+	if !c.endpoint.free {
+		m.settle()
+	}
+
+	switch {
+	case m.failure.Exists():
+		c.conclude(c.upstream.fault(readFailure(http.StatusOK, nil, gjson.Parse(g.Redact(m.failure.Raw)), time.Now())))
+	case err != nil && !errors.Is(err, errClientGone) && r.Context().Err() == nil:
+		c.conclude(c.outage("broke off its reply: " + err.Error()))
+	}
+	if err != nil {
+		// Ending the response properly would pass half a reply off as a whole one.
+		panic(http.ErrAbortHandler)
+	}
+}
+
+func (c *call) newMeter(streamed bool) *meter {
+	return &meter{session: c.session, provider: c.upstream.provider, model: c.model, requestBytes: len(c.body), streamed: streamed}
+}
+
+// conclude records the provider's latest word.
+func (c *call) conclude(fault *Fault) {
+	if !c.endpoint.free {
+		c.session.fault.Store(fault)
+	}
+}
+
+func (c *call) outage(what string) *Fault {
+	return &Fault{Kind: FaultPassing, Message: c.upstream.base.Host + " " + printable(c.session.gateway.Redact(what))}
+}
+
+func (c *call) badGateway(w http.ResponseWriter, what string) {
+	fault := c.outage(what)
+	c.conclude(fault)
+	writeAPIError(w, http.StatusBadGateway, "api_error", "ralph: "+fault.Message)
+}
+
+var errClientGone = errors.New("the sandbox closed the connection")
+
+// flushingWriter sends each write to the client at once.
+type flushingWriter struct{ w http.ResponseWriter }
+
+func (f flushingWriter) Write(p []byte) (int, error) {
+	n, err := f.w.Write(p)
+	if err != nil || http.NewResponseController(f.w).Flush() != nil {
+		return n, errClientGone
+	}
+	return n, nil
+}

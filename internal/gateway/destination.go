@@ -1,0 +1,126 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ralph/policy"
+)
+
+// destination is where a proxy request wants to go.
+type destination struct {
+	host string
+	port int
+	// addrs are the checked addresses, and the only ones that may be dialled.
+	// There are none if the name is left for the outbound proxy to resolve.
+	addrs []netip.Addr
+	// via is the host's own outbound proxy, or nil.
+	via *url.URL
+}
+
+func (d destination) String() string { return net.JoinHostPort(d.host, strconv.Itoa(d.port)) }
+
+func (d destination) isWebPort() bool { return d.port == 80 || d.port == 443 }
+
+// canonicalHost lowers ASCII only, so that no other letter turns into one.
+func canonicalHost(host string) string {
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			return r - 'A' + 'a'
+		}
+		return r
+	}, strings.TrimSuffix(host, "."))
+}
+
+// destinationOf gives port 0, which no host list allows, for a port that is not valid.
+func destinationOf(target *url.URL) destination {
+	d := destination{host: canonicalHost(target.Hostname())}
+	switch port, err := strconv.ParseUint(target.Port(), 10, 16); {
+	case err == nil:
+		d.port = int(port)
+	case target.Port() == "" && target.Scheme == "http":
+		d.port = 80
+	case target.Port() == "" && target.Scheme == "https":
+		d.port = 443
+	}
+	return d
+}
+
+// approve checks target against the host list, and only then resolves it, since a
+// DNS query is itself a message to the outside. If it returns false, it has
+// answered the request.
+func (s *Session) approve(ctx context.Context, w http.ResponseWriter, target *url.URL) (destination, bool) {
+	d := destinationOf(target)
+	verdict := s.access.Hosts.Check(d.host, d.port)
+	if verdict == policy.HostDenied {
+		http.Error(w, s.refuseHost(d, "it is not an allowed host", d.remedy()), http.StatusForbidden)
+		return d, false
+	}
+	if err := s.gateway.locate(ctx, &d, target.Scheme, verdict); err != nil {
+		s.logRequest(Request{Host: d.host, Port: d.port, Allowed: true})
+		s.unreachable(w, d, err)
+		return d, false
+	}
+	private := func(addr netip.Addr) bool { return !policy.PublicAddr(addr) }
+	if verdict != policy.HostNamed && slices.ContainsFunc(d.addrs, private) {
+		http.Error(w, s.refuseHost(d, "it has a private address, which only a host that is named exactly may have", d.remedy()), http.StatusForbidden)
+		return d, false
+	}
+	return d, true
+}
+
+// locate fills in how d is reached.
+func (g *Gateway) locate(ctx context.Context, d *destination, scheme string, verdict policy.HostVerdict) (err error) {
+	if scheme != "http" {
+		scheme = "https"
+	}
+	if d.via, err = g.proxyFor(&url.URL{Scheme: scheme, Host: d.String()}); err != nil {
+		return err
+	}
+	// A named host may have any address, and behind a proxy there is often no DNS.
+	if d.via != nil && verdict == policy.HostNamed {
+		return nil
+	}
+	if literal, notLiteral := netip.ParseAddr(d.host); notLiteral == nil {
+		d.addrs = []netip.Addr{literal.Unmap()}
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	addrs, err := g.resolver.LookupNetIP(ctx, "ip", d.host)
+	if err != nil {
+		return err
+	}
+	if len(addrs) == 0 {
+		return fmt.Errorf("%s has no address", d.host)
+	}
+	for _, addr := range addrs {
+		d.addrs = append(d.addrs, addr.Unmap())
+	}
+	return nil
+}
+
+func (d destination) remedy() string {
+	pattern := d.String()
+	if d.isWebPort() && !strings.Contains(d.host, ":") {
+		pattern = d.host
+	}
+	return fmt.Sprintf("add %q to safety.allow_hosts", pattern)
+}
+
+// refuseHost logs a refusal, and returns the text that tells the sandbox about it.
+func (s *Session) refuseHost(d destination, reason, remedy string) string {
+	s.logRequest(Request{Host: d.host, Port: d.port})
+	return s.logRefusal(Refusal{Target: d.String(), Reason: reason, Remedy: remedy})
+}
+
+func (s *Session) unreachable(w http.ResponseWriter, d destination, err error) {
+	http.Error(w, s.gateway.Redact(fmt.Sprintf("ralph cannot reach %s: %v", d, err)), http.StatusBadGateway)
+}

@@ -1,0 +1,110 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"sync/atomic"
+)
+
+// destinationKey is where a request's context holds its approved destination.
+type destinationKey struct{}
+
+// webTransport carries the plain HTTP requests of one session. Sessions do not
+// share one, as a pooled connection was approved for only one host list.
+func (g *Gateway) webTransport() *http.Transport {
+	approved := func(ctx context.Context) destination { return ctx.Value(destinationKey{}).(destination) }
+	return &http.Transport{
+		// Proxies often allow CONNECT to port 443 only, so a request goes to them
+		// as it is wherever no checked address has to be kept.
+		Proxy: func(r *http.Request) (*url.URL, error) {
+			if d := approved(r.Context()); len(d.addrs) == 0 {
+				return d.via, nil
+			}
+			return nil, nil
+		},
+		DialContext: func(ctx context.Context, network, proxy string) (net.Conn, error) {
+			if d := approved(ctx); len(d.addrs) > 0 {
+				return g.connect(ctx, d)
+			}
+			return g.dial(ctx, network, proxy)
+		},
+		DisableCompression:     true,
+		TLSHandshakeTimeout:    handshakeTimeout,
+		IdleConnTimeout:        idleTimeout,
+		MaxIdleConns:           64,
+		MaxIdleConnsPerHost:    32,
+		MaxResponseHeaderBytes: maxHeaderBytes,
+	}
+}
+
+// forward serves a proxy request with an absolute URL. The server is given that
+// URL's host as the Host header, whatever the client wrote there.
+func (s *Session) forward(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Scheme != "http" && r.URL.Scheme != "https" {
+		http.Error(w, s.refuseHost(destinationOf(r.URL), "only http and https are proxied", ""), http.StatusForbidden)
+		return
+	}
+	if d, ok := s.approve(r.Context(), w, r.URL); ok {
+		s.exchange(w, r, r.URL.Scheme, d)
+	}
+}
+
+// forwardOnlyTo serves plain HTTP inside a tunnel to d, which is how Node sends it.
+func (s *Session) forwardOnlyTo(d destination) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodConnect || canonicalHost((&url.URL{Host: r.Host}).Hostname()) != d.host {
+			http.Error(w, s.refuseHost(d, fmt.Sprintf("the request names another host, %q", r.Host), ""), http.StatusForbidden)
+			return
+		}
+		s.exchange(w, r, "http", d)
+	}
+}
+
+func (s *Session) exchange(w http.ResponseWriter, r *http.Request, scheme string, d destination) {
+	var sent, received atomic.Int64
+	defer func() {
+		s.logRequest(Request{Host: d.host, Port: d.port, Allowed: true, Sent: sent.Load(), Received: received.Load()})
+	}()
+	proxy := httputil.ReverseProxy{
+		Transport:     s.web,
+		FlushInterval: -1,
+		ErrorLog:      log.New(io.Discard, "", 0),
+		Rewrite: func(p *httputil.ProxyRequest) {
+			p.Out.URL.Scheme, p.Out.URL.Host, p.Out.URL.RawQuery = scheme, d.String(), r.URL.RawQuery
+			// An opaque URL would be written out as it is, and could name any host.
+			p.Out.URL.Opaque = ""
+			if destinationOf(&url.URL{Scheme: scheme, Host: r.Host}).port != d.port {
+				p.Out.Host = d.String()
+			}
+			// After an upgrade, the client could name any host unseen.
+			p.Out.Header.Del("Connection")
+			p.Out.Header.Del("Upgrade")
+			if p.Out.Body != nil {
+				p.Out.Body = countingBody{p.Out.Body, &sent}
+			}
+		},
+		ModifyResponse: func(reply *http.Response) error {
+			reply.Body = countingBody{reply.Body, &received}
+			return nil
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { s.unreachable(w, d, err) },
+	}
+	proxy.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), destinationKey{}, d)))
+}
+
+type countingBody struct {
+	io.ReadCloser
+	count *atomic.Int64
+}
+
+func (b countingBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.count.Add(int64(n))
+	return n, err
+}

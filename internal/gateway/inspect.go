@@ -1,0 +1,135 @@
+package gateway
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// field is a value in a request body, or the start of an object.
+type field struct {
+	// path holds the keys that lead to it, in lower case, without array indexes.
+	path  []string
+	token jsontext.Token
+}
+
+// under reports whether f is, or lies within, the given top-level key.
+func (f field) under(key string) bool { return f.path[0] == key }
+
+// is reports whether f's path ends with keys.
+func (f field) is(keys ...string) bool {
+	return len(f.path) >= len(keys) && slices.Equal(f.path[len(f.path)-len(keys):], keys)
+}
+
+func (f field) isString() bool { return f.token.Kind() == '"' }
+
+func (f field) text() string { return f.token.String() }
+
+// findings is what the gateway needs to know of a request body.
+type findings struct {
+	model string
+	// reachesOut is the path of the first field that would make the provider
+	// run or fetch something, or empty.
+	reachesOut string
+}
+
+const (
+	maxModelName = 256
+	maxKeyBytes  = 4 << 10
+)
+
+// inspect reads a request body in one pass.
+//
+// The provider's parser may differ from ours, so nothing is left to
+// interpretation: every spelling and every repetition of a key is judged, and
+// the model may be named only once.
+func (p *provider) inspect(body []byte) (findings, error) {
+	w := walker{provider: p, decoder: jsontext.NewDecoder(bytes.NewBuffer(body),
+		jsontext.AllowDuplicateNames(true),
+		// Agents cut text at a length, and leave half a character behind.
+		jsontext.AllowInvalidUTF8(true),
+	)}
+	if w.decoder.PeekKind() != '{' {
+		return findings{}, errors.New("it is not a JSON object")
+	}
+	if err := w.value(nil); err != nil {
+		return findings{}, err
+	}
+	if _, err := w.decoder.ReadToken(); !errors.Is(err, io.EOF) {
+		return findings{}, errors.New("something follows the JSON object")
+	}
+	return w.found, nil
+}
+
+// walker visits the fields of a body. The decoder bounds its depth.
+type walker struct {
+	provider *provider
+	decoder  *jsontext.Decoder
+	found    findings
+	models   int
+}
+
+func (w *walker) value(path []string) error {
+	token, err := w.decoder.ReadToken()
+	if err != nil {
+		return err
+	}
+	kind := token.Kind()
+	if kind != '[' && kind != 'n' && len(path) > 0 {
+		if err := w.visit(field{path: path, token: token}); err != nil {
+			return err
+		}
+	}
+	switch kind {
+	case '{':
+		return w.until('}', path, w.member)
+	case '[':
+		return w.until(']', path, w.value)
+	}
+	return nil
+}
+
+func (w *walker) until(end jsontext.Kind, path []string, next func([]string) error) error {
+	for w.decoder.PeekKind() != end {
+		if err := next(path); err != nil {
+			return err
+		}
+	}
+	_, err := w.decoder.ReadToken()
+	return err
+}
+
+func (w *walker) member(path []string) error {
+	token, err := w.decoder.ReadToken()
+	if err != nil {
+		return err
+	}
+	key := token.String()
+	if len(key) > maxKeyBytes {
+		return errors.New("a key is longer than 4 kB")
+	}
+	// Upper case first, because some parsers take "ſ" for "s".
+	key = strings.ToLower(strings.ToUpper(key))
+	if slices.Contains(w.provider.opaque, key) {
+		return w.decoder.SkipValue()
+	}
+	return w.value(append(path, key))
+}
+
+func (w *walker) visit(f field) error {
+	if f.under("model") {
+		w.models++
+		w.found.model = f.text()
+		if w.models > 1 || !f.isString() || len(w.found.model) > maxModelName {
+			return errors.New("it must name one model")
+		}
+	}
+	if w.found.reachesOut == "" && w.provider.reachesOut(f) {
+		w.found.reachesOut = strings.Join(f.path, ".")
+	}
+	return nil
+}

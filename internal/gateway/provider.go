@@ -1,0 +1,143 @@
+package gateway
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/tidwall/gjson"
+)
+
+// Provider names a model API.
+type Provider string
+
+// The providers that the gateway can relay to.
+const (
+	Anthropic Provider = "anthropic"
+	OpenAI    Provider = "openai"
+)
+
+var providers = []*provider{&anthropic, &openAI}
+
+// Placeholder is the only key that a sandbox holds. It is worthless elsewhere.
+const Placeholder = "ralph-placeholder"
+
+// Needs is the model access that an agent backend asks for.
+type Needs struct {
+	// Provider must be configured. Empty means every provider that is, even none.
+	Provider Provider
+	// Subscription permits the use of CLAUDE_CODE_OAUTH_TOKEN.
+	Subscription bool
+}
+
+// provider is everything that the gateway knows about one API.
+type provider struct {
+	name Provider
+	// prefix is the path of the base URL that a sandbox is given.
+	prefix          string
+	baseURLVariable string
+	defaultBaseURL  string
+	// credentials are in order of preference.
+	credentials []credential
+	// unsupported are variables that select a service the gateway cannot serve.
+	unsupported []string
+	endpoints   []endpoint
+	// headers are relayed in addition to commonHeaders.
+	headers []string
+	// opaque are keys of a request whose values are the user's own data.
+	opaque []string
+	// reachesOut reports whether a value of a request would make the provider
+	// run or fetch something.
+	reachesOut func(field) bool
+	// readUsage takes the token counts from a reply, or from one of its events.
+	readUsage func(event gjson.Result, into *tokens)
+	prices    map[string]Price
+}
+
+// credential is one way to authenticate with a provider.
+type credential struct {
+	// variable holds it on the host; sandboxVariable holds the placeholder.
+	variable, sandboxVariable string
+	// header carries it, after scheme.
+	header, scheme string
+	subscription   bool
+}
+
+// endpoint is a path, below the base URL, that may be posted to.
+type endpoint struct {
+	path string
+	// free endpoints are not billed, and say nothing of the provider's health:
+	// compatible servers often lack them.
+	free bool
+}
+
+// upstream is a provider as the host's environment configures it.
+type upstream struct {
+	*provider
+	base       *url.URL
+	credential credential
+	secret     string
+}
+
+func (g *Gateway) upstreams(needs Needs) ([]*upstream, error) {
+	var found []*upstream
+	for _, p := range providers {
+		if needs.Provider != "" && needs.Provider != p.name {
+			continue
+		}
+		u, err := p.configure(g.getenv, needs)
+		if err != nil {
+			return nil, err
+		}
+		if u != nil {
+			found = append(found, u)
+		}
+	}
+	if needs.Provider != "" && len(found) == 0 {
+		return nil, fmt.Errorf("unknown model provider %q: use %s or %s", needs.Provider, Anthropic, OpenAI)
+	}
+	return found, nil
+}
+
+// configure returns nil if p has no credential and is not required.
+func (p *provider) configure(getenv func(string) string, needs Needs) (*upstream, error) {
+	for _, name := range p.unsupported {
+		if !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(getenv(name))) {
+			return nil, fmt.Errorf("%s is set, and ralph cannot relay to that service: unset it, and set %s to a compatible gateway if you need one",
+				name, p.baseURLVariable)
+		}
+	}
+	var variables []string
+	for _, c := range p.credentials {
+		if c.subscription && !needs.Subscription {
+			continue
+		}
+		if secret := strings.TrimSpace(getenv(c.variable)); secret != "" {
+			return p.withCredential(getenv, c, secret)
+		}
+		variables = append(variables, c.variable)
+	}
+	if needs.Provider == "" {
+		return nil, nil
+	}
+	slices.Sort(variables)
+	return nil, fmt.Errorf("no key for the model provider %s: set %s", p.name, strings.Join(variables, " or "))
+}
+
+func (p *provider) withCredential(getenv func(string) string, c credential, secret string) (*upstream, error) {
+	if strings.ContainsFunc(secret, unicode.IsControl) {
+		return nil, fmt.Errorf("%s holds a line break or another control character: set it to the key alone", c.variable)
+	}
+	// The errors do not quote the URL, which may hold a password.
+	base, err := url.Parse(cmp.Or(strings.TrimSpace(getenv(p.baseURLVariable)), p.defaultBaseURL))
+	if err != nil || base.Hostname() == "" || (base.Scheme != "http" && base.Scheme != "https") {
+		return nil, fmt.Errorf("%s is not an http or https URL: set it like %s, or unset it", p.baseURLVariable, p.defaultBaseURL)
+	}
+	if base.User != nil {
+		return nil, fmt.Errorf("%s holds a user name or password: remove it, and put the credential in %s", p.baseURLVariable, c.variable)
+	}
+	return &upstream{provider: p, base: base, credential: c, secret: secret}, nil
+}

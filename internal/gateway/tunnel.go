@@ -1,0 +1,128 @@
+package gateway
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"regexp"
+)
+
+const (
+	tlsHandshakeRecord = 0x16
+	// maxHelloBytes is above the largest hello that crypto/tls accepts.
+	maxHelloBytes = 128 << 10
+)
+
+var httpMethod = regexp.MustCompile(`^\s*(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|TRACE|CONNECT|PRI) `)
+
+// tunnel serves CONNECT. One address often serves many sites, so an allowed
+// name is not enough: the name that the client gives the server must be the
+// same, and nothing is dialled until that is known.
+func (s *Session) tunnel(w http.ResponseWriter, r *http.Request) {
+	// The request's own context ends when the client half-closes.
+	d, ok := s.approve(s.ctx, w, r.URL)
+	if !ok {
+		return
+	}
+	conn, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		panic(http.ErrAbortHandler)
+	}
+	// A failed write shows again in the read that follows.
+	_, _ = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n")
+	client := bufferedConn{Conn: conn, reader: buffered.Reader}
+
+	switch opening := peek(buffered.Reader); {
+	case len(opening) == 0:
+		conn.Close()
+	case opening[0] == tlsHandshakeRecord:
+		s.tunnelTLS(client, d)
+	case d.isWebPort() || httpMethod.Match(opening):
+		s.serveHTTP(client, s.forwardOnlyTo(d))
+	default:
+		s.splice(client, d)
+	}
+}
+
+// peek waits for the client's first bytes, and leaves them unread.
+func peek(reader *bufio.Reader) []byte {
+	_, _ = reader.Peek(1)
+	opening, _ := reader.Peek(reader.Buffered())
+	return opening
+}
+
+func (s *Session) tunnelTLS(client net.Conn, d destination) {
+	var hello bytes.Buffer
+	name, err := serverName(client, &hello)
+	_, notLiteral := netip.ParseAddr(d.host)
+	switch {
+	case err != nil:
+		s.refuseHost(d, "the TLS handshake cannot be read", "")
+	// TLS has no way to name an address.
+	case canonicalHost(name) == d.host, name == "" && notLiteral == nil:
+		s.splice(bufferedConn{Conn: client, reader: io.MultiReader(&hello, client)}, d)
+	default:
+		s.refuseHost(d, fmt.Sprintf("the TLS handshake names another host, %q", name), "")
+	}
+	client.Close()
+}
+
+var errHelloRead = errors.New("the hello has been read")
+
+// serverName reads a TLS client's hello, and copies what it read to record.
+func serverName(client net.Conn, record io.Writer) (string, error) {
+	var name string
+	eavesdropper := muteConn{bufferedConn{Conn: client, reader: io.TeeReader(io.LimitReader(client, maxHelloBytes), record)}}
+	err := tls.Server(eavesdropper, &tls.Config{
+		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+			name = hello.ServerName
+			return nil, errHelloRead
+		},
+	}).Handshake()
+	if !errors.Is(err, errHelloRead) {
+		return "", err
+	}
+	return name, nil
+}
+
+// muteConn keeps the alert of an abandoned handshake from reaching the client.
+type muteConn struct{ net.Conn }
+
+func (muteConn) Write(p []byte) (int, error) { return len(p), nil }
+
+// splice connects client to d until both have finished, and closes it.
+func (s *Session) splice(client net.Conn, d destination) {
+	defer client.Close()
+	entry := Request{Host: d.host, Port: d.port, Allowed: true}
+	defer func() { s.logRequest(entry) }()
+
+	server, err := s.gateway.connect(s.ctx, d)
+	if err != nil {
+		return
+	}
+	defer server.Close()
+	defer context.AfterFunc(s.ctx, func() { server.Close() })()
+
+	sent := make(chan int64)
+	go func() { sent <- pour(server, client) }()
+	entry.Received = pour(client, server)
+	entry.Sent = <-sent
+}
+
+// pour copies one direction of a tunnel. A clean end is passed on, and a
+// failure ends the other direction too.
+func pour(to, from net.Conn) int64 {
+	n, err := io.Copy(to, from)
+	if err != nil || closeWrite(to) != nil {
+		to.Close()
+		from.Close()
+	}
+	return n
+}

@@ -1,0 +1,73 @@
+package scripted
+
+import (
+	"encoding/json"
+	"net/http"
+)
+
+// Reply is the server's answer to one Turn.
+type Reply struct {
+	text    string
+	tool    string
+	input   json.RawMessage
+	usage   *usage
+	failure *failure
+	hang    bool
+}
+
+type failure struct {
+	status int
+	header http.Header
+	detail errorDetail
+}
+
+// Say ends the model's turn with text.
+func Say(text string) Reply { return Reply{text: text} }
+
+// Tool calls any tool, with a JSON object as its input.
+func Tool(name string, input json.RawMessage) Reply { return Reply{tool: name, input: input} }
+
+// Bash calls Claude Code's shell tool.
+func Bash(command string) Reply {
+	return Tool("Bash", encode(struct {
+		Command string `json:"command"`
+	}{command}))
+}
+
+// Write calls Claude Code's tool that creates a file.
+func Write(path, content string) Reply {
+	return Tool("Write", encode(struct {
+		Path    string `json:"file_path"`
+		Content string `json:"content"`
+	}{path, content}))
+}
+
+// Fail answers with an API error of the given type, such as "rate_limit_error".
+// The header may be nil.
+func Fail(status int, errorType, message string, header http.Header) Reply {
+	return Reply{failure: &failure{status: status, header: header, detail: errorDetail{errorType, message}}}
+}
+
+// Hang starts a reply, and then stays silent until the client goes away.
+func Hang() Reply { return Reply{hang: true} }
+
+// Saying puts text before a tool call.
+func (r Reply) Saying(text string) Reply {
+	r.text = text
+	return r
+}
+
+// Costing sets the token counts, which otherwise follow the sizes of the request and the reply.
+func (r Reply) Costing(inputTokens, outputTokens int) Reply {
+	r.usage = &usage{Input: inputTokens, Output: outputTokens}
+	return r
+}
+
+// encode is for this package's own types, which always have an encoding.
+func encode[T any](value T) json.RawMessage {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
