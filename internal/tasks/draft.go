@@ -1,0 +1,110 @@
+package tasks
+
+import (
+	"fmt"
+	"strings"
+
+	"ralph/internal/textfile"
+)
+
+// maxRemarks caps the faults and the warnings of one list, so that each stays readable.
+const maxRemarks = 50
+
+// A draft is a task list as a reader found it. Its finish method does what all formats share: it supplies ids,
+// resolves dependencies, ranks and validates.
+type draft struct {
+	List
+	// origin and text serve messages. Text is empty where the source has no lines.
+	origin, text string
+	entries      []entry
+	// groups maps the id of a phase or epic to the entries in it, for dependencies that name it.
+	groups map[string][]int
+	// ordered is set for formats that people write from first task to last.
+	ordered bool
+	faults  []error
+}
+
+// An entry is a task whose id may be missing and whose DependsOn is not yet filled in.
+type entry struct {
+	Task
+	// at is the offset of the task in the draft's text.
+	at    int
+	links []link
+	// marks are the edits that make the task done.
+	marks []textfile.Edit
+}
+
+// A link is a dependency as written.
+type link struct {
+	target string
+	// loose is set where the text may mean something other than a task, so that finding none is no fault.
+	loose bool
+	// reverse is set where the target waits for the task that names it.
+	reverse bool
+}
+
+func newDraft(name string, data []byte) (*draft, error) {
+	if len(data) > MaxFileSize {
+		return nil, fmt.Errorf("%s is larger than the limit of %d bytes; split it", name, MaxFileSize)
+	}
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if strings.TrimSpace(text) == "" {
+		return nil, fmt.Errorf("%s is empty; write tasks into it, or make a list with `ralph plan PRD.md`", name)
+	}
+	return &draft{List: List{data: data}, origin: name, text: text}, nil
+}
+
+func (d *draft) line(at int) int {
+	return 1 + strings.Count(d.text[:min(at, len(d.text))], "\n")
+}
+
+func (d *draft) place(at int) string {
+	if d.text == "" {
+		return d.origin
+	}
+	return fmt.Sprintf("%s:%d", d.origin, d.line(at))
+}
+
+// failf records a fault. Readers carry on after one, so that a plan's author can be told of all of them.
+func (d *draft) failf(at int, format string, args ...any) {
+	if len(d.faults) < maxRemarks {
+		d.faults = append(d.faults, fmt.Errorf("%s: %s", d.place(at), fmt.Sprintf(format, args...)))
+	}
+}
+
+func (d *draft) warnf(at int, format string, args ...any) {
+	if len(d.Warnings) < maxRemarks {
+		d.Warnings = append(d.Warnings, d.place(at)+": "+fmt.Sprintf(format, args...))
+	}
+}
+
+// full reports whether the draft is over the limit on tasks, after which reading on would only cost memory.
+func (d *draft) full() bool { return len(d.entries) > MaxTasks }
+
+// finish returns the list, or its first fault.
+func (d *draft) finish() (*List, error) {
+	if d.full() {
+		d.failf(d.entries[MaxTasks].at, "there are more than %d tasks; split the list", MaxTasks)
+		return nil, d.faults[0]
+	}
+	d.assignIDs()
+	d.resolveLinks()
+	d.checkCycles()
+	d.rank()
+	if len(d.faults) > 0 {
+		return nil, d.faults[0]
+	}
+	list := d.List
+	list.Tasks = make([]Task, len(d.entries))
+	list.marks = make(map[string][]textfile.Edit, len(d.entries))
+	for i, e := range d.entries {
+		list.Tasks[i] = e.Task
+		if !e.Done {
+			list.marks[e.ID] = e.marks
+		}
+	}
+	return &list, nil
+}

@@ -1,0 +1,106 @@
+package tasks
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// readTask adds o as a task. Key is its key in the list, where the list is an object.
+func (r *jsonReader) readTask(o object, key string, in scope) {
+	e := entry{at: o.Index}
+	e.ID = cmp.Or(o.text(idNames), key)
+	e.Title = oneLine(o.text(titleNames))
+	e.Description = o.text(descriptionNames)
+	if e.Title == "" {
+		e.Title = cmp.Or(titleFrom(e.Description), e.ID)
+		if e.Title == e.Description {
+			e.Description = ""
+		}
+	}
+	if e.Title == "" {
+		r.failf(e.at, `this task has no title or description; add a "title"`)
+	}
+	e.Criteria = criteriaOf(o.take(criteriaNames, func(value gjson.Result) bool { return !value.IsBool() }))
+	e.Priority = o.text(priorityNames)
+	e.Spec = textOf(o.take(specNames, isPath))
+	e.links = takeLinks(o)
+	r.flags = append(r.flags, r.readState(o, &e))
+	e.Extra = append(o.rest(), in.partOf...)
+	if r.inherited += len(in.links); r.inherited > maxDependencies {
+		r.failf(e.at, "there are more than %d dependencies; split the list", maxDependencies)
+	} else {
+		e.links = append(e.links, in.links...)
+	}
+	r.entries = append(r.entries, e)
+}
+
+func isPath(value gjson.Result) bool {
+	extension := path.Ext(textOf(value))
+	return value.Type == gjson.String && len(extension) > 1 && !strings.ContainsAny(extension, " \t") &&
+		!strings.Contains(value.Str, "\n") && !strings.Contains(value.Str, "://")
+}
+
+// criteriaOf reads a list of strings or objects, or a text with one criterion to a line.
+func criteriaOf(value gjson.Result) []string {
+	var criteria []string
+	if value.Type == gjson.String {
+		criteria = lineItems(value.Str)
+	} else {
+		for _, element := range elements(value) {
+			if element.IsObject() {
+				criteria = append(criteria, newObject(element).sentence())
+			} else {
+				criteria = append(criteria, textOf(element))
+			}
+		}
+	}
+	return slices.Clip(slices.DeleteFunc(criteria, func(criterion string) bool { return criterion == "" }))
+}
+
+// takeLinks reads the dependencies of a task or group. Fields that may hold prose are left for the prompt as well.
+func takeLinks(o object) []link {
+	var links []link
+	add := func(m *member, kind link) {
+		for _, kind.target = range targetsOf(m.value) {
+			links = append(links, kind)
+		}
+	}
+	for _, m := range o.all(dependencyNames) {
+		m.taken = true
+		add(m, link{})
+	}
+	for _, m := range o.all(looseDependencyNames) {
+		add(m, link{loose: true})
+	}
+	for _, m := range o.all([]string{"blocks"}) {
+		add(m, link{loose: true, reverse: true})
+	}
+	return links
+}
+
+// targetsOf reads a list of ids or of objects with an id, or a text of ids with commas between them.
+func targetsOf(value gjson.Result) []string {
+	var targets []string
+	if value.Type == gjson.String {
+		for target := range strings.SplitSeq(value.Str, ",") {
+			targets = append(targets, strings.TrimSpace(target))
+		}
+	} else if !isEmpty(value) {
+		for _, element := range elements(value) {
+			id := ""
+			if element.IsObject() {
+				id = newObject(element).text(idNames)
+			}
+			targets = append(targets, cmp.Or(id, textOf(element)))
+		}
+	}
+	return slices.DeleteFunc(targets, meansNone)
+}
+
+func meansNone(target string) bool {
+	return slices.Contains([]string{"", "-", "—", "none", "n/a"}, strings.ToLower(target))
+}
