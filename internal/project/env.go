@@ -1,0 +1,50 @@
+package project
+
+import "strings"
+
+// toolsVariable names the prefix where setup installs a missing package manager.
+const toolsVariable = "RALPH_TOOLS"
+
+// CacheEnv points the toolchains' caches into dir, which outlives the container
+// as its home does not, and keeps the tools from asking or editing the tree.
+// It goes together with SearchPath.
+func CacheEnv(dir string) []string {
+	return []string{
+		"XDG_CACHE_HOME=" + dir + "/xdg",
+		toolsVariable + "=" + dir + "/tools",
+
+		"GOPATH=" + dir + "/go",
+		"GOMODCACHE=" + dir + "/go/pkg/mod",
+		"GOCACHE=" + dir + "/go-build",
+		"GOBIN=" + dir + "/tools/bin",
+		// Read-only folders could not be deleted with the worktree.
+		"GOFLAGS=-modcacherw",
+
+		"npm_config_cache=" + dir + "/npm",
+		"npm_config_audit=false",
+		"npm_config_fund=false",
+		"npm_config_update_notifier=false",
+		"PNPM_HOME=" + dir + "/pnpm",
+		"pnpm_config_store_dir=" + dir + "/pnpm/store",
+		"YARN_GLOBAL_FOLDER=" + dir + "/yarn",
+		"YARN_ENABLE_TELEMETRY=0",
+		"COREPACK_HOME=" + dir + "/corepack",
+		"COREPACK_ENABLE_DOWNLOAD_PROMPT=0",
+		"COREPACK_ENABLE_AUTO_PIN=0",
+		"HUSKY=0",
+
+		"PIP_CACHE_DIR=" + dir + "/pip",
+		"PIP_DISABLE_PIP_VERSION_CHECK=1",
+		"UV_CACHE_DIR=" + dir + "/uv",
+		// Hard links cannot cross from the cache's mount to the worktree's.
+		"UV_LINK_MODE=copy",
+
+		"CARGO_HOME=" + dir + "/cargo",
+	}
+}
+
+// SearchPath puts the worktree's virtual environment, and the tools that setup
+// installed into the cache, before the image's PATH.
+func SearchPath(worktree, cache, imagePath string) string {
+	return strings.Join([]string{worktree + "/.venv/bin", cache + "/tools/bin", imagePath}, ":")
+}

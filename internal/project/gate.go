@@ -1,0 +1,43 @@
+package project
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// DefaultGateTimeout bounds a gate that names no time of its own.
+const DefaultGateTimeout = 10 * time.Minute
+
+// Gate is a shell command that a tree must pass. Its tags are those of package config.
+type Gate struct {
+	Name    string        `yaml:"name"`
+	Cmd     string        `yaml:"cmd"`
+	Timeout time.Duration `yaml:"timeout"`
+	// When is a path or glob without which the gate is skipped.
+	When string `yaml:"when" check:"glob"`
+	// Fatal is false for a gate whose failure is only reported.
+	Fatal bool `yaml:"fatal"`
+}
+
+// NewGate makes a fatal gate with the default timeout.
+func NewGate(name, cmd string) Gate {
+	return Gate{Name: name, Cmd: cmd, Timeout: DefaultGateTimeout, Fatal: true}
+}
+
+// Applies reports whether the gate runs on a tree. In doubt it does, so that a
+// tree which cannot be read skips nothing.
+func (g Gate) Applies(files fs.FS) bool {
+	if g.When == "" {
+		return true
+	}
+	pattern := path.Clean(g.When)
+	if _, err := fs.Lstat(files, pattern); err == nil {
+		return true
+	}
+	stop := func(string, fs.DirEntry) error { return errors.New("found") }
+	return doublestar.GlobWalk(files, pattern, stop, doublestar.WithNoFollow()) != nil
+}

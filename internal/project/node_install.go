@@ -1,0 +1,105 @@
+package project
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/mod/semver"
+)
+
+// nodeManager is npm, pnpm or yarn.
+type nodeManager struct {
+	name string
+	// version is empty unless the project pins one.
+	version string
+}
+
+func nodeManagerOf(t tree, manifest gjson.Result) nodeManager {
+	name, version, _ := strings.Cut(manifest.Get("packageManager").Str, "@")
+	version, _, _ = strings.Cut(version, "+")
+	if !semver.IsValid("v" + version) {
+		version = ""
+	}
+	switch {
+	case name == "npm", name == "pnpm", name == "yarn":
+		return nodeManager{name: name, version: version}
+	case t.has("pnpm-lock.yaml", "pnpm-workspace.yaml"):
+		return nodeManager{name: "pnpm"}
+	case t.has("yarn.lock", ".yarnrc.yml"):
+		return nodeManager{name: "yarn"}
+	}
+	return nodeManager{name: "npm"}
+}
+
+func (m nodeManager) install(t tree, manifest gjson.Result) Detected {
+	switch {
+	case m.name == "pnpm" && t.has("pnpm-lock.yaml"):
+		return Detected{Setup: []string{m.provide("pnpm", pnpmFor(t)), "pnpm install --frozen-lockfile"}}
+	case m.name == "pnpm":
+		return Detected{Setup: []string{m.provide("pnpm", pnpmFor(t)), "pnpm install --no-lockfile"}}
+	case m.name == "yarn":
+		return m.installWithYarn(t)
+	case t.has("package-lock.json", "npm-shrinkwrap.json"):
+		return Detected{Setup: []string{"npm ci"}}
+	case needsInstall(manifest):
+		return Detected{Setup: []string{"npm install --no-package-lock"}}
+	}
+	return Detected{}
+}
+
+func (m nodeManager) installWithYarn(t tree) Detected {
+	berry := t.has(".yarnrc.yml") || strings.Contains(t.read("yarn.lock"), "\n__metadata:")
+	if m.version != "" {
+		berry = semver.Major("v"+m.version) != "v1"
+	}
+	provide := m.provide("yarn", "1")
+	if berry {
+		provide = m.provide("@yarnpkg/cli-dist", "4")
+	}
+	switch locked := t.has("yarn.lock"); {
+	case berry && locked:
+		return Detected{Setup: []string{provide, "yarn install --immutable"}}
+	case berry:
+		// Berry runs no script without a lock file.
+		return Detected{Setup: []string{provide, "yarn install --no-immutable"}, Ignore: []string{"/yarn.lock"}}
+	case locked:
+		return Detected{Setup: []string{provide, "yarn install --frozen-lockfile --non-interactive"}}
+	}
+	return Detected{Setup: []string{provide, "yarn install --no-lockfile --non-interactive"}}
+}
+
+// provide installs the manager into the cache, unless the right one answers, be
+// it through corepack. npm does that from the user's own registry, and unlike
+// corepack it comes with every Node.
+func (m nodeManager) provide(npmPackage, major string) string {
+	present, version := m.name+" --version >/dev/null 2>&1", major
+	switch {
+	case m.version != "":
+		present, version = fmt.Sprintf(`[ "$(%s --version 2>/dev/null)" = %s ]`, m.name, m.version), m.version
+	case npmPackage != m.name:
+		present = m.name + ` --version 2>/dev/null | grep -qv '^1\.'`
+	}
+	return fmt.Sprintf(`%s || npm install --global --force --prefix "$%s" %s@%s`, present, toolsVariable, npmPackage, version)
+}
+
+// pnpmFor picks the newest major version that reads the lock file and runs on Node 20.
+func pnpmFor(t tree) string {
+	first, _, _ := strings.Cut(t.read("pnpm-lock.yaml"), "\n")
+	switch version := strings.TrimLeft(strings.TrimPrefix(first, "lockfileVersion:"), ` '"`); {
+	case strings.HasPrefix(version, "5."):
+		return "7"
+	case strings.HasPrefix(version, "6."):
+		return "8"
+	}
+	return "10"
+}
+
+func needsInstall(manifest gjson.Result) bool {
+	for _, key := range []string{"dependencies", "devDependencies", "optionalDependencies", "peerDependencies"} {
+		if len(manifest.Get(key).Map()) > 0 {
+			return true
+		}
+	}
+	return manifest.Get("workspaces").Exists() || !gjson.Valid(manifest.Raw)
+}

@@ -1,0 +1,100 @@
+package confine
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// helpers are the programs that another one finds on PATH, and cannot work without.
+var helpers = map[string]string{
+	"cc":      "gcc clang cpp as ld ld.bfd ld.gold ld.lld ar ranlib nm objcopy objdump strip pkg-config",
+	"gcc":     "cc",
+	"clang":   "cc",
+	"c++":     "cc g++ clang++",
+	"g++":     "c++",
+	"clang++": "c++",
+	"go":      "gofmt c++",
+	"cargo":   "rustc rustdoc rustfmt cargo-fmt cargo-clippy clippy-driver",
+	"rustc":   "rustup c++",
+	"npm":     "node",
+	"pnpm":    "node",
+	"yarn":    "node",
+	"node":    "nodejs",
+	"mvn":     "java javac",
+	"gradle":  "java javac",
+}
+
+// versionManagers are what a shim may run.
+const versionManagers = "pyenv rbenv nodenv goenv asdf mise"
+
+// allowed is an allow list with all that its programs need.
+type allowed struct {
+	dirs, free []string
+	names      map[string]bool
+	files      map[fileID]bool
+}
+
+func newAllowed(programs, dirs, free []string) allowed {
+	a := allowed{dirs: dirs, free: free, names: map[string]bool{}, files: map[fileID]bool{}}
+	a.add(programs...)
+	return a
+}
+
+func (a allowed) add(programs ...string) {
+	for _, program := range programs {
+		if a.names[program] {
+			continue
+		}
+		a.names[program] = true
+		a.add(strings.Fields(helpers[filepath.Base(program)])...)
+		switch {
+		case !strings.Contains(program, "/"):
+			for _, dir := range a.dirs {
+				a.addFile(dir + "/" + program)
+			}
+		case !isFree(filepath.Clean(program), a.free):
+			// A symlink in a free folder could lead to any program.
+			a.addFile(program)
+		}
+	}
+}
+
+func (a allowed) addFile(path string) {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || a.files[idOf(info)] {
+		return
+	}
+	a.files[idOf(info)] = true
+	a.add(interpreters(path)...)
+	if filepath.Base(filepath.Dir(path)) == "shims" {
+		a.add(strings.Fields(versionManagers)...)
+	}
+}
+
+// interpreters reads a script's first line.
+func interpreters(path string) []string {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	var start [256]byte
+	n, _ := file.Read(start[:])
+	line, isScript := bytes.CutPrefix(start[:n], []byte("#!"))
+	line, _, _ = bytes.Cut(line, []byte("\n"))
+	if !isScript {
+		return nil
+	}
+	var programs []string
+	for word := range strings.FieldsSeq(string(line)) {
+		if word[0] == '-' || strings.Contains(word, "=") {
+			continue
+		}
+		if programs = append(programs, word); filepath.Base(word) != "env" {
+			break
+		}
+	}
+	return programs
+}

@@ -1,0 +1,65 @@
+package confine
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// usualDirs hold programs whether or not they are on PATH.
+var usualDirs = []string{
+	"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/usr/games",
+	"/usr/lib/*/bin", "/usr/local/*/bin", "/opt/*/bin",
+}
+
+// programDirs lists the folders of installed programs, by their real paths.
+func programDirs(path string, free []string) []string {
+	candidates := slices.DeleteFunc(filepath.SplitList(path), func(dir string) bool { return isFree(dir, free) })
+	patterns := slices.Clone(usualDirs)
+	for _, dir := range candidates {
+		patterns = append(patterns, behindShims(dir)...)
+	}
+	for _, pattern := range patterns {
+		matches, _ := filepath.Glob(pattern) // A malformed pattern has no match.
+		candidates = append(candidates, matches...)
+	}
+	var dirs []string
+	for _, dir := range candidates {
+		if real, err := filepath.EvalSymlinks(dir); err == nil && !isFree(real, free) && !slices.Contains(dirs, real) {
+			dirs = append(dirs, real)
+		}
+	}
+	return dirs
+}
+
+// behindShims gives the patterns of the folders where a version manager keeps the real programs.
+func behindShims(dir string) []string {
+	switch {
+	case filepath.Base(dir) == "shims":
+		return []string{filepath.Join(dir, "../versions/*/bin"), filepath.Join(dir, "../installs/*/*/bin")}
+	case strings.HasSuffix(dir, "cargo/bin"):
+		return []string{filepath.Join(dir, "../../*rustup/toolchains/*/bin")}
+	}
+	return nil
+}
+
+// fileID is the same for every name of a file, and for every mount of it.
+type fileID struct{ device, inode uint64 }
+
+func idOf(info fs.FileInfo) fileID {
+	stat := info.Sys().(*syscall.Stat_t)
+	return fileID{device: uint64(stat.Dev), inode: stat.Ino} //nolint:unconvert // Dev is narrower on some systems.
+}
+
+// list skips the sorting of os.ReadDir.
+func list(dir string) ([]fs.DirEntry, error) {
+	file, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return file.ReadDir(-1)
+}
