@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"strings"
+
 	"ralph/internal/gateway"
 )
 
@@ -41,13 +43,23 @@ func (c claude) Invocation(request Request) Invocation {
 			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 			"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1",
 			"CLAUDE_CODE_NO_MODEL_FALLBACK=1",
+			// Otherwise "@path" in a task's text pulls that file into the prompt.
+			"CLAUDE_CODE_DISABLE_FILE_MENTIONS=1",
 			// The run does the patient retrying, where it can be seen and interrupted.
 			"CLAUDE_CODE_MAX_RETRIES=2",
 			// Under a rootless engine the sandbox's user is uid 0.
 			"IS_SANDBOX=1",
 		},
-		Stdin: request.Prompt,
+		Stdin: asText(request.Prompt),
 	}
+}
+
+// asText keeps the CLI from running a prompt as one of its slash commands.
+func asText(prompt string) string {
+	if strings.HasPrefix(strings.TrimSpace(prompt), "/") {
+		return "Your instructions follow.\n\n" + prompt
+	}
+	return prompt
 }
 
 func (claude) NewReader(onAction func(Action)) Reader { return newClaudeReader(onAction) }

@@ -45,7 +45,7 @@ func (s *Session) relay(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if g := s.gateway; !c.endpoint.free && g.OverBudget() {
-		message := fmt.Sprintf("the budget of $%.2f is spent ($%.2f); raise it with --budget", g.budgetUSD, g.Spent().CostUSD)
+		message := fmt.Sprintf("the budget of $%g is spent ($%.2f so far); raise it with --budget", g.budgetUSD, g.Spent().CostUSD)
 		s.fault.Store(&Fault{Kind: FaultBudget, Message: message})
 		writeAPIError(w, http.StatusPaymentRequired, "billing_error", "ralph: "+message)
 		return

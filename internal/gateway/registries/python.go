@@ -1,0 +1,127 @@
+package registries
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+var python = ecosystem{
+	discover: discoverPython,
+	programs: []string{"pip3", "pip", "uv"},
+	prefixes: []string{"PIP_", "UV_", "PYENV_"},
+	files: func(m machine) []string {
+		return append(uvFiles(m),
+			m.getenv("PIP_CONFIG_FILE"), m.inConfigHome("pip/pip.conf"), m.inHome(".pip/pip.conf"),
+			m.inHome("Library/Application Support/pip/pip.conf"), m.besideProgram("pip3", "pip.conf"),
+			"/etc/pip.conf", "/etc/xdg/pip/pip.conf",
+		)
+	},
+}
+
+const publicPyPI = "https://pypi.org/simple"
+
+// indexes is what pip or uv is set to.
+type indexes struct {
+	main   string
+	extras []string
+	// trusted are the hosts that may be used without TLS.
+	trusted []string
+}
+
+// discoverPython lets a client that the host lacks follow the other, so that a
+// project works with whichever an image has. One that is installed keeps its own
+// index, which its lock files name.
+func discoverPython(ctx context.Context, m machine, set *Set) {
+	pip, err := askPip(ctx, m)
+	set.warn(err)
+	uv, err := readUV(m)
+	set.warn(err)
+	if m.find("pip3", "pip") == "" {
+		pip = pip.or(uv)
+	}
+	if m.find("uv") == "" {
+		uv = uv.or(pip)
+	}
+
+	pip.export(set, "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST")
+	uv.export(set, "UV_DEFAULT_INDEX", "UV_INDEX", "UV_INSECURE_HOST")
+}
+
+func (i indexes) or(other indexes) indexes {
+	if i.main == "" && len(i.extras) == 0 {
+		return other
+	}
+	return i
+}
+
+func (i indexes) export(set *Set, main, extras, trusted string) {
+	address := set.allow(i.main)
+	if address == "" {
+		set.allow(publicPyPI)
+	}
+	set.export(main, address)
+	set.export(extras, strings.Join(set.allowAll(i.extras), " "))
+	set.export(trusted, strings.Join(i.trusted, " "))
+}
+
+var pipSetting = regexp.MustCompile(`(?m)^([^=\s]+)='(.*)'$`)
+
+func askPip(ctx context.Context, m machine) (indexes, error) {
+	answer, err := m.ask(ctx, m.find("pip3", "pip"), "config", "list")
+	settings := pipSetting.FindAllStringSubmatch(string(answer), -1)
+	get := func(option, variable string) string {
+		var value string
+		for _, section := range []string{"global.", "install."} {
+			if at := slices.IndexFunc(settings, func(s []string) bool { return s[1] == section+option }); at >= 0 {
+				value = strings.ReplaceAll(settings[at][2], `\n`, " ")
+			}
+		}
+		return cmp.Or(m.getenv(variable), value)
+	}
+	return indexes{
+		main:    get("index-url", "PIP_INDEX_URL"),
+		extras:  strings.Fields(get("extra-index-url", "PIP_EXTRA_INDEX_URL")),
+		trusted: strings.Fields(get("trusted-host", "PIP_TRUSTED_HOST")),
+	}, err
+}
+
+func uvFiles(m machine) []string {
+	return []string{m.getenv("UV_CONFIG_FILE"), m.inConfigHome("uv/uv.toml"), "/etc/xdg/uv/uv.toml", "/etc/uv/uv.toml"}
+}
+
+// indexName matches the "name=" that may precede an address in uv's variables.
+var indexName = regexp.MustCompile(`^[\w.-]+=`)
+
+// readUV reads uv's settings itself, as uv has no command that prints them.
+func readUV(m machine) (indexes, error) {
+	var file struct {
+		IndexURL string   `toml:"index-url"`
+		Extras   []string `toml:"extra-index-url"`
+		Insecure []string `toml:"allow-insecure-host"`
+		Index    []struct {
+			URL     string `toml:"url"`
+			Default bool   `toml:"default"`
+		} `toml:"index"`
+	}
+	err := readSettings(uvFiles(m), func(data []byte) error { return toml.Unmarshal(data, &file) })
+
+	found := indexes{trusted: append(strings.Fields(m.getenv("UV_INSECURE_HOST")), file.Insecure...)}
+	for _, address := range strings.Fields(m.getenv("UV_INDEX") + " " + m.getenv("UV_EXTRA_INDEX_URL")) {
+		found.extras = append(found.extras, indexName.ReplaceAllString(address, ""))
+	}
+	for _, index := range file.Index {
+		if index.Default {
+			file.IndexURL = index.URL
+		} else {
+			found.extras = append(found.extras, index.URL)
+		}
+	}
+	found.extras = append(found.extras, file.Extras...)
+	found.main = indexName.ReplaceAllString(cmp.Or(m.getenv("UV_DEFAULT_INDEX"), m.getenv("UV_INDEX_URL"), file.IndexURL), "")
+	return found, err
+}
