@@ -101,9 +101,12 @@ func (g guard) checkPath(change Change) (*Refusal, error) {
 		return refusal, nil
 	}
 	before, after, err := change.contents()
+	if err != nil {
+		return nil, err
+	}
 	refusal.Manifest = true
-	refusal.Packages = changedPackages(change.Path, before, after)
 	refusal.Remedy = "the user can approve it with `ralph retry TASK --allow-deps`"
+	refusal.Packages, err = withoutSecrets(changedPackages(change.Path, before, after))
 	return refusal, err
 }
 

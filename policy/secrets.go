@@ -3,6 +3,7 @@ package policy
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"sync"
 
 	"ralph/policy/secrets"
@@ -58,4 +59,15 @@ func (s secretCheck) check(change Change) (*Refusal, error) {
 		}
 	}
 	return nil, nil
+}
+
+// withoutSecrets makes text from a change fit to be shown.
+func withoutSecrets(lines []string) ([]string, error) {
+	findings, err := secrets.Scan("", "", strings.Join(lines, "\n"))
+	for _, finding := range findings {
+		for i := range lines {
+			lines[i] = strings.ReplaceAll(lines[i], finding.Secret, "[secret]")
+		}
+	}
+	return lines, err
 }

@@ -31,13 +31,14 @@ const versionManagers = "pyenv rbenv nodenv goenv asdf mise"
 
 // allowed is an allow list with all that its programs need.
 type allowed struct {
-	dirs, free []string
-	names      map[string]bool
-	files      map[fileID]bool
+	installed installed
+	free      []string
+	names     map[string]bool
+	files     map[fileID]bool
 }
 
-func newAllowed(programs, dirs, free []string) allowed {
-	a := allowed{dirs: dirs, free: free, names: map[string]bool{}, files: map[fileID]bool{}}
+func newAllowed(programs []string, all installed, free []string) allowed {
+	a := allowed{installed: all, free: free, names: map[string]bool{}, files: map[fileID]bool{}}
 	a.add(programs...)
 	return a
 }
@@ -51,8 +52,8 @@ func (a allowed) add(programs ...string) {
 		a.add(strings.Fields(helpers[filepath.Base(program)])...)
 		switch {
 		case !strings.Contains(program, "/"):
-			for _, dir := range a.dirs {
-				a.addFile(dir + "/" + program)
+			for _, e := range a.installed[program] {
+				a.addFile(e.path())
 			}
 		case !isFree(filepath.Clean(program), a.free):
 			// A symlink in a free folder could lead to any program.

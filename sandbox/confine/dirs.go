@@ -23,8 +23,13 @@ func programDirs(path string, free []string) []string {
 		patterns = append(patterns, behindShims(dir)...)
 	}
 	for _, pattern := range patterns {
-		matches, _ := filepath.Glob(pattern) // A malformed pattern has no match.
-		candidates = append(candidates, matches...)
+		// Glob would list every parent, large ones too, just to find the last name.
+		parents, _ := filepath.Glob(filepath.Dir(pattern)) // A malformed pattern has no match.
+		for _, parent := range parents {
+			if dir := filepath.Join(parent, filepath.Base(pattern)); isDir(dir) {
+				candidates = append(candidates, dir)
+			}
+		}
 	}
 	var dirs []string
 	for _, dir := range candidates {
@@ -33,6 +38,33 @@ func programDirs(path string, free []string) []string {
 		}
 	}
 	return dirs
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// entry is a name in a folder of programs.
+type entry struct {
+	dir, name string
+	symlink   bool
+}
+
+func (e entry) path() string { return e.dir + "/" + e.name }
+
+// installed finds the entries of a name without a system call.
+type installed map[string][]entry
+
+func listInstalled(dirs []string) installed {
+	all := installed{}
+	for _, dir := range dirs {
+		entries, _ := list(dir) // A folder that cannot be listed offers no program.
+		for _, e := range entries {
+			all[e.Name()] = append(all[e.Name()], entry{dir: dir, name: e.Name(), symlink: e.Type()&fs.ModeSymlink != 0})
+		}
+	}
+	return all
 }
 
 // behindShims gives the patterns of the folders where a version manager keeps the real programs.

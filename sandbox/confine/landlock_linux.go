@@ -35,7 +35,7 @@ func newRuleset(refused refusal, free []string) (*os.File, error) {
 		return nil, os.NewSyscallError("landlock_create_ruleset", errno)
 	}
 	ruleset := os.NewFile(fd, "landlock")
-	g := granter{ruleset: fd, refused: refused.files, opened: map[fileID]bool{}}
+	g := granter{ruleset: fd, refused: refused, opened: map[fileID]bool{}}
 	for dir := range refused.dirs {
 		if info, err := os.Stat(dir); err == nil {
 			g.opened[idOf(info)] = true
@@ -52,8 +52,9 @@ func newRuleset(refused refusal, free []string) (*os.File, error) {
 // granter goes by identity and not by path, as Landlock does: to grant a second
 // mount or a hard link would grant the refused file too.
 type granter struct {
-	ruleset         uintptr
-	refused, opened map[fileID]bool
+	ruleset uintptr
+	refused refusal
+	opened  map[fileID]bool
 }
 
 func (g granter) grant(parent int, dir, name string) error {
@@ -71,7 +72,7 @@ func (g granter) grant(parent int, dir, name string) error {
 	}
 	rule := unix.LandlockPathBeneathAttr{Allowed_access: fileAccess, Parent_fd: int32(fd)}
 	switch id := (fileID{device: stat.Dev, inode: stat.Ino}); {
-	case g.refused[id]:
+	case g.refused.files[id]:
 		return nil
 	case g.opened[id]:
 		return g.grantEntries(fd, filepath.Join(dir, name))
@@ -92,7 +93,7 @@ func (g granter) grantEntries(fd int, dir string) error {
 	}
 	for _, entry := range entries {
 		// A symlink has the rights of its target.
-		if entry.Type()&fs.ModeSymlink != 0 {
+		if entry.Type()&fs.ModeSymlink != 0 || g.refused.paths[dir+"/"+entry.Name()] {
 			continue
 		}
 		if err := g.grant(fd, dir, entry.Name()); err != nil {

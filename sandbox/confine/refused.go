@@ -11,14 +11,15 @@ import (
 	"ralph/policy"
 )
 
-// dispatchers are single files that act as whichever program they are called as.
-var dispatchers = []string{"mise", "volta-shim", "rustup"}
+// multiCall names lead to files that may act as whichever program they are called as.
+var multiCall = []string{"sh", "ls", "mise", "volta-shim", "rustup"}
 
 // refusal is what the rules come to on this file system.
 type refusal struct {
 	// names get a stub.
 	names map[string]bool
-	// files are not granted.
+	// files are not granted. paths holds their known names, which saves opening those.
+	paths map[string]bool
 	files map[fileID]bool
 	// dirs hold a refused file at some depth, and so cannot be granted whole.
 	dirs map[string]bool
@@ -35,21 +36,21 @@ type judge struct {
 }
 
 func refuse(rules policy.Commands, dirs, free []string) refusal {
+	all := listInstalled(dirs)
 	j := judge{
-		refusal:     refusal{names: map[string]bool{}, files: map[fileID]bool{}, dirs: map[string]bool{}},
+		refusal:     refusal{names: map[string]bool{}, paths: map[string]bool{}, files: map[fileID]bool{}, dirs: map[string]bool{}},
 		programDirs: dirs,
 		free:        free,
-		allowed:     newAllowed(rules.Allow, dirs, free),
-		shared:      sharedFiles(dirs),
+		allowed:     newAllowed(rules.Allow, all, free),
+		shared:      sharedFiles(all),
 	}
-	for _, dir := range dirs {
-		entries, _ := list(dir) // A folder that cannot be listed offers no program.
-		for _, entry := range entries {
-			switch name := entry.Name(); {
+	for name, entries := range all {
+		for _, e := range entries {
+			switch {
 			case slices.Contains(rules.Deny, name):
-				j.deny(dir, entry)
+				j.deny(e)
 			case rules.Allow != nil && !j.allowed.names[name]:
-				j.leaveOut(dir, entry)
+				j.leaveOut(e)
 			}
 		}
 	}
@@ -57,43 +58,46 @@ func refuse(rules policy.Commands, dirs, free []string) refusal {
 }
 
 // deny refuses a file whatever other names it has.
-func (j judge) deny(dir string, entry fs.DirEntry) {
-	info, ok := program(dir, entry)
+func (j judge) deny(e entry) {
+	info, ok := e.program()
 	if !ok {
 		return
 	}
-	j.names[entry.Name()] = true
+	j.names[e.name] = true
 	if !j.shared[idOf(info)] {
-		j.refuseFile(dir, entry, info)
+		j.refuseFile(e, info)
 	}
 }
 
 // leaveOut refuses an unlisted file, unless it is an allowed one by another name.
-func (j judge) leaveOut(dir string, entry fs.DirEntry) {
-	info, ok := program(dir, entry)
+func (j judge) leaveOut(e entry) {
+	info, ok := e.program()
 	switch {
 	case !ok:
 	case !j.allowed.files[idOf(info)]:
-		j.refuseFile(dir, entry, info)
-	case j.shared[idOf(info)] && !j.allowed.names[dir+"/"+entry.Name()]:
-		j.names[entry.Name()] = true
+		j.refuseFile(e, info)
+	case j.shared[idOf(info)] && !j.allowed.names[e.path()]:
+		j.names[e.name] = true
 	}
 }
 
-func (j judge) refuseFile(dir string, entry fs.DirEntry, info fs.FileInfo) {
-	j.names[entry.Name()] = true
-	if entry.Type()&fs.ModeSymlink != 0 && !j.files[idOf(info)] {
-		real, err := filepath.EvalSymlinks(dir + "/" + entry.Name())
-		if err != nil || isFree(real, j.free) {
+func (j judge) refuseFile(e entry, info fs.FileInfo) {
+	j.names[e.name] = true
+	path := e.path()
+	if e.symlink {
+		if j.files[idOf(info)] {
 			return
 		}
-		dir = filepath.Dir(real)
+		var err error
+		if path, err = filepath.EvalSymlinks(path); err != nil || isFree(path, j.free) {
+			return
+		}
 	}
-	j.files[idOf(info)] = true
-	j.openUp(dir)
+	j.paths[path], j.files[idOf(info)] = true, true
+	j.openUp(filepath.Dir(path))
 	if info.Sys().(*syscall.Stat_t).Nlink > 1 {
-		for _, other := range j.programDirs {
-			j.openUp(other)
+		for _, dir := range j.programDirs {
+			j.openUp(dir)
 		}
 	}
 }
@@ -106,19 +110,19 @@ func (r refusal) openUp(dir string) {
 
 // program follows an entry to an executable file. The dynamic loader has a name
 // in /usr/bin, but every other program needs it.
-func program(dir string, entry fs.DirEntry) (fs.FileInfo, bool) {
-	if name := entry.Name(); strings.HasSuffix(name, ".so") || strings.Contains(name, ".so.") {
+func (e entry) program() (fs.FileInfo, bool) {
+	if strings.HasSuffix(e.name, ".so") || strings.Contains(e.name, ".so.") {
 		return nil, false
 	}
-	info, err := os.Stat(dir + "/" + entry.Name())
+	info, err := os.Stat(e.path())
 	return info, err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
-func sharedFiles(dirs []string) map[fileID]bool {
+func sharedFiles(all installed) map[fileID]bool {
 	shared := map[fileID]bool{}
-	for _, dir := range dirs {
-		for _, name := range append([]string{"sh", "ls"}, dispatchers...) {
-			if info, err := os.Stat(dir + "/" + name); err == nil {
+	for _, name := range multiCall {
+		for _, e := range all[name] {
+			if info, ok := e.program(); ok {
 				shared[idOf(info)] = true
 			}
 		}

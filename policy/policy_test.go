@@ -1,0 +1,101 @@
+package policy
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"ralph/sandbox"
+)
+
+func mustNew(t testing.TB, settings Settings) Policy {
+	p, err := New(settings)
+	require.NoError(t, err)
+	return p
+}
+
+func throughJSON[T any](t *testing.T, value T) (back T) {
+	data, err := json.Marshal(value)
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(data, &back))
+	return back
+}
+
+func TestLevelText(t *testing.T) {
+	levels := []Level{0, Minimal, Moderate, Strict}
+	assert.Equal(t, levels, throughJSON(t, levels))
+	_, err := ParseLevel("paranoid")
+	assert.ErrorContains(t, err, "minimal, moderate or strict")
+}
+
+func TestLevelSwitches(t *testing.T) {
+	for level, want := range map[Level][4]bool{
+		Minimal:  {true, false, false, false},
+		Moderate: {false, true, false, false},
+		Strict:   {false, true, true, true},
+	} {
+		p := mustNew(t, Settings{Level: level})
+		assert.Equal(t, want, [4]bool{p.ProviderTools, p.Breaker, p.MustLimit, p.GuardsManifests}, level)
+	}
+}
+
+func TestLimits(t *testing.T) {
+	assert.Equal(t, sandbox.Limits{Pids: 8192}, mustNew(t, Settings{Level: Minimal}).Limits)
+	adjusted := mustNew(t, Settings{Level: Strict, Memory: 8 * gib, Disk: gib})
+	assert.Equal(t, sandbox.Limits{Memory: 8 * gib, CPUs: 2, Pids: 2048, FileSize: gib}, adjusted.Limits)
+	assert.EqualValues(t, gib, adjusted.Disk)
+}
+
+func TestNewRefuses(t *testing.T) {
+	for want, settings := range map[string]Settings{
+		"no safety level":    {},
+		"negative":           {Level: Strict, CPUs: -1},
+		"safety.allow_hosts": {Level: Strict, AllowHosts: []string{"*"}},
+		"safety.allow_paths": {Level: Strict, AllowPaths: []string{"../x"}},
+	} {
+		_, err := New(settings)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestHostsOfAStep(t *testing.T) {
+	for _, c := range []struct {
+		level           Level
+		step            Step
+		registry, other HostVerdict
+	}{
+		{Minimal, StepAgent, HostNamed, HostPublicOnly},
+		{Moderate, StepAgent, HostNamed, HostDenied},
+		{Moderate, StepGate, HostNamed, HostDenied},
+		{Strict, StepSetup, HostNamed, HostDenied},
+		{Strict, StepAgent, HostDenied, HostDenied},
+		{Strict, StepGate, HostDenied, HostDenied},
+	} {
+		hosts := mustNew(t, Settings{Level: c.level, AllowHosts: []string{"allowed.test"}}).Hosts(c.step, mustHosts(t, "registry.test"))
+		assert.Equal(t, HostNamed, hosts.Check("allowed.test", 443), c)
+		assert.Equal(t, c.registry, hosts.Check("registry.test", 443), c)
+		assert.Equal(t, c.other, hosts.Check("other.test", 443), c)
+	}
+}
+
+func TestCommands(t *testing.T) {
+	at := func(level Level) Commands {
+		p := mustNew(t, Settings{Level: level, AllowCommands: []string{"nc", "curl"}})
+		return throughJSON(t, p.Commands([]string{"go", "ssh", "/usr/bin/sudo"}))
+	}
+	assert.False(t, at(Minimal).Restricts())
+
+	moderate := at(Moderate)
+	assert.Nil(t, moderate.Allow)
+	assert.Subset(t, moderate.Deny, []string{"ssh", "sudo", "docker"})
+	assert.NotContains(t, moderate.Deny, "netcat", "it is the same file as nc")
+
+	strict := at(Strict)
+	assert.Equal(t, moderate.Deny, strict.Deny)
+	assert.Subset(t, strict.Allow, []string{"sh", "git", "tail", "go", "nc", "curl"})
+	for _, program := range []string{"ssh", "/usr/bin/sudo", "wget", "python3"} {
+		assert.NotContains(t, strict.Allow, program)
+	}
+}
