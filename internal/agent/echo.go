@@ -44,7 +44,7 @@ type line struct {
 func significant(lines []string) []line {
 	var found []line
 	for number, text := range lines {
-		if text = strings.Trim(text, " \t\r>"); text != "" {
+		if text = strings.TrimSpace(strings.TrimLeft(text, " \t>")); text != "" {
 			found = append(found, line{number, text})
 		}
 	}

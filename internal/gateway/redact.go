@@ -44,72 +44,55 @@ func (g *Gateway) Redact(text string) string {
 func (g *Gateway) Redactor(w io.Writer) io.WriteCloser {
 	r := &redactor{to: w}
 	for _, secret := range g.secrets {
-		r.secrets = append(r.secrets, []byte(secret))
+		r.filters = append(r.filters, filter{secret: []byte(secret)})
 	}
 	return r
 }
 
 type redactor struct {
 	to      io.Writer
-	secrets [][]byte
-	held    []byte
+	filters []filter
 }
 
+// Write works like a chain of filters, one for each secret, so that the result
+// is that of Redact however the text is divided.
 func (r *redactor) Write(p []byte) (int, error) {
-	text := p
-	if len(r.held) > 0 {
-		text = slices.Concat(r.held, p)
-	}
-	ready := r.safeLength(text)
-	r.held = append(r.held[:0], text[ready:]...)
-	if err := r.emit(text[:ready]); err != nil {
+	if err := r.pass(p, false); err != nil {
 		return 0, err
 	}
 	return len(p), nil
 }
 
-func (r *redactor) Close() error {
-	held := r.held
-	r.held = nil
-	return r.emit(held)
-}
+func (r *redactor) Close() error { return r.pass(nil, true) }
 
-// safeLength returns the length of the longest start of text whose end cannot
-// fall inside a secret, whatever is written next.
-func (r *redactor) safeLength(text []byte) int {
-	cut := len(text)
-	for cut > 0 {
-		start := r.straddler(text, cut)
-		if start == cut {
-			break
-		}
-		cut = start
+func (r *redactor) pass(text []byte, last bool) error {
+	for i := range r.filters {
+		text = r.filters[i].apply(text, last)
 	}
-	return cut
-}
-
-// straddler returns where a secret starts that does or may extend over cut, or
-// cut if there is none.
-func (r *redactor) straddler(text []byte, cut int) int {
-	for _, secret := range r.secrets {
-		for start := max(0, cut-len(secret)+1); start < cut; start++ {
-			if bytes.HasPrefix(secret, text[start:min(len(text), start+len(secret))]) {
-				return start
-			}
-		}
-	}
-	return cut
-}
-
-func (r *redactor) emit(text []byte) error {
 	if len(text) == 0 {
 		return nil
 	}
-	for _, secret := range r.secrets {
-		if bytes.Contains(text, secret) {
-			text = bytes.ReplaceAll(text, secret, []byte(redacted))
-		}
-	}
 	_, err := r.to.Write(text)
 	return err
+}
+
+// filter replaces one secret.
+type filter struct{ secret, held []byte }
+
+func (f *filter) apply(text []byte, last bool) []byte {
+	if len(f.held) > 0 {
+		text = slices.Concat(f.held, text)
+	}
+	if bytes.Contains(text, f.secret) {
+		text = bytes.ReplaceAll(text, f.secret, []byte(redacted))
+	}
+	ready := len(text)
+	if !last {
+		ready = max(0, len(text)-len(f.secret)+1)
+		for !bytes.HasPrefix(f.secret, text[ready:]) {
+			ready++
+		}
+	}
+	f.held = append(f.held[:0], text[ready:]...)
+	return text[:ready]
 }
