@@ -84,10 +84,11 @@ func TestAnEchoNeverChangesTheClaim(t *testing.T) {
 	parts := []string{template, finished, "<promise>COMPLETE</promise>", "```", "", "Do the task.", "STATUS: COMPLETE", "---RALPH_STATUS---"}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 1000 {
-		prompt := "# Task\n"
+		lines := []string{"# Task"}
 		for range random.IntN(10) {
-			prompt += parts[random.IntN(len(parts))] + "\n"
+			lines = append(lines, parts[random.IntN(len(parts))])
 		}
+		prompt := strings.Join(lines, "\n") + "\n"
 		require.Zero(t, ReadClaim(prompt, prompt), prompt)
 		require.Equal(t, finishedClaim, ReadClaim(prompt+finished, prompt), prompt)
 		require.Equal(t, finishedClaim, ReadClaim(finished, prompt), prompt)

@@ -9,8 +9,6 @@ import (
 // claude is the Claude Code CLI.
 type claude struct{ model string }
 
-func newClaude(settings Settings) (Backend, error) { return claude{model: settings.Model}, nil }
-
 func (claude) Name() string { return "Claude" }
 
 func (claude) Program() string { return "claude" }

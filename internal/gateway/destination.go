@@ -64,7 +64,7 @@ func (s *Session) approve(ctx context.Context, w http.ResponseWriter, target *ur
 		return d, false
 	}
 	if err := s.gateway.locate(ctx, &d, target.Scheme, verdict); err != nil {
-		s.logRequest(Request{Host: d.host, Port: d.port, Allowed: true})
+		s.logRequest(Request{Host: d.host, Port: d.port, Allowed: true, Error: err.Error()})
 		s.unreachable(w, d, err)
 		return d, false
 	}

@@ -68,8 +68,10 @@ func (s *Session) forwardOnlyTo(d destination) http.HandlerFunc {
 
 func (s *Session) exchange(w http.ResponseWriter, r *http.Request, scheme string, d destination) {
 	var sent, received atomic.Int64
+	entry := Request{Host: d.host, Port: d.port, Allowed: true}
 	defer func() {
-		s.logRequest(Request{Host: d.host, Port: d.port, Allowed: true, Sent: sent.Load(), Received: received.Load()})
+		entry.Sent, entry.Received = sent.Load(), received.Load()
+		s.logRequest(entry)
 	}()
 	proxy := httputil.ReverseProxy{
 		Transport:     s.web,
@@ -93,7 +95,10 @@ func (s *Session) exchange(w http.ResponseWriter, r *http.Request, scheme string
 			reply.Body = countingBody{reply.Body, &received}
 			return nil
 		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { s.unreachable(w, d, err) },
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			entry.Error = err.Error()
+			s.unreachable(w, d, err)
+		},
 	}
 	proxy.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), destinationKey{}, d)))
 }

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -170,6 +171,19 @@ func TestATunnelCarriesOtherProtocolsAndHalfCloses(t *testing.T) {
 	assert.Equal(t, "HTTP/1.1 200 Connection established\r\n\r\nheard ping", string(got))
 	s.Close()
 	assert.Equal(t, []Request{{Host: "db.test", Port: 5432, Allowed: true, Sent: 4, Received: 10}}, s.requests.all())
+}
+
+func TestAnUnreachableHostIsLogged(t *testing.T) {
+	down := func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("no route") }
+	s := openSandbox(t, newGateway(t, Options{Resolver: newNetwork(t), Dial: down}), Access{Hosts: hosts(t, "a.test")})
+
+	assert.Equal(t, "ralph cannot reach a.test:80: no route\n", s.getHTTP("a.test"))
+	assert.NotEqual(t, "welcome", s.getHTTPS("a.test:443", "a.test"))
+	s.Close()
+	assert.ElementsMatch(t, []Request{
+		{Host: "a.test", Port: 80, Allowed: true, Error: "no route"},
+		{Host: "a.test", Port: 443, Allowed: true, Error: "no route"},
+	}, s.requests.all())
 }
 
 func TestTheHostsOwnProxyIsHonoured(t *testing.T) {

@@ -43,6 +43,8 @@ type Request struct {
 	// Sent and Received count bytes from the sandbox's point of view.
 	Sent     int64 `json:"sent"`
 	Received int64 `json:"received"`
+	// Error says why an allowed host could not be reached.
+	Error string `json:"error,omitempty"`
 }
 
 // Refusal is a request that a rule stopped. Its fields are short, printable text.
@@ -214,7 +216,7 @@ func (s *Session) logRequest(r Request) {
 	if s.access.OnRequest == nil {
 		return
 	}
-	r.Host = printable(r.Host)
+	r.Host, r.Error = printable(r.Host), printable(s.gateway.Redact(r.Error))
 	s.callbacks.Lock()
 	defer s.callbacks.Unlock()
 	s.access.OnRequest(r)

@@ -105,6 +105,8 @@ func (s *Session) splice(client net.Conn, d destination) {
 
 	server, err := s.gateway.connect(s.ctx, d)
 	if err != nil {
+		// The client has had its answer already, so only the log can tell.
+		entry.Error = err.Error()
 		return
 	}
 	defer server.Close()

@@ -111,7 +111,7 @@ func readUV(m machine) (indexes, error) {
 	err := readSettings(uvFiles(m), func(data []byte) error { return toml.Unmarshal(data, &file) })
 
 	found := indexes{trusted: append(strings.Fields(m.getenv("UV_INSECURE_HOST")), file.Insecure...)}
-	for _, address := range strings.Fields(m.getenv("UV_INDEX") + " " + m.getenv("UV_EXTRA_INDEX_URL")) {
+	for address := range strings.FieldsSeq(m.getenv("UV_INDEX") + " " + m.getenv("UV_EXTRA_INDEX_URL")) {
 		found.extras = append(found.extras, indexName.ReplaceAllString(address, ""))
 	}
 	for _, index := range file.Index {

@@ -22,8 +22,8 @@ type user struct {
 }
 
 func newUser(t *testing.T, environ ...string) user {
-	u := user{t: t, home: t.TempDir()}
-	u.environ = append(environ, "HOME="+u.home, "PATH="+filepath.Join(u.home, "bin"))
+	u := user{t: t, home: t.TempDir(), environ: environ}
+	u.environ = append(u.environ, "HOME="+u.home, "PATH="+filepath.Join(u.home, "bin"))
 	// The machine's own settings for uv would otherwise be read.
 	u.write(".config/uv/uv.toml", "")
 	return u
