@@ -87,7 +87,7 @@ const (
 )
 
 var backends = map[string]func(Settings) (Backend, error){
-	"claude":  func(s Settings) (Backend, error) { return claude{model: s.Model}, nil },
+	"claude":  newClaude,
 	"command": newCommand,
 }
 
