@@ -32,7 +32,8 @@ type Engine interface {
 type Container interface {
 	io.ReadWriter
 	// Wait blocks until the command has ended. A non-zero exit is a result. A
-	// container that vanished is an error, never an exit of zero.
+	// container that vanished is an error, never an exit of zero. Keep reading
+	// meanwhile: a command whose output is not drained may never end.
 	Wait(ctx context.Context) (Exit, error)
 	// Close kills and removes the container, and unblocks Read and Write. When
 	// it returns without an error, none of its processes is left.
@@ -58,10 +59,16 @@ type Info struct {
 	HostUser User
 	// Enforces says which of the Limits take effect. The others are left out.
 	Enforces Enforced
+	// ServesHost says whether HostImage works. It does not where containers
+	// run in a virtual machine, as on macOS.
+	ServesHost bool
 }
 
 // User is a numeric identity.
 type User struct{ UID, GID int }
+
+// Home is the home folder that /etc/passwd gives a container's user.
+const Home = "/home/sandbox"
 
 // Enforced has one answer for each field of Limits that an engine may lack.
 type Enforced struct{ Memory, CPUs, Pids bool }
@@ -99,15 +106,18 @@ type Spec struct {
 	Image Image
 	// Command replaces the image's entry point, and starts in "/".
 	Command []string
-	// Env is added to the image's, as NAME=value.
-	Env    []string
+	// Env is added to the image's, as NAME=value. The last value of a name wins.
+	Env []string
+	// Mounts and Tmpfs may come in any order. Each replaces a mount of the
+	// image that has the same target.
 	Mounts []Mount
 	Tmpfs  []Tmpfs
 	Limits Limits
 }
 
 // Mount shows a host file or folder in the container. Target need not exist in
-// the image, and may lie inside another mount or a Tmpfs.
+// the image, and may lie inside another mount or a Tmpfs. Inside a read-only
+// mount it must exist already.
 type Mount struct {
 	Source, Target string
 	Writable       bool

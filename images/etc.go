@@ -1,0 +1,69 @@
+package images
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// systemFiles are the patterns of what programs need from /etc in order to run
+// at all. They are copied, which is cheaper than a mount for each.
+var systemFiles = []string{
+	"ld.so.cache", "ld.so.conf", "ld.so.conf.d", "ld-musl-*", "localtime", "timezone", "os-release", "debian_version",
+	"alpine-release", "services", "protocols", "mime.types", "locale.alias", "terminfo", "fonts", "chromium.d",
+	"ssl/openssl.cnf", "ssl/cert.pem", "pki/tls/openssl.cnf", "crypto-policies/back-ends", "python3*",
+	"java", "java-*", "maven/m2.conf", "maven/logging", "php/*/cli", "php/*/mods-available", "R/ldpaths",
+}
+
+const (
+	maxSystemFileSize  = 4 << 20
+	maxSystemFileDepth = 5
+)
+
+func addSystemFiles(root tree) {
+	// The host's own file may name services that would need its sockets.
+	root["/etc/nsswitch.conf"] = node{data: []byte("passwd: files\ngroup: files\nhosts: files\nservices: files\nprotocols: files\n")}
+	root["/var/tmp"] = node{link: "/tmp"}
+	etc, _ := os.ReadDir("/etc")
+	for _, pattern := range systemFiles {
+		for _, path := range matchIn(etc, pattern) {
+			copyPublic(root, path, maxSystemFileDepth)
+		}
+	}
+}
+
+// matchIn is a glob below /etc that does not list /etc again for each pattern.
+func matchIn(etc []fs.DirEntry, pattern string) []string {
+	if filepath.Dir(pattern) != "." {
+		paths, _ := filepath.Glob(filepath.Join("/etc", pattern))
+		return paths
+	}
+	var paths []string
+	for _, entry := range etc {
+		if ok, _ := filepath.Match(pattern, entry.Name()); ok {
+			paths = append(paths, filepath.Join("/etc", entry.Name()))
+		}
+	}
+	return paths
+}
+
+// copyPublic adds a file or folder, less what the host keeps from other users.
+func copyPublic(root tree, path string, depth int) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil || info.Mode().Perm()&0o004 == 0:
+	case info.Mode().IsRegular() && info.Size() <= maxSystemFileSize:
+		root[path] = copyOf(path, info)
+	case info.IsDir() && depth > 0:
+		entries, _ := os.ReadDir(path)
+		for _, entry := range entries {
+			child := filepath.Join(path, entry.Name())
+			// As a link it shows only what the sandbox may see anyway.
+			if entry.Type()&fs.ModeSymlink == 0 {
+				copyPublic(root, child, depth-1)
+			} else if target, err := os.Readlink(child); err == nil {
+				root[child] = node{link: target}
+			}
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package docker
+
+import (
+	"fmt"
+	"strings"
+
+	dockerapi "github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/mount"
+	"github.com/moby/moby/client"
+
+	"ralph/sandbox"
+	"ralph/sandbox/internal/launch"
+)
+
+// translate turns a Spec into the request that creates its container.
+func (e *engine) translate(spec sandbox.Spec) (client.ContainerCreateOptions, error) {
+	if err := launch.Check(spec); err != nil {
+		return client.ContainerCreateOptions{}, err
+	}
+	mounts, err := launch.Mounts(spec)
+	if err != nil {
+		return client.ContainerCreateOptions{}, err
+	}
+	config := &dockerapi.Config{
+		Image:       spec.Image.Ref,
+		Entrypoint:  spec.Command,
+		Env:         launch.Env(spec),
+		WorkingDir:  "/",
+		User:        fmt.Sprintf("%d:%d", e.info.User.UID, e.info.User.GID),
+		Hostname:    launch.Hostname,
+		Labels:      map[string]string{launch.OwnerLabel: spec.Owner},
+		Healthcheck: &dockerapi.HealthConfig{Test: []string{"NONE"}},
+		// StdinOnce closes stdin when the attached client goes, however it dies.
+		OpenStdin: true, StdinOnce: true,
+		AttachStdin: true, AttachStdout: true, AttachStderr: true,
+		// The network mode "none" alone still costs the daemon 100 ms of set-up.
+		NetworkDisabled: true,
+	}
+	host := &dockerapi.HostConfig{
+		NetworkMode:    "none",
+		IpcMode:        dockerapi.IPCModePrivate,
+		ReadonlyRootfs: true,
+		CapDrop:        []string{"ALL"},
+		SecurityOpt:    []string{"no-new-privileges"},
+		Init:           new(false),
+		// The stream is not a log: keeping it would be slow, and would put it on disk.
+		LogConfig: dockerapi.LogConfig{Type: "none"},
+		Resources: e.resources(launch.Enforceable(spec.Limits, e.info.Enforces)),
+		Tmpfs:     map[string]string{},
+	}
+	if !e.info.Rootless {
+		// A daemon that remaps users would lock ours out of its own files.
+		host.UsernsMode = "host"
+	}
+	if e.traits.cgroupV2 {
+		host.CgroupnsMode = dockerapi.CgroupnsModePrivate
+	}
+	if e.traits.selinux {
+		// The alternative is to relabel the host's own directories.
+		host.SecurityOpt = append(host.SecurityOpt, "label=disable")
+	}
+	for _, m := range mounts {
+		if m.IsTmpfs() {
+			host.Tmpfs[m.Target] = e.tmpfsOptions(m)
+		} else {
+			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: !m.Writable})
+		}
+	}
+	return client.ContainerCreateOptions{Name: launch.NewName(spec.Owner), Config: config, HostConfig: host}, nil
+}
+
+// tmpfsOptions names an owner because runc 1.1 replaces the mode with that of the mount point.
+func (e *engine) tmpfsOptions(m launch.Mount) string {
+	options := strings.Join(m.TmpfsOptions(), ",")
+	if e.traits.podman {
+		return options + ",U,notmpcopyup"
+	}
+	return fmt.Sprintf("%s,uid=%d,gid=%d", options, e.info.User.UID, e.info.User.GID)
+}
+
+func (e *engine) resources(limits sandbox.Limits) dockerapi.Resources {
+	resources := dockerapi.Resources{
+		Memory:     limits.Memory,
+		MemorySwap: limits.Memory, // memory and swap together
+		// Docker refuses more CPUs than the machine has.
+		NanoCPUs: int64(min(limits.CPUs, float64(e.traits.cpus)) * 1e9),
+		// A core dump would go to the host's crash handler, or into the worktree.
+		Ulimits: []*dockerapi.Ulimit{{Name: "core"}},
+	}
+	if limits.Pids > 0 {
+		resources.PidsLimit = &limits.Pids
+	}
+	if limits.FileSize > 0 {
+		resources.Ulimits = append(resources.Ulimits, &dockerapi.Ulimit{Name: "fsize", Soft: limits.FileSize, Hard: limits.FileSize})
+	}
+	return resources
+}

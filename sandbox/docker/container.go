@@ -1,0 +1,161 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/pkg/stdcopy"
+	dockerapi "github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"ralph/sandbox"
+	"ralph/sandbox/internal/launch"
+)
+
+// daemonTimeout bounds the requests that no caller's context can end.
+const daemonTimeout = 30 * time.Second
+
+type container struct {
+	daemon *Daemon
+	name   string
+	stdin  net.Conn
+	stdout *os.File
+	stderr launch.Tail
+	// drained closes when the daemon has sent all output.
+	drained chan struct{}
+
+	closeOnce sync.Once
+	closeErr  error
+}
+
+func (e *engine) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Container, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	options, err := e.translate(spec)
+	if err != nil {
+		return nil, err
+	}
+	c := &container{daemon: e.daemon, name: options.Name, drained: make(chan struct{})}
+	if err := c.start(ctx, options); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+func (c *container) start(ctx context.Context, options client.ContainerCreateOptions) error {
+	// The daemon finishes a creation that its client gave up on, too late for Close to see it.
+	creating, cancel := context.WithTimeout(context.WithoutCancel(ctx), daemonTimeout)
+	defer cancel()
+	if _, err := c.daemon.api.ContainerCreate(creating, options); err != nil {
+		if strings.Contains(err.Error(), "source path does not exist") {
+			return fmt.Errorf("the Docker daemon at %s cannot see this machine's files: share the folder with it, or use --engine runc: %w",
+				c.daemon.host, err)
+		}
+		return fmt.Errorf("create the container: %w", err)
+	}
+	if err := c.attach(ctx); err != nil {
+		return fmt.Errorf("attach to the container: %w", err)
+	}
+	if _, err := c.daemon.api.ContainerStart(ctx, c.name, client.ContainerStartOptions{}); err != nil {
+		return fmt.Errorf("start the container: %w", err)
+	}
+	return nil
+}
+
+func (c *container) attach(ctx context.Context) error {
+	stream, err := c.daemon.api.ContainerAttach(ctx, c.name, client.ContainerAttachOptions{
+		Stream: true, Stdin: true, Stdout: true, Stderr: true,
+	})
+	if err != nil {
+		return err
+	}
+	c.stdin = stream.Conn
+	// A pipe's buffer lets a command end while a little of its output is unread.
+	drain, stdout, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	c.stdout = drain
+	go func() {
+		defer close(c.drained)
+		defer stdout.Close()
+		// Wait tells a broken stream from a finished one.
+		_, _ = stdcopy.StdCopy(stdout, &c.stderr, stream.Reader)
+	}()
+	return nil
+}
+
+func (c *container) Read(p []byte) (int, error)  { return c.stdout.Read(p) }
+func (c *container) Write(p []byte) (int, error) { return c.stdin.Write(p) }
+
+func (c *container) Wait(ctx context.Context) (sandbox.Exit, error) {
+	code, err := c.daemon.wait(ctx, c.name, dockerapi.WaitConditionNotRunning)
+	if err != nil {
+		return sandbox.Exit{}, fmt.Errorf("wait for container %s: %w", c.name, err)
+	}
+	exit := sandbox.Exit{Code: code}
+	if code != 0 {
+		details, err := c.daemon.api.ContainerInspect(ctx, c.name, client.ContainerInspectOptions{})
+		if err != nil {
+			return sandbox.Exit{}, fmt.Errorf("lost container %s: %w", c.name, err)
+		}
+		exit.OutOfMemory = details.Container.State != nil && details.Container.State.OOMKilled
+	}
+	select {
+	case <-c.drained:
+		exit.Stderr = c.stderr.String()
+		return exit, nil
+	case <-ctx.Done():
+		return sandbox.Exit{}, ctx.Err()
+	}
+}
+
+func (c *container) Close() error {
+	c.closeOnce.Do(func() {
+		if c.stdin != nil {
+			c.stdin.Close()
+			c.stdout.Close()
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), daemonTimeout)
+		defer cancel()
+		c.closeErr = c.daemon.remove(ctx, c.name)
+	})
+	return c.closeErr
+}
+
+func (d *Daemon) wait(ctx context.Context, name string, condition dockerapi.WaitCondition) (code int, err error) {
+	waiting := d.api.ContainerWait(ctx, name, client.ContainerWaitOptions{Condition: condition})
+	select {
+	case err := <-waiting.Error:
+		return 0, err
+	case result := <-waiting.Result:
+		if result.Error != nil && result.Error.Message != "" {
+			return 0, errors.New(result.Error.Message)
+		}
+		return int(result.StatusCode), nil
+	}
+}
+
+// remove kills and removes a container, and accepts that it may be gone already.
+func (d *Daemon) remove(ctx context.Context, name string) error {
+	if d.podman {
+		// Podman's forced removal asks politely first, and waits ten seconds.
+		_, _ = d.api.ContainerKill(ctx, name, client.ContainerKillOptions{})
+	}
+	_, err := d.api.ContainerRemove(ctx, name, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
+	if errdefs.IsConflict(err) { // somebody else is removing it
+		_, err = d.wait(ctx, name, dockerapi.WaitConditionRemoved)
+	}
+	if err != nil && !errdefs.IsNotFound(err) {
+		return fmt.Errorf("remove container %s: %w", name, err)
+	}
+	return nil
+}

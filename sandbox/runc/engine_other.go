@@ -1,0 +1,16 @@
+//go:build !linux
+
+package runc
+
+import (
+	"context"
+	"errors"
+
+	"ralph/images"
+	"ralph/sandbox"
+)
+
+// Open always fails on this system.
+func Open(context.Context, string, images.Store) (sandbox.Engine, error) {
+	return nil, errors.New("runc needs Linux: use Docker on this system")
+}
