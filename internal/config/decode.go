@@ -40,7 +40,7 @@ func (d *decoder) document(text string, config *Config) error {
 			return nil
 		}
 		if err != nil {
-			return d.syntaxError(err)
+			return d.syntaxError(text, err)
 		}
 		if len(document.Content) == 0 || isNull(document.Content[0]) {
 			continue
@@ -55,8 +55,13 @@ func (d *decoder) document(text string, config *Config) error {
 	}
 }
 
-func (d *decoder) syntaxError(err error) error {
-	const remedy = "indent with spaces, and quote a value that has a colon or starts with a symbol"
+func (d *decoder) syntaxError(text string, err error) error {
+	remedy := "indent with spaces, not tabs, and quote a value that has a colon or starts with a symbol"
+	if before, _, found := strings.Cut(text, "\u00a0"); found {
+		remedy = fmt.Sprintf("line %d has a no-break space, so type a plain one there", strings.Count(before, "\n")+1)
+	} else if strings.HasPrefix(text, "```") {
+		remedy = "remove the Markdown fence around the text"
+	}
 	if problem, ok := errors.AsType[*yaml.LoadError](err); ok {
 		return fmt.Errorf("%s:%d: not valid YAML: %s; %s", d.file, max(problem.Mark.Line, 1), problem.Message, remedy)
 	}

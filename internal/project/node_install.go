@@ -8,6 +8,8 @@ import (
 	"golang.org/x/mod/semver"
 )
 
+const berryPackage = "@yarnpkg/cli-dist"
+
 // nodeManager is npm, pnpm or yarn.
 type nodeManager struct {
 	name string
@@ -32,12 +34,17 @@ func nodeManagerOf(t tree, manifest gjson.Result) nodeManager {
 	return nodeManager{name: "npm"}
 }
 
+// linkPnpmStore is for pnpm 10 and older, which keep their store in the worktree
+// when that is a mount of its own, where formatters and linters would find it.
+// The variable that moves it makes every npm command print a warning.
+const linkPnpmStore = `mkdir -p "$PNPM_HOME/store" && { [ -e .pnpm-store ] || ln -s "$PNPM_HOME/store" .pnpm-store; }`
+
 func (m nodeManager) install(t tree, manifest gjson.Result) Detected {
 	switch {
 	case m.name == "pnpm" && t.has("pnpm-lock.yaml"):
-		return Detected{Setup: []string{m.provide("pnpm", pnpmFor(t)), "pnpm install --frozen-lockfile"}}
+		return Detected{Setup: []string{m.provide("pnpm", pnpmFor(t)), linkPnpmStore, "pnpm install --frozen-lockfile"}}
 	case m.name == "pnpm":
-		return Detected{Setup: []string{m.provide("pnpm", pnpmFor(t)), "pnpm install --no-lockfile"}}
+		return Detected{Setup: []string{m.provide("pnpm", pnpmFor(t)), linkPnpmStore, "pnpm install --no-lockfile"}}
 	case m.name == "yarn":
 		return m.installWithYarn(t)
 	case t.has("package-lock.json", "npm-shrinkwrap.json"):
@@ -49,13 +56,18 @@ func (m nodeManager) install(t tree, manifest gjson.Result) Detected {
 }
 
 func (m nodeManager) installWithYarn(t tree) Detected {
-	berry := t.has(".yarnrc.yml") || strings.Contains(t.read("yarn.lock"), "\n__metadata:")
+	lock := strings.ReplaceAll(t.read("yarn.lock"), "\r", "")
+	berry := t.has(".yarnrc.yml") || strings.Contains(lock, "\n__metadata:")
 	if m.version != "" {
 		berry = semver.Major("v"+m.version) != "v1"
 	}
 	provide := m.provide("yarn", "1")
-	if berry {
-		provide = m.provide("@yarnpkg/cli-dist", "4")
+	switch {
+	case berry && strings.Contains(lock, "\n__metadata:\n  version: 8\n"):
+		// The newest versions would rewrite this format, which a frozen install forbids.
+		provide = m.provide(berryPackage, "4.13")
+	case berry:
+		provide = m.provide(berryPackage, "4")
 	}
 	switch locked := t.has("yarn.lock"); {
 	case berry && locked:
@@ -72,12 +84,12 @@ func (m nodeManager) installWithYarn(t tree) Detected {
 // provide installs the manager into the cache, unless the right one answers, be
 // it through corepack. npm does that from the user's own registry, and unlike
 // corepack it comes with every Node.
-func (m nodeManager) provide(npmPackage, major string) string {
-	present, version := m.name+" --version >/dev/null 2>&1", major
+func (m nodeManager) provide(npmPackage, fallback string) string {
+	present, version := m.name+" --version >/dev/null 2>&1", fallback
 	switch {
 	case m.version != "":
 		present, version = fmt.Sprintf(`[ "$(%s --version 2>/dev/null)" = %s ]`, m.name, m.version), m.version
-	case npmPackage != m.name:
+	case npmPackage == berryPackage:
 		present = m.name + ` --version 2>/dev/null | grep -qv '^1\.'`
 	}
 	return fmt.Sprintf(`%s || npm install --global --force --prefix "$%s" %s@%s`, present, toolsVariable, npmPackage, version)

@@ -26,7 +26,7 @@ type Detected struct {
 // alwaysIgnored does not wait for a manifest, since an agent may write the first
 // one and install its dependencies in the same attempt.
 var alwaysIgnored = []string{
-	"node_modules/", ".pnpm-store/", "**/.yarn/cache/", "**/.yarn/unplugged/", "**/.yarn/install-state.gz", ".pnp.*",
+	"node_modules/", ".pnpm-store", "**/.yarn/cache/", "**/.yarn/unplugged/", "**/.yarn/install-state.gz", ".pnp.*",
 	".next/", ".nuxt/", ".svelte-kit/", ".turbo/", ".parcel-cache/", "*.tsbuildinfo",
 	".venv/", "__pycache__/", "*.egg-info/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".tox/",
 	"**/target/debug/", "**/target/release/", "**/target/CACHEDIR.TAG", "**/target/.rustc_info.json",

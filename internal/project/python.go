@@ -10,7 +10,8 @@ import (
 const venvPython = ".venv/bin/python"
 
 var (
-	pythonPrograms = []string{"python3", "python", "pip", "pip3"}
+	// pip builds a package that has no wheel with the last two, and always asks rustc for its version.
+	pythonPrograms = []string{"python3", "python", "pip", "pip3", "cc", "rustc"}
 	// testGroups are the usual names of the extras and groups that tests need.
 	testGroups       = []string{"dev", "test", "tests", "testing"}
 	requirementFiles = []string{
@@ -35,14 +36,10 @@ func detectPython(t tree) Detected {
 	if !t.has("pyproject.toml", "setup.py") && !t.has(requirementFiles...) {
 		return Detected{}
 	}
-	source := t.read("pyproject.toml")
 	var manifest pyproject
-	_ = toml.Unmarshal([]byte(source), &manifest) // pip and uv report a broken file.
-	declared := source + t.read("setup.cfg")
-	for _, file := range requirementFiles {
-		declared += t.read(file)
-	}
-	tests := findPythonTests(t, strings.Contains(declared, "pytest"))
+	_ = toml.Unmarshal([]byte(t.read("pyproject.toml")), &manifest) // pip and uv report a broken file.
+	namesPytest := func(file string) bool { return strings.Contains(t.read(file), "pytest") }
+	tests := findPythonTests(t, slices.ContainsFunc(append([]string{"pyproject.toml", "setup.cfg"}, requirementFiles...), namesPytest))
 	if t.has("uv.lock") || manifest.Tool.UV != nil {
 		return withUV(t, manifest, tests)
 	}
@@ -58,15 +55,16 @@ func detectPythonScripts(t tree) Detected {
 }
 
 func withUV(t tree, manifest pyproject, tests pythonTests) Detected {
-	sync := "uv sync --all-packages"
+	words := []string{"uv", "sync", "--all-packages"}
 	for _, name := range testGroups {
 		if _, ok := manifest.Groups[name]; ok && name != "dev" {
-			sync += " --group " + name
+			words = append(words, "--group", name)
 		}
 		if _, ok := manifest.Project.Extras[name]; ok {
-			sync += " --extra " + name
+			words = append(words, "--extra", name)
 		}
 	}
+	sync := strings.Join(words, " ")
 	setup := []string{sync + " --locked"}
 	if !t.has("uv.lock") {
 		setup = []string{leavingNoLock(sync, "uv.lock")}

@@ -33,8 +33,8 @@ func programDirs(path string, free []string) []string {
 	}
 	var dirs []string
 	for _, dir := range candidates {
-		if real, err := filepath.EvalSymlinks(dir); err == nil && !isFree(real, free) && !slices.Contains(dirs, real) {
-			dirs = append(dirs, real)
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil && !isFree(resolved, free) && !slices.Contains(dirs, resolved) {
+			dirs = append(dirs, resolved)
 		}
 	}
 	return dirs

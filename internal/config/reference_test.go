@@ -1,0 +1,70 @@
+package config
+
+import (
+	"maps"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v4"
+
+	"ralph/internal/project"
+)
+
+func compileSchema(t *testing.T, fragment string) *jsonschema.Schema {
+	schema, err := jsonschema.NewCompiler().Compile("../../schemas/ralph.schema.json" + fragment)
+	require.NoError(t, err)
+	return schema
+}
+
+func assertSameKeys(t *testing.T, section reflect.Type, schema *jsonschema.Schema) {
+	var names []string
+	for field := range section.Fields() {
+		name := field.Tag.Get("yaml")
+		names = append(names, name)
+		if inner := schema.Properties[name]; inner != nil && field.Type.Kind() == reflect.Struct {
+			assertSameKeys(t, field.Type, inner)
+		}
+	}
+	assert.ElementsMatch(t, names, slices.Collect(maps.Keys(schema.Properties)), section.Name())
+}
+
+func TestSchemaHasEveryKey(t *testing.T) {
+	assertSameKeys(t, reflect.TypeFor[Config](), compileSchema(t, ""))
+	assertSameKeys(t, reflect.TypeFor[project.Gate](), compileSchema(t, "#/$defs/gate"))
+	assertSameKeys(t, reflect.TypeFor[Price](), compileSchema(t, "#/$defs/price"))
+}
+
+func TestSchemaAgreesWithLoad(t *testing.T) {
+	schema := compileSchema(t, "")
+	for text, valid := range map[string]bool{
+		everyKey(t): true, "gates: make": true, "limits: {retry_delay: 0}": true, "agent:": true,
+		"safeti: {}": false, "agent: {timeout: 60}": false, "gates: [{name: a}]": false, "safety: {memory: 4}": false,
+	} {
+		var document any
+		require.NoError(t, yaml.Unmarshal([]byte(text), &document))
+		assert.Equal(t, valid, schema.Validate(document) == nil, text)
+		assert.Equal(t, valid, newUser(t).own(text).loadError() == nil, text)
+	}
+}
+
+func TestDocsHaveEveryKeyAndItsTrust(t *testing.T) {
+	page, err := os.ReadFile("../../docs/configuration.md")
+	require.NoError(t, err)
+	table := regexp.MustCompile(`(?s)\| Key \|.*?\n\n`).FindString(string(page))
+	var documented, want []string
+	for _, row := range regexp.MustCompile("(?m)^\\| `(.+?)` .*\\| ([a-z ]*?) ?\\|$").FindAllStringSubmatch(table, -1) {
+		documented = append(documented, row[1]+" "+row[2])
+	}
+	wording := map[string]string{"": "", "other": "always", "lower": "if lower", "higher": "if higher"}
+	for _, k := range new(Config).keys() {
+		require.Contains(t, wording, k.tag.Get("trust"), k.name)
+		want = append(want, k.name+" "+wording[k.tag.Get("trust")])
+	}
+	assert.Equal(t, want, documented)
+}
