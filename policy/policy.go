@@ -117,8 +117,11 @@ func (p Policy) Hosts(step Step, registries Hosts) Hosts {
 	switch {
 	case p.Level == Minimal:
 		return p.allowHosts.Join(registries).Join(AnyPublicHost())
-	case p.Level == Moderate, p.Level == Strict && step == StepSetup:
+	case p.Registries(step):
 		return p.allowHosts.Join(registries)
 	}
 	return p.allowHosts
 }
+
+// Registries reports whether a step may reach the user's package registries.
+func (p Policy) Registries(step Step) bool { return p.Level != Strict || step == StepSetup }

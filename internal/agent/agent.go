@@ -29,6 +29,8 @@ type Backend interface {
 	Name() string
 	// Program is the executable that must exist in the sandbox.
 	Program() string
+	// Reads names the project's instruction file that the agent finds by itself, if any.
+	Reads() string
 	// Needs is the model access that the agent must be given.
 	Needs() gateway.Needs
 	// Invocation says how to run the agent on a request.

@@ -16,6 +16,8 @@ func (claude) Name() string { return "Claude" }
 
 func (claude) Program() string { return "claude" }
 
+func (claude) Reads() string { return "CLAUDE.md" }
+
 func (claude) Needs() gateway.Needs {
 	return gateway.Needs{Provider: gateway.Anthropic, Subscription: true}
 }

@@ -24,6 +24,8 @@ func (command) Name() string { return "Agent" }
 
 func (c command) Program() string { return c.args[0] }
 
+func (command) Reads() string { return "" }
+
 func (command) Needs() gateway.Needs { return gateway.Needs{} }
 
 func (c command) Invocation(request Request) Invocation {

@@ -15,7 +15,8 @@ func CacheDir(getenv func(string) string) (string, error) {
 	return xdgDir(getenv, "XDG_CACHE_HOME", ".cache")
 }
 
-func configDir(getenv func(string) string) (string, error) {
+// UserDir is the folder of the user's own configuration and prompts.
+func UserDir(getenv func(string) string) (string, error) {
 	return xdgDir(getenv, "XDG_CONFIG_HOME", ".config")
 }
 

@@ -56,3 +56,13 @@ func checkVariable(entry string) error {
 	}
 	return nil
 }
+
+// Credentials returns the values of the model and forge credentials that are set.
+func Credentials(getenv func(string) string) (values []string) {
+	for _, name := range credentials {
+		if value := strings.TrimSpace(getenv(name)); value != "" {
+			values = append(values, value)
+		}
+	}
+	return values
+}

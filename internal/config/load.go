@@ -70,7 +70,7 @@ func readFiles(request Request) (*Config, []loosening, error) {
 	request.Root = root
 	own := layer{Config: defaults(cmp.Or(request.DefaultLevel, policy.Moderate))}
 	// Without a home there is no file of the user's to miss.
-	if dir, err := configDir(request.Getenv); err == nil {
+	if dir, err := UserDir(request.Getenv); err == nil {
 		if own, err = own.overlay(filepath.Join(dir, fileName), request); err != nil {
 			return nil, nil, err
 		}

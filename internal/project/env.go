@@ -48,3 +48,11 @@ func CacheEnv(dir string) []string {
 func SearchPath(worktree, cache, imagePath string) string {
 	return strings.Join([]string{worktree + "/.venv/bin", cache + "/tools/bin", imagePath}, ":")
 }
+
+// SettingsPath is where a tool looks for a file that it would keep at name in the home folder, under CacheEnv.
+func SettingsPath(home, cache, name string) string {
+	if rest, found := strings.CutPrefix(name, ".cargo/"); found {
+		return cache + "/cargo/" + rest
+	}
+	return home + "/" + name
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"ralph/internal/statefile"
+	"ralph/internal/ui"
+)
+
+func newCancelCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "cancel",
+		Short: "Stop the run in this checkout, keeping its work",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return runCancel(cmd.Context()) },
+	}
+}
+
+func runCancel(ctx context.Context) error {
+	s, err := findSite(ctx)
+	if err != nil {
+		return err
+	}
+	pid, found := s.running()
+	if !found {
+		ui.Say(os.Stdout, "No run is under way")
+		return nil
+	} else if pid <= 1 {
+		return errors.New("the lock names no process yet: try again")
+	}
+	if err := syscall.Kill(pid, syscall.SIGTERM); err != nil {
+		return fmt.Errorf("signalling the run (PID %d): %w", pid, err)
+	}
+	ui.Say(os.Stdout, fmt.Sprintf("Stopping the run (PID %d)", pid))
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for _, path := range s.lockPaths() {
+			statefile.WaitFree(path)
+		}
+	}()
+	select {
+	case <-stopped:
+		ui.Say(os.Stdout, "It has stopped. The same `ralph run` carries it on")
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

@@ -1,0 +1,125 @@
+// Package cli is ralph's command line. Each command has a file, with its
+// options, its constructor and its run function. This is the one package that
+// puts engines, agents and task sources together.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"ralph/internal/journal"
+	"ralph/internal/ui"
+	"ralph/orchestrator"
+	"ralph/sandbox/guest"
+	"ralph/sandbox/guest/pid1"
+)
+
+// version is set when a release is built.
+var version string
+
+// exitCode ends ralph with a code, once the reason has been shown.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit %d", int(c)) }
+
+// Main runs a command line, and returns its exit code.
+func Main(args []string) int {
+	var err error
+	if len(args) == 1 && args[0] == guest.Arg {
+		err = pid1.Main()
+	} else {
+		err = execute(args)
+	}
+	if code, shown := errors.AsType[exitCode](err); shown || err == nil {
+		return int(code)
+	}
+	state := orchestrator.StateOf(err)
+	if state == journal.Errored {
+		ui.SayError(os.Stderr, err.Error())
+	} else {
+		ui.Say(os.Stderr, err.Error())
+	}
+	return state.ExitCode()
+}
+
+func execute(args []string) error {
+	// Root's sandboxes run as another user, who must be able to read the store.
+	if os.Geteuid() == 0 {
+		syscall.Umask(0o022)
+	}
+	ctx := untilSignal()
+	root := NewRoot(args)
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if _, shown := errors.AsType[exitCode](err); err != nil && !shown {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	return err
+}
+
+// NewRoot returns the tree of commands, for a command line with those arguments.
+func NewRoot(args []string) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "ralph",
+		Short:         "Work through a task list with a coding agent, unattended and sandboxed",
+		Version:       currentVersion(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetVersionTemplate("ralph {{.Version}}\n")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		newRunCommand(args), newExecCommand(), newPlanCommand(), newStatusCommand(),
+		newRetryCommand(), newCancelCommand(), newCleanCommand(),
+		newInitCommand(), newTrustCommand(),
+		&cobra.Command{
+			Use: "version", Short: "Print ralph's version", Args: cobra.NoArgs,
+			Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "ralph", root.Version) },
+		},
+	)
+	return root
+}
+
+func currentVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Version != "(devel)" {
+		return cmp.Or(info.Main.Version, "dev")
+	}
+	return cmp.Or(version, "dev")
+}
+
+// untilSignal returns a context that the first signal ends. The second ends the
+// process: every guest then sees its stream close, and exits.
+func untilSignal() context.Context {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	// Under nohup, a closed terminal is no reason to stop.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	ctx, cancel := context.WithCancelCause(context.Background())
+	stopFor := func(received os.Signal) *orchestrator.Stop {
+		if received == syscall.SIGINT {
+			return &orchestrator.Stop{State: journal.Interrupted, Reason: "Interrupted"}
+		}
+		return &orchestrator.Stop{State: journal.Terminated, Reason: "Terminated"}
+	}
+	go func() {
+		first := <-signals
+		// Ctrl-C also ends the program that ralph's output is piped to.
+		signal.Ignore(syscall.SIGPIPE)
+		cancel(stopFor(first))
+		ui.Say(os.Stderr, "Stopping, and keeping the work. A second signal stops at once")
+		os.Exit(stopFor(<-signals).State.ExitCode())
+	}()
+	return ctx
+}

@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"os"
+	"slices"
+
+	"ralph/internal/config"
+	"ralph/internal/journal"
+	"ralph/internal/ui"
+	"ralph/orchestrator"
+)
+
+func (o *runOptions) showPlan(cfg *config.Config, plan *orchestrator.Plan, memory journal.Memory) {
+	standing := plan.Standing(memory)
+	rounds := plan.Rounds(standing, o.workers)
+	planned := func(i int) ui.PlannedTask {
+		task := plan.List.Tasks[i]
+		return ui.PlannedTask{ID: task.ID, Title: task.Title, Done: standing[i].State == journal.Done, DependsOn: append([]string{}, task.DependsOn...), Priority: task.Priority}
+	}
+	done, running, held := []ui.PlannedTask{}, []ui.PlannedTask{}, []ui.PlannedTask{}
+	runs := make([]bool, len(standing))
+	for round, indexes := range rounds {
+		for worker, i := range indexes {
+			task := planned(i)
+			task.Round, task.Worker, runs[i] = round+1, worker+1, true
+			running = append(running, task)
+		}
+	}
+	for i, stands := range standing {
+		switch task := planned(i); {
+		case task.Done:
+			done = append(done, task)
+		case !runs[i]:
+			task.Held = "it depends on a task that failed or is blocked"
+			if stands.State != journal.Pending {
+				task.Held = string(stands.State) + ": " + stands.Reason
+			}
+			held = append(held, task)
+		}
+	}
+	document := ui.DryRun{
+		Mode: "script", SafetyLevel: cfg.Safety.Level.String(), Branch: plan.Branch.Name, MaxIterations: cfg.Limits.MaxIterations,
+		Tasks: append(done, slices.Concat(running, held)...), Workers: o.workers, Notices: plan.Notices, Args: o.again(),
+		Estimate: ui.NewEstimate(memory.History, len(running), len(rounds)),
+	}
+	if o.json {
+		ui.WriteJSON(os.Stdout, document)
+	} else {
+		ui.Say(os.Stdout, document.String())
+	}
+}

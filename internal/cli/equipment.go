@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"ralph/internal/agent"
+	"ralph/internal/config"
+	"ralph/internal/gateway"
+	"ralph/internal/gateway/registries"
+	"ralph/internal/journal"
+	"ralph/orchestrator"
+	"ralph/policy"
+	"ralph/sandbox"
+	"ralph/sandbox/engines"
+)
+
+// equipment is what sandboxes need from this machine. Gathering it finds every
+// missing prerequisite, and starts no container.
+type equipment struct {
+	*site
+	config *config.Config
+	policy policy.Policy
+	// agent is nil for a command that starts none.
+	agent     agent.Backend
+	gateway   *gateway.Gateway
+	providers []string
+	engine    sandbox.Engine
+	image     sandbox.Image
+	// env and setupEnv are the configuration's, with their values.
+	env, setupEnv []string
+	registries    func() registries.Set
+}
+
+// equip gathers the equipment, with an agent if one is wanted. say is told of slow steps.
+func (s *site) equip(ctx context.Context, cfg *config.Config, withAgent bool, say func(journal.Event)) (e *equipment, err error) {
+	e = &equipment{site: s, config: cfg}
+	if e.policy, err = cfg.Policy(); err != nil {
+		return nil, err
+	}
+	if err := e.openGateway(); err != nil {
+		return nil, err
+	}
+	if withAgent {
+		if err := e.chooseAgent(); err != nil {
+			return nil, err
+		}
+	}
+	if e.engine, err = openEngine(ctx, cfg.Sandbox.Engine, s.shared); err != nil {
+		return nil, err
+	}
+	e.registries = background(func() registries.Set {
+		return registries.Discover(ctx, s.environOutside(), filepath.Join(s.shared.CacheDir, "registries"))
+	})
+	if err = e.checkLimits(); err == nil {
+		e.image, err = e.engine.Prepare(ctx, sandbox.ImageRequest{
+			Name:     cfg.Sandbox.Image,
+			Hidden:   []string{s.checkout.Root, s.checkout.GitDir, s.shared.StateDir, s.shared.CacheDir},
+			Progress: func(message string) { say(journal.Event{Kind: journal.Notice, Message: message}) },
+		})
+	}
+	if err != nil {
+		return nil, errors.Join(err, e.engine.Close())
+	}
+	return e, nil
+}
+
+func openEngine(ctx context.Context, name string, dirs engines.Options) (sandbox.Engine, error) {
+	if err := errors.Join(os.MkdirAll(dirs.StateDir, 0o700), os.MkdirAll(dirs.CacheDir, 0o700)); err != nil {
+		return nil, err
+	}
+	return engines.Open(ctx, name, dirs)
+}
+
+func (e *equipment) openGateway() (err error) {
+	if e.env, err = e.config.Sandbox.Env.Resolve(os.Getenv); err != nil {
+		return err
+	}
+	if e.setupEnv, err = e.config.Sandbox.SetupEnv.Resolve(os.Getenv); err != nil {
+		return err
+	}
+	options := gateway.Options{BudgetUSD: e.config.Limits.BudgetUSD, Prices: map[string]gateway.Price{}, Secrets: config.Credentials(os.Getenv)}
+	for model, price := range e.config.Agent.Prices {
+		options.Prices[model] = gateway.Price(price)
+	}
+	for _, variable := range e.setupEnv {
+		_, value, _ := strings.Cut(variable, "=")
+		options.Secrets = append(options.Secrets, value)
+	}
+	e.gateway, err = gateway.New(options)
+	return err
+}
+
+func (e *equipment) chooseAgent() (err error) {
+	settings := e.config.Agent
+	if e.agent, err = agent.New(agent.Settings{Backend: settings.Backend, Model: settings.Model, Command: settings.Command}); err != nil {
+		return err
+	}
+	if err := e.checkProgram(e.agent.Program()); err != nil {
+		return err
+	}
+	e.providers, err = e.gateway.Check(e.agent.Needs())
+	return err
+}
+
+// checkProgram finds an agent that is missing, where the host can tell: its own
+// programs are the sandbox's, and nothing brings in others.
+func (e *equipment) checkProgram(program string) error {
+	box := e.config.Sandbox
+	inWorkspace := strings.HasPrefix(program, "/workspace/") || strings.Contains(program, "/") && !filepath.IsAbs(program)
+	if box.Image != sandbox.HostImage || len(box.Mounts) > 0 || inWorkspace {
+		return nil
+	}
+	if _, err := exec.LookPath(program); err != nil {
+		return fmt.Errorf("the agent's program %s was not found on PATH: install it, or choose another agent with --backend or agent.command", program)
+	}
+	return nil
+}
+
+// unenforced names the limits of the level that the engine cannot enforce here.
+func (e *equipment) unenforced() (names []string) {
+	limits, enforces := e.policy.Limits, e.engine.Info().Enforces
+	if limits.Memory > 0 && !enforces.Memory {
+		names = append(names, "memory")
+	}
+	if limits.CPUs > 0 && !enforces.CPUs {
+		names = append(names, "CPU")
+	}
+	if limits.Pids > 0 && !enforces.Pids {
+		names = append(names, "processes")
+	}
+	return names
+}
+
+func (e *equipment) checkLimits() error {
+	if names := e.unenforced(); len(names) > 0 && e.policy.MustLimit {
+		return fmt.Errorf("the %s safety level needs limits that %s cannot enforce here (%s): use an engine with control of cgroups, such as Docker or runc as root, or --safety-level moderate",
+			e.policy.Level, e.engine.Info().Name, strings.Join(names, ", "))
+	}
+	return nil
+}
+
+// environOutside is the environment without the folders of PATH through which the repository could get a program run.
+func (s *site) environOutside() []string {
+	path := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool {
+		target, _ := filepath.EvalSymlinks(dir)
+		return !filepath.IsAbs(dir) || strings.HasPrefix(target+"/", s.checkout.Root+"/")
+	})
+	others := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "PATH=") })
+	return append(others, "PATH="+strings.Join(path, string(filepath.ListSeparator)))
+}
+
+// crew joins the equipment to a journal. Its pool is set later.
+func (e *equipment) crew(j *journal.Journal) *orchestrator.Crew {
+	j.Redact = e.gateway.Redact
+	return &orchestrator.Crew{Config: e.config, Policy: e.policy, Journal: j, Gateway: e.gateway, Agent: e.agent}
+}
+
+// background starts work, and returns a function that waits for its result.
+func background[T any](work func() T) func() T {
+	var result T
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		result = work()
+	}()
+	return func() T {
+		<-done
+		return result
+	}
+}

@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"ralph/internal/config"
+	"ralph/internal/journal"
+	"ralph/internal/machine"
+	"ralph/internal/repo"
+	"ralph/internal/ui"
+	"ralph/orchestrator"
+)
+
+// launch takes a plan to a run: it checks the prerequisites, takes the lock,
+// clears up after a run that died, and starts the journal.
+type launch struct {
+	*site
+	options *runOptions
+	config  *config.Config
+	plan    *orchestrator.Plan
+	console *ui.Console
+	// equipment is nil if no task can start, so that such a run needs no engine or key.
+	equipment *equipment
+}
+
+func (l *launch) run(ctx context.Context, memory journal.Memory) (summary journal.Summary, err error) {
+	if pid, found := l.running(); found {
+		return summary, anotherRun(pid)
+	}
+	uncommitted := background(func() []string { return l.leftOut(ctx, l.plan.File.Path) })
+	settings := background(func() repo.Settings { return l.checkout.Settings(ctx) })
+	templates, err := loadPrompts(l.checkout.Root)
+	if err != nil {
+		return summary, err
+	}
+	if err := l.check(ctx, memory); err != nil {
+		return summary, err
+	}
+	if l.equipment != nil {
+		defer l.equipment.engine.Close()
+	}
+	release, err := l.lock(l.plan.Branch.Name)
+	if err != nil {
+		return summary, err
+	}
+	defer release()
+
+	j, err := l.begin(ctx)
+	if err != nil {
+		return summary, err
+	}
+	defer j.Close()
+	run := &orchestrator.Run{Crew: &orchestrator.Crew{Config: l.config, Journal: j}, Plan: l.plan, Author: settings().Author, Workers: l.options.workers}
+	if l.equipment != nil {
+		defer machine.KeepAwake()()
+		l.explain(j, settings(), uncommitted)
+		run.Crew = l.equipment.crew(j)
+		run.Prompts, run.Open = templates, func(ctx context.Context) error { return l.open(ctx, run) }
+	}
+	return run.Execute(ctx), nil
+}
+
+// check finds what would stop the run, before anything has changed.
+func (l *launch) check(ctx context.Context, memory journal.Memory) (err error) {
+	if len(l.plan.Rounds(l.plan.Standing(memory), maxWorkers)) == 0 {
+		return nil
+	}
+	safety, err := l.config.Policy()
+	if err != nil {
+		return err
+	}
+	if safety.Breaker && memory.Breaker.State == journal.BreakerOpen && !l.options.resetCircuit {
+		return orchestrator.BreakerOpen(memory.Breaker)
+	}
+	if err := l.plan.CheckDocuments(); err != nil {
+		return err
+	}
+	l.equipment, err = l.equip(ctx, l.config, true, l.console.Show)
+	return err
+}
+
+// begin starts the journal, from what the branch and the last run say now that the lock is held.
+func (l *launch) begin(ctx context.Context) (j *journal.Journal, err error) {
+	name := l.plan.Branch.Name
+	if _, err := l.store.Publish(ctx, name); err != nil {
+		return nil, err
+	}
+	if l.plan.Branch, err = l.store.Resolve(ctx, name); err != nil {
+		return nil, err
+	}
+	last, memory, err := l.runs.Inherit(name)
+	if err != nil {
+		return nil, err
+	}
+	if l.options.resetCircuit {
+		memory.Breaker = journal.Breaker{State: journal.BreakerClosed}
+	}
+	// A run with nothing to do does not hide the last one from `ralph status`, if that has nothing to add.
+	sameTasks := slices.EqualFunc(last.Tasks(), l.plan.Standing(memory), func(a, b journal.Task) bool { return a.Key == b.Key && a.State == b.State })
+	if l.equipment == nil && last.Summary != nil && sameTasks && !l.options.resetCircuit {
+		j = journal.New()
+	} else if j, err = l.runs.Create(); err != nil {
+		return nil, err
+	}
+	j.Sinks = append(j.Sinks, l.console.Show, newHooks(ctx, l.config.Hooks, l.checkout.Root, j).run)
+	j.Emit(journal.Event{Kind: journal.RunStarted, Run: l.describe(), Memory: &memory})
+	for _, text := range l.plan.Notices {
+		notice(j, "%s", text)
+	}
+	return j, nil
+}
+
+func (l *launch) describe() *journal.Run {
+	limits := l.config.Limits
+	run := &journal.Run{
+		Format: journal.Format, ID: journal.NewID(time.Now()), Args: l.options.again(), Source: l.plan.Source.Name(),
+		Branch: l.plan.Branch.Name, Workers: l.options.workers, SafetyLevel: l.config.Safety.Level.String(),
+		MaxIterations: limits.MaxIterations, MaxSeconds: limits.MaxDuration.Seconds(), BudgetUSD: limits.BudgetUSD,
+	}
+	if e := l.equipment; e != nil {
+		info := e.engine.Info()
+		run.Engine, run.Image, run.Agent, run.Providers = strings.TrimSpace(info.Name+" "+info.Version), e.image.Name, e.agent.Program(), e.providers
+		if e.policy.Breaker {
+			run.CallsPerHour = limits.CallsPerHour
+		}
+	}
+	return run
+}
+
+// open fills the store, and gives the run its worktrees.
+func (l *launch) open(ctx context.Context, run *orchestrator.Run) error {
+	branch := &l.plan.Branch
+	tip, err := l.fetch(ctx, "tip", branch.Tip, run.Author)
+	if err != nil {
+		return err
+	}
+	base, err := l.fetch(ctx, "base", branch.Base, run.Author)
+	if err != nil {
+		return err
+	}
+	branch.Tip, branch.Base = tip.Hash, base.Hash
+	if run.Pool, err = l.equipment.openPool(ctx, run.Journal, workplace{owner: l.id, branch: branch.Name, commit: tip, author: run.Author}); err != nil {
+		return err
+	}
+	if err := errors.Join(l.runs.PruneOld(), run.Pool.PruneSeeds()); err != nil {
+		warn(run.Journal, "%s", err)
+	}
+	return nil
+}
+
+// explain says what the user may not expect of this run.
+func (l *launch) explain(j *journal.Journal, settings repo.Settings, uncommitted func() []string) {
+	if l.plan.Branch.Continued {
+		notice(j, "Carrying on from %.10s", l.plan.Branch.Tip)
+	} else {
+		noteLeftOut(j, uncommitted())
+	}
+	if settings.Author == repo.DefaultIdentity {
+		notice(j, "git has no user.name and user.email here, so commits are from %s <%s>", settings.Author.Name, settings.Author.Email)
+	}
+	if settings.Signs {
+		notice(j, "commit.gpgsign is set, but ralph's commits are not signed, as nobody is there to unlock a key. Sign them after review with `git rebase --force-rebase --gpg-sign`")
+	}
+	if l.config.Gates != nil && len(l.config.Gates) == 0 {
+		warn(j, "`gates` is empty, so tasks land unverified")
+	}
+	each, workers := l.equipment.policy.Limits, int64(l.options.workers)
+	if total := machine.Memory(); workers > 1 && total > 0 && each.Memory*workers > total {
+		warn(j, "%d workers may use %s of memory each, and this machine has %s: lower --parallel or safety.memory", workers, units.BytesSize(float64(each.Memory)), units.BytesSize(float64(total)))
+	}
+	if total := machine.CPUs(); workers > 1 && min(each.CPUs, total)*float64(workers) > total {
+		warn(j, "%d workers may use %g CPUs each, and this machine has %g: builds that run at once will slow each other", workers, min(each.CPUs, total), total)
+	}
+}

@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"ralph/internal/journal"
+	"ralph/internal/project"
+	"ralph/internal/repo"
+	"ralph/internal/worktree"
+	"ralph/policy"
+	"ralph/sandbox/guest"
+)
+
+// maxCopied bounds the files of sandbox.copy together, in bytes.
+const maxCopied = 64 << 20
+
+// workplace says what a pool of worktrees is for.
+type workplace struct {
+	// owner labels the containers. Whoever holds its lock may remove all that it has.
+	owner  string
+	branch string
+	commit repo.Commit
+	author repo.Identity
+}
+
+// fetch brings a commit of the checkout into the store. The zero hash gives an empty first commit.
+func (s *site) fetch(ctx context.Context, name string, commit repo.Hash, author repo.Identity) (repo.Commit, error) {
+	if err := s.store.Create(); err != nil {
+		return repo.Commit{}, err
+	}
+	if commit.IsZero() {
+		return s.store.FirstCommit(author)
+	}
+	if err := s.store.Import(ctx, name, commit); err != nil {
+		return repo.Commit{}, err
+	}
+	return s.store.Commit(commit)
+}
+
+// openPool removes what a dead process of the same owner left, and returns its worktrees.
+func (e *equipment) openPool(ctx context.Context, j *journal.Journal, place workplace) (_ *worktree.Pool, err error) {
+	swept := background(func() error { return e.engine.Sweep(ctx, place.owner) })
+	box := e.config.Sandbox
+	options := worktree.Options{
+		Engine: e.engine, Image: e.image, Store: e.store, Gateway: e.gateway, Journal: j, Policy: e.policy,
+		Dir: e.cacheDir, Owner: place.owner, SetupEnv: e.setupEnv, Mounts: box.Mounts, Forward: box.Forward,
+		Setup: e.config.Setup, Programs: e.programs(),
+	}
+	if options.Guest, err = guest.Install(filepath.Join(e.shared.CacheDir, "guests")); err != nil {
+		return nil, err
+	}
+	if options.Checkout, err = e.describeCheckout(ctx, j, place); err != nil {
+		return nil, err
+	}
+	found := e.registries()
+	if options.Registries, err = policy.ParseHosts(found.Hosts); err != nil {
+		return nil, err
+	}
+	options.RegistryPorts, options.Env = found.LoopbackPorts, slices.Concat(found.Env, e.env)
+	for _, file := range found.Files {
+		options.Settings = append(options.Settings, guest.File{Path: project.SettingsPath(guest.Home, guest.Cache, file.Path), Data: []byte(file.Content)})
+	}
+	for _, warning := range found.Warnings {
+		warn(j, "%s", warning)
+	}
+	if names := e.unenforced(); len(names) > 0 {
+		warn(j, "%s cannot limit %s here, so that is not in force", e.engine.Info().Name, strings.Join(names, " or "))
+	}
+	return worktree.NewPool(options), swept()
+}
+
+// programs lists what the configuration itself has the sandbox run.
+func (e *equipment) programs() (names []string) {
+	if e.agent != nil {
+		names = append(names, e.agent.Program())
+	}
+	for _, command := range e.config.Setup {
+		names = append(names, project.Programs(command)...)
+	}
+	for _, gate := range e.config.Gates {
+		names = append(names, project.Programs(gate.Cmd)...)
+	}
+	return names
+}
+
+// describeCheckout gathers what every worktree has besides its tree.
+func (e *equipment) describeCheckout(ctx context.Context, j *journal.Journal, place workplace) (c guest.Checkout, err error) {
+	c = guest.Checkout{Branch: place.branch, Name: place.author.Name, Email: place.author.Email}
+	modules, missing, err := e.store.ImportModules(ctx, place.commit.Tree)
+	if err != nil {
+		return c, err
+	}
+	for _, module := range modules {
+		c.Modules = append(c.Modules, guest.Module{Path: module.Path, Commit: module.Commit.String()})
+	}
+	if len(missing) > 0 {
+		warn(j, "These submodules are empty in the sandbox: %s. Fetch them with `git submodule update --init --recursive`", strings.Join(missing, ", "))
+	}
+	if c.LFS, missing, err = e.store.ImportLFS(ctx, place.commit); err != nil {
+		return c, err
+	} else if len(missing) > 0 {
+		warn(j, "%d LFS files, such as %s, are only pointers in the sandbox. Fetch them with `git lfs pull`", len(missing), missing[0])
+	}
+	c.Shallow = e.store.Shallow()
+	for _, name := range e.config.Sandbox.Copy {
+		if entry, _ := e.store.Lookup(place.commit.Tree, name); !entry.Hash.IsZero() {
+			return c, fmt.Errorf("sandbox.copy names %s, which git tracks: name only files and folders that are not committed", name)
+		}
+		c.Exclude = append(c.Exclude, worktree.Literal(name))
+	}
+	c.Files, err = readCopied(e.checkout.Root, e.config.Sandbox.Copy)
+	return c, err
+}
+
+// readCopied reads the files and folders of sandbox.copy. No link may lead out of the checkout.
+func readCopied(dir string, names []string) (files []guest.File, err error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	var size int64
+	for _, name := range names {
+		err := fs.WalkDir(root.FS(), path.Clean(name), func(name string, _ fs.DirEntry, err error) error {
+			info, statErr := root.Stat(name)
+			if err != nil || statErr != nil || !info.Mode().IsRegular() {
+				return statErr
+			}
+			if size += info.Size(); size > maxCopied {
+				return errors.New("its files are larger than 64 MiB together: use sandbox.mounts for large ones")
+			}
+			data, err := root.ReadFile(name)
+			files = append(files, guest.File{Path: name, Data: data, Executable: info.Mode()&0o100 != 0})
+			return err
+		})
+		if err != nil {
+			return nil, fmt.Errorf("sandbox.copy: %w", err)
+		}
+	}
+	return files, nil
+}
+
+func warn(j *journal.Journal, format string, args ...any) {
+	j.Emit(journal.Event{Kind: journal.Warning, Message: fmt.Sprintf(format, args...)})
+}
+
+func notice(j *journal.Journal, format string, args ...any) {
+	j.Emit(journal.Event{Kind: journal.Notice, Message: fmt.Sprintf(format, args...)})
+}

@@ -1,0 +1,172 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"ralph/internal/config"
+	"ralph/internal/journal"
+	"ralph/internal/tasks"
+	"ralph/internal/ui"
+	"ralph/orchestrator"
+	"ralph/policy"
+)
+
+const (
+	maxWorkers = 1000
+	// epicOfBranch is the value of a bare --beads.
+	epicOfBranch = "auto"
+)
+
+type runOptions struct {
+	agentFlags
+	path, prompt, beads, branch string
+	dryRun, json                bool
+	carryOn, overnight          bool
+	resetCircuit, noHooks       bool
+	workers                     int
+	limits                      config.Limits
+
+	// args is the command line as it was typed.
+	args    []string
+	changed func(flag string) bool
+}
+
+func newRunCommand(args []string) *cobra.Command {
+	o := &runOptions{args: args}
+	cmd := &cobra.Command{
+		Use:     "run [PATH]",
+		Aliases: []string{"start"},
+		Short:   "Work through a task list, and land each verified task as a commit",
+		Long: `Work through a task list. Each task goes to an agent in a fresh container, and
+lands on the run branch once the gates pass on it. The same command carries a run on.
+
+PATH is a task file, or a folder with prd.json. The default is .ralph/prd.json,
+then prd.json, then Beads.
+
+Exit codes: 0 all done, 1 error, 2 a limit was reached, 3 tasks remain failed or
+blocked, 130 interrupted, 143 terminated.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			o.path, o.changed = strings.Join(paths, ""), cmd.Flags().Changed
+			return o.run(cmd.Context())
+		},
+	}
+	o.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&o.prompt, "prompt", "", "loop on the prompt in this `FILE`, in place of a task list")
+	flags.StringVar(&o.beads, "beads", "", "take the tasks from Beads: the current branch's epic, or --beads=`EPIC`")
+	flags.Lookup("beads").NoOptDefVal = epicOfBranch
+	flags.StringVar(&o.branch, "branch", "", "branch to commit to (default: the list's branchName, or ralph/<name>)")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "show the plan, and start and write nothing")
+	flags.BoolVar(&o.carryOn, "continue", false, "insist that there is a run to carry on")
+	flags.BoolVar(&o.overnight, "overnight", false, "run at the moderate safety level or above")
+	o.registerLoop(cmd)
+	return cmd
+}
+
+// registerLoop adds the flags of every command that works through tasks.
+func (o *runOptions) registerLoop(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&o.json, "json", false, "print one JSON event a line")
+	flags.IntVar(&o.workers, "parallel", 1, "work on up to `N` tasks at once")
+	flags.IntVar(&o.limits.MaxIterations, "max-iterations", 50, "stop after `N` iterations")
+	flags.IntVar(&o.limits.CallsPerHour, "calls", 100, "start at most `N` agents an hour")
+	flags.Float64Var(&o.limits.BudgetUSD, "budget", 0, "stop once the model has cost this many `USD`")
+	flags.DurationVar(&o.limits.MaxDuration, "max-duration", 12*time.Hour, "stop after this long")
+	flags.BoolVar(&o.resetCircuit, "reset-circuit", false, "close the circuit breaker first")
+	flags.BoolVar(&o.noHooks, "no-hooks", false, "run none of the configured hooks")
+}
+
+func (o *runOptions) configure(root string, level policy.Level) (*config.Config, error) {
+	switch given := o.limits; {
+	case given.MaxIterations < 1:
+		return nil, errors.New("--max-iterations must be 1 or more")
+	case given.CallsPerHour < 1:
+		return nil, errors.New("--calls must be 1 or more")
+	case given.MaxDuration <= 0:
+		return nil, errors.New("--max-duration must be more than zero, as in 90m or 8h")
+	case given.BudgetUSD < 0 || math.IsNaN(given.BudgetUSD) || math.IsInf(given.BudgetUSD, 0):
+		return nil, errors.New("--budget must be an amount in US dollars, or 0 for none")
+	case o.workers < 1 || o.workers > maxWorkers:
+		return nil, fmt.Errorf("--parallel must be from 1 to %d", maxWorkers)
+	}
+	cfg, err := o.agentFlags.configure(root, level)
+	if err != nil {
+		return nil, err
+	}
+	override(&cfg.Limits.MaxIterations, o.limits.MaxIterations, o.changed("max-iterations"))
+	override(&cfg.Limits.CallsPerHour, o.limits.CallsPerHour, o.changed("calls"))
+	override(&cfg.Limits.BudgetUSD, o.limits.BudgetUSD, o.changed("budget"))
+	override(&cfg.Limits.MaxDuration, o.limits.MaxDuration, o.changed("max-duration"))
+	override(&cfg.Safety.Level, max(cfg.Safety.Level, policy.Moderate), o.overnight)
+	override(&cfg.Hooks, config.Hooks{}, o.noHooks)
+	return cfg, nil
+}
+
+func override[T any](setting *T, value T, given bool) {
+	if given {
+		*setting = value
+	}
+}
+
+// again is the command line that carries the run on.
+func (o *runOptions) again() []string {
+	return slices.DeleteFunc(slices.Clone(o.args), func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return name == "--dry-run" || name == "--reset-circuit"
+	})
+}
+
+func (o *runOptions) run(ctx context.Context) error {
+	s, err := findSite(ctx)
+	if err != nil {
+		return err
+	}
+	cfg, err := o.configure(s.checkout.Root, policy.Moderate)
+	if err != nil {
+		return err
+	}
+	request := tasks.Request{Path: o.path, Prompt: o.prompt, Beads: o.beads != ""}
+	if o.beads != epicOfBranch {
+		request.Epic = o.beads
+	}
+	plan, err := s.plan(ctx, request, o.branch, cfg.Git.BaseBranch)
+	if err != nil {
+		return err
+	}
+	last, memory, err := s.runs.Inherit(plan.Branch.Name)
+	if err != nil {
+		return err
+	}
+	if o.carryOn && last.State == journal.NotStarted && !plan.Branch.Continued {
+		return fmt.Errorf("there is no run on %s to carry on: leave out --continue to start one", plan.Branch.Name)
+	}
+	if o.dryRun {
+		o.showPlan(cfg, plan, memory)
+		return nil
+	}
+	summary, err := (&launch{site: s, options: o, config: cfg, plan: plan, console: &ui.Console{Out: os.Stdout, Err: os.Stderr, JSON: o.json}}).run(ctx, memory)
+	if err != nil {
+		return err
+	}
+	return exitCode(summary.State.ExitCode())
+}
+
+// plan opens the tasks that request names.
+func (s *site) plan(ctx context.Context, request tasks.Request, branch, base string) (*orchestrator.Plan, error) {
+	request.Dir, request.Root, request.Branch = s.dir, s.checkout.Root, s.checkout.Branch
+	source, err := tasks.Open(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return orchestrator.NewPlan(ctx, s.checkout, s.store, source, branch, base)
+}

@@ -1,0 +1,223 @@
+// Package journal is the record of a run: one file of events, and the logs of
+// its iterations. The console, --json, status and hooks all read these events,
+// and what a run remembers is a fold of them.
+package journal
+
+import (
+	"time"
+
+	"ralph/internal/gateway"
+)
+
+// Format is the version of the journal's files.
+const Format = 1
+
+// Kind says what an event reports.
+type Kind string
+
+// The kinds of event. docs/output.md lists the fields of each.
+const (
+	RunStarted        Kind = "run_started"
+	Planned           Kind = "planned"
+	Notice            Kind = "notice"
+	Warning           Kind = "warning"
+	SetupStarted      Kind = "setup_started"
+	IterationStarted  Kind = "iteration_started"
+	AgentStarted      Kind = "agent_started"
+	AgentAction       Kind = "agent_action"
+	AgentFinished     Kind = "agent_finished"
+	Retrying          Kind = "retrying"
+	Waiting           Kind = "waiting"
+	UsageLimited      Kind = "usage_limited"
+	Refused           Kind = "refused"
+	GateStarted       Kind = "gate_started"
+	GateFinished      Kind = "gate_finished"
+	IterationFinished Kind = "iteration_finished"
+	TaskDone          Kind = "task_done"
+	TaskFailed        Kind = "task_failed"
+	TaskBlocked       Kind = "task_blocked"
+	TaskRetried       Kind = "task_retried"
+	BreakerChanged    Kind = "breaker_changed"
+	RunFinished       Kind = "run_finished"
+)
+
+// Tag places an event in a run. It is zero for events of the run as a whole.
+type Tag struct {
+	Task string `json:"task,omitempty"`
+	// Key tells apart tasks that have had the same id.
+	Key       string `json:"key,omitempty"`
+	Iteration int    `json:"iteration,omitempty"`
+	Worker    int    `json:"worker,omitempty"`
+}
+
+// Event is one line of the journal. Each kind uses a few of the fields.
+type Event struct {
+	Time time.Time `json:"time"`
+	Kind Kind      `json:"event"`
+	Tag
+
+	Title   string `json:"title,omitempty"`
+	Attempt int    `json:"attempt,omitempty"`
+	// Name is an agent's, a gate's or a refused thing's.
+	Name    string `json:"name,omitempty"`
+	Role    string `json:"role,omitempty"`
+	Message string `json:"message,omitempty"`
+	Remedy  string `json:"remedy,omitempty"`
+	// Output is an excerpt of what a command printed.
+	Output  string        `json:"output,omitempty"`
+	Exit    *int          `json:"exit,omitempty"`
+	Seconds float64       `json:"seconds,omitempty"`
+	Until   time.Time     `json:"until,omitzero"`
+	Usage   gateway.Usage `json:"usage,omitzero"`
+
+	Outcome Outcome `json:"outcome,omitempty"`
+	// Note is what an agent left for later iterations.
+	Note string `json:"note,omitempty"`
+	// Stalled marks an iteration that made no tree which had not been seen before.
+	Stalled  bool     `json:"stalled,omitempty"`
+	Commit   string   `json:"commit,omitempty"`
+	Evidence []string `json:"evidence,omitempty"`
+	// Ref is where a task's unfinished work is kept.
+	Ref string `json:"ref,omitempty"`
+	// Deps is a tree whose dependencies need approval, or were given it.
+	Deps string `json:"deps,omitempty"`
+
+	Run     *Run     `json:"run,omitempty"`
+	Memory  *Memory  `json:"memory,omitempty"`
+	Tasks   []Listed `json:"tasks,omitempty"`
+	Breaker *Breaker `json:"breaker,omitempty"`
+	Summary *Summary `json:"summary,omitempty"`
+}
+
+// Outcome is how an iteration ended.
+type Outcome string
+
+// The outcomes. Continued, Raced and Stopped use up none of a task's attempts.
+const (
+	// Landed finished the task.
+	Landed Outcome = "landed"
+	// Continued left work for the task's next iteration.
+	Continued Outcome = "continued"
+	// Rejected failed, or proved nothing.
+	Rejected Outcome = "rejected"
+	// Raced was overtaken by another task's commit.
+	Raced Outcome = "raced"
+	// Parked waits for the user.
+	Parked Outcome = "blocked"
+	// Stopped was cut short by the end of the run.
+	Stopped Outcome = "stopped"
+)
+
+// Run describes a run as it starts.
+type Run struct {
+	Format int    `json:"format"`
+	ID     string `json:"id"`
+	// Args is the command line that carries the run on, less the program.
+	Args          []string `json:"args"`
+	Source        string   `json:"source"`
+	Branch        string   `json:"branch"`
+	MaxIterations int      `json:"max_iterations"`
+	CallsPerHour  int      `json:"calls_per_hour"`
+	MaxSeconds    float64  `json:"max_seconds"`
+	BudgetUSD     float64  `json:"budget_usd"`
+	Workers       int      `json:"workers"`
+	SafetyLevel   string   `json:"safety_level"`
+	Engine        string   `json:"engine"`
+	Image         string   `json:"image"`
+	Agent         string   `json:"agent"`
+	Providers     []string `json:"providers"`
+}
+
+// Listed is a task as the task list and the branch have it.
+type Listed struct {
+	ID        string   `json:"id"`
+	Key       string   `json:"key"`
+	Title     string   `json:"title"`
+	DependsOn []string `json:"depends_on,omitempty"`
+	Done      bool     `json:"done,omitempty"`
+	// Blocked is why the list itself holds the task back.
+	Blocked  string   `json:"blocked,omitempty"`
+	Commit   string   `json:"commit,omitempty"`
+	Evidence []string `json:"evidence,omitempty"`
+}
+
+// BreakerState is how far the circuit breaker has tripped.
+type BreakerState string
+
+// The breaker's states.
+const (
+	BreakerClosed   BreakerState = "CLOSED"
+	BreakerHalfOpen BreakerState = "HALF_OPEN"
+	BreakerOpen     BreakerState = "OPEN"
+)
+
+// Breaker is all that the circuit breaker remembers.
+type Breaker struct {
+	State  BreakerState `json:"state"`
+	Reason string       `json:"reason,omitempty"`
+	// Since and Key are when the breaker half opened, and at which task.
+	Since time.Time `json:"since,omitzero"`
+	Key   string    `json:"key,omitempty"`
+	// Error is a digest of the last error, and Repeats how often it came in a row.
+	Error   string `json:"error,omitempty"`
+	Repeats int    `json:"repeats,omitempty"`
+}
+
+// RunState is how a run stands.
+type RunState string
+
+// The states of a run.
+const (
+	Running     RunState = "running"
+	Complete    RunState = "complete"
+	Incomplete  RunState = "incomplete"
+	AtLimit     RunState = "limit"
+	Errored     RunState = "error"
+	Interrupted RunState = "interrupted"
+	Terminated  RunState = "terminated"
+	// Crashed is a run that died without a last event.
+	Crashed RunState = "crashed"
+	// NotStarted stands in where there has been no run.
+	NotStarted RunState = "none"
+)
+
+// ExitCode is the exit code of a run that ends in this state.
+func (s RunState) ExitCode() int {
+	switch s {
+	case Complete:
+		return 0
+	case AtLimit:
+		return 2
+	case Incomplete:
+		return 3
+	case Interrupted:
+		return 130
+	case Terminated:
+		return 143
+	default:
+		return 1
+	}
+}
+
+// Summary closes a run.
+type Summary struct {
+	State RunState `json:"state"`
+	// Reason says why a run ended early, and what to do about it.
+	Reason     string        `json:"reason,omitempty"`
+	Iterations int           `json:"iterations"`
+	Seconds    float64       `json:"seconds"`
+	Usage      gateway.Usage `json:"usage"`
+	// Completed counts this run's tasks, and Done those of earlier runs too.
+	Completed int `json:"completed"`
+	Done      int `json:"done"`
+	Total     int `json:"total"`
+	Commits   int `json:"commits"`
+	// Branch is the run branch. Ref holds the landed commits that HEAD lacks, if
+	// there are any: it is the branch, unless that could not be moved.
+	Branch string `json:"branch"`
+	Ref    string `json:"ref,omitempty"`
+	// Left lists the failed and the blocked tasks.
+	Left []Task   `json:"left,omitempty"`
+	Args []string `json:"args"`
+	Logs string   `json:"logs,omitempty"`
+}

@@ -1,0 +1,264 @@
+package journal
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"ralph/internal/gateway"
+)
+
+// maxNotes is how many notes a run carries. The journal keeps them all.
+const maxNotes = 200
+
+// State is what a run's events add up to.
+type State struct {
+	Run              Run
+	State            RunState
+	Started, Updated time.Time
+	Iterations       int
+	Usage            gateway.Usage
+	// Waiting is the wait that the run is in, if its Until has not passed.
+	Waiting Event
+	Listed  []Listed
+	Summary *Summary
+	Memory
+
+	running map[string]bool
+}
+
+// Memory is the part of the state that a run hands to the next one on its branch.
+type Memory struct {
+	// Records are by task key.
+	Records map[string]Record `json:"records,omitempty"`
+	Notes   []Note            `json:"notes,omitempty"`
+	Breaker Breaker           `json:"breaker"`
+	// Calls are the starts of agents in the last hour.
+	Calls      []time.Time `json:"calls,omitempty"`
+	LimitUntil time.Time   `json:"limit_until,omitzero"`
+	// Approved are the trees whose dependencies the user allowed.
+	Approved []string `json:"approved,omitempty"`
+	History  History  `json:"history,omitzero"`
+}
+
+// Record is what is known of one task.
+type Record struct {
+	// Turns counts finished iterations, and Attempts those that count towards the limit.
+	Turns    int `json:"turns,omitempty"`
+	Attempts int `json:"attempts,omitempty"`
+	// Stalls counts the last iterations in a row that made no progress.
+	Stalls int `json:"stalls,omitempty"`
+	// State is Done, Failed or Blocked, and empty for a task that may be worked on.
+	State TaskState `json:"state,omitempty"`
+	// Reason and Output are why the last iteration did not finish the task.
+	Reason   string        `json:"reason,omitempty"`
+	Output   string        `json:"output,omitempty"`
+	Ref      string        `json:"ref,omitempty"`
+	Deps     string        `json:"deps,omitempty"`
+	Commit   string        `json:"commit,omitempty"`
+	Evidence []string      `json:"evidence,omitempty"`
+	Usage    gateway.Usage `json:"usage,omitzero"`
+}
+
+// Note is what an agent left for later iterations.
+type Note struct {
+	Task string `json:"task"`
+	Text string `json:"text"`
+}
+
+// History sums up the work done so far, for estimates.
+type History struct {
+	Tasks   int     `json:"tasks"`
+	Seconds float64 `json:"seconds"`
+	CostUSD float64 `json:"cost_usd"`
+}
+
+// TaskState is how a task stands.
+type TaskState string
+
+// The states of a task.
+const (
+	Pending TaskState = "pending"
+	Working TaskState = "running"
+	Done    TaskState = "done"
+	Failed  TaskState = "failed"
+	Blocked TaskState = "blocked"
+)
+
+// Task is a listed task together with its record.
+type Task struct {
+	ID       string    `json:"id"`
+	Key      string    `json:"key"`
+	Title    string    `json:"title"`
+	State    TaskState `json:"state"`
+	Attempts int       `json:"attempts"`
+	Commit   string    `json:"commit"`
+	Evidence []string  `json:"evidence"`
+	Reason   string    `json:"reason,omitempty"`
+	Ref      string    `json:"ref,omitempty"`
+	// NeedsApproval is set for a task that waits for `ralph retry --allow-deps`.
+	NeedsApproval bool `json:"needs_approval,omitempty"`
+	// HeldByList is set for a task that the task list itself holds back.
+	HeldByList bool          `json:"held_by_list,omitempty"`
+	Usage      gateway.Usage `json:"usage,omitzero"`
+}
+
+// NewState is the state before any event.
+func NewState() *State {
+	return &State{State: NotStarted, running: map[string]bool{}, Memory: Memory{Records: map[string]Record{}, Breaker: Breaker{State: BreakerClosed}}}
+}
+
+// Tasks returns every task, in the order of the list.
+func (s *State) Tasks() []Task {
+	tasks := make([]Task, len(s.Listed))
+	for i, listed := range s.Listed {
+		tasks[i] = s.task(listed)
+	}
+	return tasks
+}
+
+func (s *State) task(listed Listed) Task {
+	record := s.Records[listed.Key]
+	task := Task{
+		ID: listed.ID, Key: listed.Key, Title: listed.Title, State: cmp.Or(record.State, Pending),
+		Attempts: record.Attempts, Evidence: []string{}, Usage: record.Usage,
+	}
+	switch {
+	case task.State == Done:
+		task.Commit, task.Evidence = record.Commit, append(task.Evidence, record.Evidence...)
+	case s.running[listed.Key] && s.State == Running:
+		task.State = Working
+		task.Attempts++
+	case listed.Blocked != "":
+		task.State, task.Reason, task.HeldByList = Blocked, listed.Blocked, true
+	default:
+		task.Reason, task.Ref, task.NeedsApproval = record.Reason, record.Ref, record.Deps != ""
+	}
+	return task
+}
+
+// Apply adds an event to the state.
+func (s *State) Apply(e Event) {
+	s.Updated = e.Time
+	switch e.Kind {
+	case RunStarted:
+		if e.Run != nil {
+			s.Run, s.State, s.Started = *e.Run, Running, e.Time
+		}
+		if e.Memory != nil {
+			records := s.Records
+			maps.Copy(records, e.Memory.Records)
+			s.Memory, s.Records = *e.Memory, records
+		}
+	case Planned:
+		s.plan(e.Tasks)
+	case IterationStarted:
+		s.Iterations++
+	case AgentStarted:
+		s.Waiting = Event{}
+		hourAgo := e.Time.Add(-time.Hour)
+		for len(s.Calls) > 0 && !s.Calls[0].After(hourAgo) {
+			s.Calls = s.Calls[1:]
+		}
+		s.Calls = append(s.Calls, e.Time)
+	case AgentFinished:
+		s.Usage = s.Usage.Add(e.Usage)
+		s.History.CostUSD += e.Usage.CostUSD
+	case Waiting:
+		s.Waiting = e
+	case UsageLimited:
+		if e.Until.After(s.LimitUntil) {
+			s.LimitUntil = e.Until
+		}
+	case IterationFinished:
+		s.History.Seconds += e.Seconds
+		if e.Note != "" {
+			s.Notes = append(s.Notes[max(0, len(s.Notes)+1-maxNotes):], Note{e.Task, e.Note})
+		}
+	case TaskDone:
+		s.History.Tasks++
+	case TaskRetried:
+		if e.Deps != "" && !slices.Contains(s.Approved, e.Deps) {
+			s.Approved = append(s.Approved, e.Deps)
+		}
+	case RunFinished:
+		if e.Summary != nil {
+			s.State, s.Summary = e.Summary.State, e.Summary
+		}
+	}
+	if e.Breaker != nil {
+		s.Breaker = *e.Breaker
+	}
+	if e.Key != "" {
+		s.applyToTask(e)
+	}
+}
+
+// plan takes the list's and the branch's word for what is done, and forgets tasks that are gone.
+func (s *State) plan(tasks []Listed) {
+	records := make(map[string]Record, len(s.Records))
+	for _, task := range tasks {
+		record, known := s.Records[task.Key]
+		switch {
+		case task.Done:
+			records[task.Key] = Record{State: Done, Attempts: record.Attempts, Usage: record.Usage, Commit: cmp.Or(task.Commit, record.Commit), Evidence: firstOf(task.Evidence, record.Evidence)}
+		case known && record.State != Done:
+			records[task.Key] = record
+		}
+	}
+	s.Listed, s.Records = tasks, records
+}
+
+func firstOf(a, b []string) []string {
+	if len(a) > 0 {
+		return a
+	}
+	return b
+}
+
+func (s *State) applyToTask(e Event) {
+	record := s.Records[e.Key]
+	switch e.Kind {
+	case IterationStarted:
+		s.running[e.Key] = true
+	case AgentFinished:
+		record.Usage = record.Usage.Add(e.Usage)
+	case IterationFinished:
+		delete(s.running, e.Key)
+		record = record.after(e)
+	case TaskDone:
+		record = Record{State: Done, Attempts: record.Attempts + 1, Usage: record.Usage, Commit: e.Commit, Evidence: e.Evidence}
+	case TaskFailed:
+		record.State, record.Reason = Failed, e.Message
+	case TaskBlocked:
+		record.State, record.Reason, record.Deps = Blocked, e.Message, e.Deps
+	case TaskRetried:
+		if record.State != Done {
+			record = Record{Reason: record.Reason, Output: record.Output, Ref: record.Ref, Usage: record.Usage}
+		}
+	default:
+		return
+	}
+	s.Records[e.Key] = record
+}
+
+// after is the record once an iteration has finished.
+func (r Record) after(e Event) Record {
+	if e.Outcome == Landed {
+		return r
+	}
+	r.Ref = cmp.Or(e.Ref, r.Ref)
+	if e.Outcome == Stopped {
+		return r
+	}
+	r.Turns++
+	r.Reason, r.Output = e.Message, e.Output
+	if e.Outcome == Rejected || e.Outcome == Parked {
+		r.Attempts++
+	}
+	if r.Stalls++; !e.Stalled {
+		r.Stalls = 0
+	}
+	return r
+}

@@ -1,0 +1,102 @@
+package repo
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+// Commit is a commit in the store, with its tree and its first parent.
+type Commit struct{ Hash, Tree, Parent Hash }
+
+// Commit reads a commit.
+func (s *Store) Commit(hash Hash) (Commit, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	decoded, err := object.GetCommit(s.objects, hash)
+	if err != nil {
+		return Commit{}, fmt.Errorf("reading the commit %s: %w", hash, err)
+	}
+	commit := Commit{Hash: hash, Tree: decoded.TreeHash}
+	if len(decoded.ParentHashes) > 0 {
+		commit.Parent = decoded.ParentHashes[0]
+	}
+	return commit, nil
+}
+
+// NewCommit writes a commit of tree on top of parent. It moves no ref.
+func (s *Store) NewCommit(parent, tree Hash, author Identity, message string) (Commit, error) {
+	signature := object.Signature{Name: author.Name, Email: author.Email, When: time.Now()}
+	commit := &object.Commit{Author: signature, Committer: signature, Message: message, TreeHash: tree}
+	if !parent.IsZero() {
+		commit.ParentHashes = []Hash{parent}
+	}
+	hash, err := s.write(commit)
+	return Commit{hash, tree, parent}, err
+}
+
+// FirstCommit returns the empty commit that a repository with no commit starts from.
+func (s *Store) FirstCommit(author Identity) (Commit, error) {
+	name := ref("imported", "first")
+	if hash := s.ref(name); !hash.IsZero() {
+		return s.Commit(hash)
+	}
+	if _, err := s.write(&object.Tree{}); err != nil {
+		return Commit{}, err
+	}
+	commit, err := s.NewCommit(Hash{}, EmptyTree, author, "Start the project\n")
+	if err != nil {
+		return Commit{}, err
+	}
+	return commit, s.setRef(name, commit.Hash)
+}
+
+// Rebase applies work, a commit on an ancestor of tip, to tip. Files that
+// conflict are listed, and carry git's markers in the tree.
+func (s *Store) Rebase(ctx context.Context, work, tip Commit) (tree Hash, conflicts []string, err error) {
+	if work.Parent == tip.Hash {
+		return work.Tree, nil, nil
+	}
+	// The user may have rewritten the branch since. A stand-in for the tip, on
+	// the work's own parent, makes that parent the merge base whatever the history.
+	standIn, err := s.NewCommit(work.Parent, tip.Tree, DefaultIdentity, "tip\n")
+	if err != nil {
+		return Hash{}, nil, err
+	}
+	out, err := s.git.run(ctx, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", standIn.Hash.String(), work.Hash.String())
+	fields := strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
+	if len(fields) == 0 || err != nil && !exitedWith(err, 1) {
+		return Hash{}, nil, fmt.Errorf("merging %s into %s: %w", work.Hash, tip.Hash, err)
+	}
+	// Git can find a conflict that is in no one file, such as a folder renamed two ways.
+	if err != nil && len(fields) == 1 {
+		fields = append(fields, ".")
+	}
+	return ParseHash(fields[0]), fields[1:], nil
+}
+
+var conflictMarker = regexp.MustCompile(`(?m)^(<{7,}|>{7,}) [0-9a-f]{40}\b`)
+
+// CountMarkers counts the conflict markers of the kind that Rebase leaves.
+func CountMarkers(content []byte) int {
+	if text := string(content); !strings.Contains(text, "<<<<<<< ") && !strings.Contains(text, ">>>>>>> ") {
+		return 0
+	}
+	return len(conflictMarker.FindAllIndex(content, -1))
+}
+
+// Subjects lists the subject lines of up to 20 commits that tip has and base lacks, newest first.
+func (s *Store) Subjects(ctx context.Context, base, tip Hash) ([]string, error) {
+	out, err := s.git.run(ctx, "log", "-n20", "--format=%h %s", tip.String(), "^"+base.String())
+	return strings.FieldsFunc(out, func(r rune) bool { return r == '\n' }), err
+}
+
+// Contains reports whether commit is in the history of tip. One that the store no longer has is not.
+func (s *Store) Contains(ctx context.Context, tip, commit Hash) bool {
+	found, _ := s.git.contains(ctx, tip, commit)
+	return found
+}

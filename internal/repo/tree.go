@@ -1,0 +1,222 @@
+package repo
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+// EmptyTree is the tree with no entries.
+var EmptyTree = plumbing.NewHash("4b825dc642cb6eb9a060e54bf8d69288fbee4904")
+
+// Entry is what a path of a tree holds. The zero Entry is nothing.
+type Entry struct {
+	Mode filemode.FileMode
+	Hash Hash
+}
+
+// subtree is the entry's tree, or the zero hash if it is no folder.
+func (e Entry) subtree() Hash {
+	if e.Mode != filemode.Dir {
+		return Hash{}
+	}
+	return e.Hash
+}
+
+// leaf is the entry itself, or nothing if it is a folder.
+func (e Entry) leaf() Entry {
+	if e.Mode == filemode.Dir {
+		return Entry{}
+	}
+	return e
+}
+
+// entries lists a tree. The zero hash is an empty one.
+func (s *Store) entries(tree Hash) ([]object.TreeEntry, error) {
+	if tree.IsZero() || tree == EmptyTree {
+		return nil, nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	decoded, err := object.GetTree(s.objects, tree)
+	if err != nil {
+		return nil, fmt.Errorf("reading the tree %s: %w", tree, err)
+	}
+	return decoded.Entries, nil
+}
+
+// Lookup returns what tree holds at a path with slashes. It follows no symlink.
+func (s *Store) Lookup(tree Hash, name string) (Entry, error) {
+	entry := Entry{filemode.Dir, tree}
+	for part := range strings.SplitSeq(name, "/") {
+		if part == "." {
+			continue
+		}
+		entries, err := s.entries(entry.subtree())
+		i := slices.IndexFunc(entries, func(e object.TreeEntry) bool { return e.Name == part })
+		if i < 0 {
+			return Entry{}, err
+		}
+		entry = Entry{entries[i].Mode, entries[i].Hash}
+	}
+	return entry, nil
+}
+
+// Read returns up to limit bytes from the start of a blob.
+func (s *Store) Read(blob Hash, limit int64) ([]byte, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	encoded, err := s.objects.EncodedObject(plumbing.BlobObject, blob)
+	if err != nil {
+		return nil, fmt.Errorf("reading the blob %s: %w", blob, err)
+	}
+	reader, err := encoded.Reader()
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	return io.ReadAll(io.LimitReader(reader, limit))
+}
+
+type encoder interface {
+	Encode(plumbing.EncodedObject) error
+}
+
+func (s *Store) write(value encoder) (Hash, error) {
+	encoded := &plumbing.MemoryObject{}
+	if err := value.Encode(encoded); err != nil {
+		return Hash{}, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.objects.SetEncodedObject(encoded)
+}
+
+type blob []byte
+
+func (b blob) Encode(to plumbing.EncodedObject) error {
+	to.SetType(plumbing.BlobObject)
+	writer, err := to.Writer()
+	if err != nil {
+		return err
+	}
+	_, err = writer.Write(b)
+	return errors.Join(err, writer.Close())
+}
+
+// WithFile returns tree with a regular file of that content at a path.
+func (s *Store) WithFile(tree Hash, name string, content []byte) (Hash, error) {
+	old, err := s.Lookup(tree, name)
+	if err != nil {
+		return Hash{}, err
+	}
+	entry := Entry{Mode: filemode.Regular}
+	if old.Mode == filemode.Executable {
+		entry.Mode = old.Mode
+	}
+	if entry.Hash, err = s.write(blob(content)); err != nil {
+		return Hash{}, err
+	}
+	return s.with(tree, name, entry)
+}
+
+// Restore returns tree with the paths, files or folders, as from has them, and lists those that differed.
+func (s *Store) Restore(tree, from Hash, names []string) (restored Hash, differed []string, err error) {
+	for _, name := range names {
+		now, nowErr := s.Lookup(tree, name)
+		was, wasErr := s.Lookup(from, name)
+		if err := errors.Join(nowErr, wasErr); err != nil {
+			return Hash{}, nil, err
+		}
+		if now != was {
+			differed = append(differed, name)
+			if tree, err = s.with(tree, name, was); err != nil {
+				return Hash{}, nil, err
+			}
+		}
+	}
+	return tree, differed, nil
+}
+
+func (s *Store) with(tree Hash, name string, entry Entry) (Hash, error) {
+	entries, err := s.entries(tree)
+	if err != nil {
+		return Hash{}, err
+	}
+	first, rest, nested := strings.Cut(name, "/")
+	var old Entry
+	if i := slices.IndexFunc(entries, func(e object.TreeEntry) bool { return e.Name == first }); i >= 0 {
+		old = Entry{entries[i].Mode, entries[i].Hash}
+		entries = slices.Delete(entries, i, i+1)
+	}
+	if nested {
+		inner, err := s.with(old.subtree(), rest, entry)
+		if err != nil {
+			return Hash{}, err
+		}
+		entry = Entry{filemode.Dir, inner}
+	}
+	if entry != (Entry{}) && entry.Hash != EmptyTree {
+		entries = append(entries, object.TreeEntry{Name: first, Mode: entry.Mode, Hash: entry.Hash})
+	}
+	slices.SortFunc(entries, func(a, b object.TreeEntry) int { return strings.Compare(sortName(a), sortName(b)) })
+	return s.write(&object.Tree{Entries: entries})
+}
+
+// sortName gives git's order, in which a folder sorts as if it ended in a slash.
+func sortName(entry object.TreeEntry) string {
+	if entry.Mode == filemode.Dir {
+		return entry.Name + "/"
+	}
+	return entry.Name
+}
+
+// Digest sums up the files of a tree, at any depth, whose paths match. It
+// remembers folders that it has seen, so one store must always get the same match.
+func (s *Store) Digest(tree Hash, match func(path string) bool) (Hash, error) {
+	return s.digest(folder{tree: tree}, match)
+}
+
+type folder struct {
+	path string
+	tree Hash
+}
+
+func (s *Store) digest(dir folder, match func(path string) bool) (Hash, error) {
+	s.mu.Lock()
+	digest, known := s.digests[dir]
+	s.mu.Unlock()
+	if known {
+		return digest, nil
+	}
+	entries, err := s.entries(dir.tree)
+	if err != nil {
+		return Hash{}, err
+	}
+	var matched []byte
+	for _, entry := range entries {
+		if entry.Mode == filemode.Dir {
+			if entry.Hash, err = s.digest(folder{dir.path + entry.Name + "/", entry.Hash}, match); err != nil {
+				return Hash{}, err
+			}
+		} else if !match(dir.path + entry.Name) {
+			continue
+		}
+		if !entry.Hash.IsZero() {
+			matched = fmt.Appendf(matched, "%s\x00%s", entry.Name, entry.Hash)
+		}
+	}
+	if len(matched) > 0 {
+		digest = plumbing.ComputeHash(plumbing.BlobObject, matched)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.digests[dir] = digest
+	return digest, nil
+}

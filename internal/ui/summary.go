@@ -1,0 +1,68 @@
+package ui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ralph/internal/journal"
+)
+
+// shownLeft is how many parked tasks a summary spells out, so that it fits a screen.
+const shownLeft = 8
+
+// DescribeSummary says how a run ended, and what to type next.
+func DescribeSummary(s journal.Summary) string {
+	work := fmt.Sprintf("%d iterations, %d tasks completed in %s", s.Iterations, s.Completed, Duration(s.Seconds))
+	var lines []string
+	switch s.State {
+	case journal.Complete:
+		lines = append(lines, "Complete! "+work)
+	case journal.Incomplete:
+		lines = append(lines, "Stopped with tasks failed or blocked. "+work)
+	case journal.Errored:
+		lines = append(lines, "Stopped by an error. "+work)
+	default:
+		lines = append(lines, s.Reason+". "+work)
+	}
+	lines = append(lines, fmt.Sprintf("Tasks: %d of %d done. Commits: %d. Cost: %s", s.Done, s.Total, s.Commits, Cost(s.Usage)))
+	for _, task := range s.Left[:min(len(s.Left), shownLeft)] {
+		lines = append(lines, fmt.Sprintf("  %s (%s) is %s: %.400s", task.ID, Line(task.Title), task.State, Line(task.Reason)))
+		if task.Ref != "" {
+			lines = append(lines, "    Its work: "+Command("git", "show", task.Ref))
+		}
+	}
+	if more := len(s.Left) - shownLeft; more > 0 {
+		lines = append(lines, fmt.Sprintf("  and %d more, which `ralph status` lists", more))
+	}
+	if steps := nextSteps(s); len(steps) > 0 {
+		lines = append(lines, "Next steps:\n  "+strings.Join(steps, "\n  "))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func nextSteps(s journal.Summary) (steps []string) {
+	if s.Ref != "" {
+		steps = append(steps, "Review the commits: "+Command("git", "log", "--stat", "HEAD.."+s.Ref))
+	}
+	if s.Ref != "" && s.Ref != s.Branch {
+		steps = append(steps, fmt.Sprintf("ralph does not move a branch that is checked out or that you moved. On %s, take the commits: %s", s.Branch, Command("git", "merge", "--ff-only", s.Ref)))
+	} else if s.Ref != "" && s.State == journal.Complete {
+		steps = append(steps, "Take them: "+Command("git", "merge", s.Ref))
+	}
+	for _, task := range s.Left {
+		if task.NeedsApproval {
+			steps = append(steps, "Approve the dependencies: "+Ralph("retry", task.ID, "--allow-deps"))
+		}
+	}
+	if slices.ContainsFunc(s.Left, func(task journal.Task) bool { return !task.NeedsApproval && !task.HeldByList }) {
+		steps = append(steps, "Mend the cause or reword the task, and give the tasks another go: ralph retry")
+	}
+	if s.State != journal.Complete {
+		steps = append(steps, "Carry on: "+Ralph(s.Args...))
+		if s.Logs != "" && s.Iterations > 0 {
+			steps = append(steps, "Read the logs in "+s.Logs)
+		}
+	}
+	return steps
+}

@@ -1,0 +1,246 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"ralph/internal/gateway"
+	"ralph/internal/repo"
+	"ralph/sandbox"
+	"ralph/sandbox/guest"
+)
+
+const (
+	startTimeout = 2 * time.Minute
+	// chores bounds the guest's own work, such as a checkout, so that a stuck one cannot hold a run for ever.
+	chores = time.Hour
+	// maxUpload caps a snapshot at a level that sets no disk limit.
+	maxUpload = 64 << 30
+)
+
+// View is what a job sees in its workspace: a tree, with git's HEAD at a commit.
+type View struct{ Head, Tree repo.Hash }
+
+// ViewOf shows a commit as it is.
+func ViewOf(commit repo.Commit) View { return View{commit.Hash, commit.Tree} }
+
+// Box is one fresh container on a worktree.
+type Box struct {
+	w         *Worktree
+	pool      *Pool
+	container sandbox.Container
+	client    *guest.Client
+
+	needs    needs
+	commands int
+	// network is how the running command reaches out, and nil between commands.
+	network atomic.Pointer[network]
+	// busy is set while a call may not have finished inside.
+	busy bool
+}
+
+type network struct {
+	session *gateway.Session
+	ports   []int
+}
+
+func (w *Worktree) start(ctx context.Context) (*Box, error) {
+	p := w.pool
+	if err := w.makeDirs(); err != nil {
+		return nil, err
+	}
+	// A start that is given up halfway could leave a container that nobody knows of.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
+	defer cancel()
+	container, err := p.Engine.Start(ctx, p.spec(w.dir))
+	if err != nil {
+		return nil, fmt.Errorf("starting a container: %w", err)
+	}
+	b := &Box{w: w, pool: p, container: container}
+	if err := b.greet(ctx); err != nil {
+		b.remove()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *Box) greet(ctx context.Context) (err error) {
+	if b.client, err = guest.Connect(b.container, b.serve); err != nil {
+		return err
+	}
+	hello := guest.Hello{Ports: []uint16{gateway.Port}, Rules: b.pool.rules(needs{})}
+	for _, port := range slices.Concat(b.pool.Forward, b.pool.RegistryPorts) {
+		if !slices.Contains(hello.Ports, uint16(port)) {
+			hello.Ports = append(hello.Ports, uint16(port))
+		}
+	}
+	confined, err := b.client.Hello(ctx, hello)
+	if err != nil {
+		return b.explain(err)
+	} else if !confined {
+		return b.pool.noteUnconfined()
+	}
+	return nil
+}
+
+// serve takes a connection from one of the sandbox's loopback ports.
+func (b *Box) serve(port uint16, conn net.Conn) {
+	network := b.network.Load()
+	if network != nil && port == gateway.Port {
+		network.session.Serve(conn)
+		return
+	}
+	defer conn.Close()
+	if network != nil && slices.Contains(network.ports, int(port)) {
+		if local, err := net.Dial("tcp", net.JoinHostPort("localhost", strconv.Itoa(int(port)))); err == nil {
+			guest.Splice(conn, local)
+		}
+	}
+}
+
+// errOutOfMemory is a container that the kernel killed whole.
+var errOutOfMemory = errors.New("the container ran out of memory")
+
+// explain adds to a lost stream what the engine knows of the container's end.
+func (b *Box) explain(err error) error {
+	if !errors.Is(err, guest.ErrLost) {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	exit, waitErr := b.container.Wait(ctx)
+	switch {
+	case waitErr != nil:
+		return fmt.Errorf("%w: %w", guest.ErrLost, waitErr)
+	case exit.OutOfMemory:
+		return fmt.Errorf("%w: %w", guest.ErrLost, errOutOfMemory)
+	}
+	return fmt.Errorf("%w: it exited with %d. %s", guest.ErrLost, exit.Code, strings.TrimSpace(exit.Stderr))
+}
+
+// do makes a call that is the guest's own work.
+func (b *Box) do(ctx context.Context, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, chores, errors.New("the container did not answer for an hour"))
+	defer cancel()
+	err := b.explain(call(ctx))
+	b.busy = b.busy || err != nil
+	return err
+}
+
+// Usable reports whether the container can take another call.
+func (b *Box) Usable() bool { return !b.busy && !b.client.Lost() }
+
+// Close removes the container. It waits for that only if something may still
+// be running in there, since the worktree is about to be used again.
+func (b *Box) Close() {
+	if b.Usable() {
+		b.pool.background.Go(b.remove)
+		return
+	}
+	b.w.have = repo.Hash{}
+	b.remove()
+}
+
+func (b *Box) remove() {
+	if err := b.container.Close(); err != nil {
+		b.pool.failedToRemove(fmt.Errorf("removing a container: %w", err))
+	}
+}
+
+func (b *Box) describe(view View) guest.Checkout {
+	c := b.pool.Checkout
+	c.Head, c.Tree = view.Head.String(), view.Tree.String()
+	c.Exclude = slices.Concat(c.Exclude, union(b.pool.base.ignore, b.needs.ignore))
+	for _, made := range b.w.state.Installed.Made {
+		c.Exclude = append(c.Exclude, Literal(made))
+	}
+	return c
+}
+
+// Literal is the gitignore pattern for exactly that path.
+func Literal(name string) string {
+	return "/" + strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?").Replace(name)
+}
+
+// checkout brings the workspace to a view, and installs nothing.
+func (b *Box) checkout(ctx context.Context, view View) error {
+	c := b.describe(view)
+	if b.canAdvance(view.Tree) {
+		c.Have = b.w.have.String()
+	}
+	b.w.have = repo.Hash{}
+	err := b.do(ctx, func(ctx context.Context) error { return b.client.Checkout(ctx, c) })
+	if err == nil {
+		b.w.have = view.Tree
+	}
+	return err
+}
+
+// canAdvance reports whether touching only the files that differ is enough. It
+// is not where the rules change for files that are already there.
+func (b *Box) canAdvance(tree repo.Hash) bool {
+	if b.w.have.IsZero() {
+		return false
+	}
+	changes, err := b.pool.Store.Diff(b.w.have, tree)
+	return err == nil && !slices.ContainsFunc(changes, func(change repo.Change) bool {
+		name := path.Base(change.Path)
+		return name == ".gitignore" || name == ".gitattributes" || change.Old.Mode == filemode.Submodule
+	})
+}
+
+// Snapshot puts the workspace, last brought to from, into the store. An error
+// that is a *repo.RejectedError is the fault of what is in the workspace.
+func (b *Box) Snapshot(ctx context.Context, from View) (tree repo.Hash, err error) {
+	limit := b.pool.Policy.Disk
+	if limit == 0 {
+		limit = maxUpload
+	}
+	upload := b.pool.Store.NewUpload(limit)
+	defer upload.Close()
+	b.needs = b.pool.needsOf(from.Tree)
+	var named string
+	err = b.do(ctx, func(ctx context.Context) (err error) {
+		named, err = b.client.Snapshot(ctx, b.describe(from), upload.Pack, upload.LFS)
+		return err
+	})
+	if err != nil {
+		return tree, err
+	}
+	b.w.have, err = upload.Accept(ctx, named)
+	return b.w.have, err
+}
+
+// ReadFile returns a file of the container, which is empty if there is none.
+// One that is larger than limit is a *repo.RejectedError.
+func (b *Box) ReadFile(ctx context.Context, path string, limit int) (string, error) {
+	content := &capped{left: limit}
+	err := b.do(ctx, func(ctx context.Context) error { return b.client.ReadFile(ctx, path, content) })
+	if errors.Is(err, io.ErrShortWrite) {
+		return "", &repo.RejectedError{Reason: fmt.Sprintf("%s is larger than %d bytes", path, limit)}
+	}
+	return content.text.String(), err
+}
+
+type capped struct {
+	text strings.Builder
+	left int
+}
+
+func (c *capped) Write(p []byte) (int, error) {
+	if c.left -= len(p); c.left < 0 {
+		return 0, io.ErrShortWrite
+	}
+	return c.text.Write(p)
+}

@@ -1,0 +1,147 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"ralph/internal/gateway"
+	"ralph/internal/journal"
+	"ralph/internal/repo"
+	"ralph/policy"
+	"ralph/sandbox/guest"
+)
+
+// Job is a command to run in the workspace.
+type Job struct {
+	Step      policy.Step
+	Tag       journal.Tag
+	Args, Env []string
+	// Model is nil for a job without model access.
+	Model *gateway.Needs
+	guest.IO
+	// Timeout bounds the job, and Idle a time in which it shows no sign of work. Zero is no bound.
+	Timeout, Idle time.Duration
+}
+
+// Shell is the command line that runs a script.
+func Shell(script string) []string { return []string{"sh", "-c", script} }
+
+// Result is how a job ended.
+type Result struct {
+	guest.Exit
+	// Killed says which limit ended the job, as in "ran out of time after 10m0s".
+	Killed string
+	gateway.Report
+}
+
+// OK reports whether the job ran to its end and exited with zero.
+func (r Result) OK() bool { return r.Code == 0 && r.Killed == "" }
+
+// Failure says how a job that is not OK ended.
+func (r Result) Failure() string {
+	switch {
+	case r.Killed != "":
+		return r.Killed
+	case r.NotStarted != "":
+		return "could not be started: " + r.NotStarted
+	}
+	return fmt.Sprintf("exited with %d", r.Code)
+}
+
+// Run runs a job to its end. If ctx ends first, the job is killed, the error is
+// the context's cause, and the container can still take a snapshot.
+func (b *Box) Run(ctx context.Context, job Job) (Result, error) {
+	p := b.pool
+	netLog := p.Journal.Log(job.Tag.Iteration, journal.NetworkLog)
+	defer netLog.Close()
+	refusals := &refusals{journal: p.Journal, tag: job.Tag}
+	session := p.Gateway.Open(gateway.Access{
+		Model: job.Model, ProviderTools: p.Policy.ProviderTools, Hosts: p.Policy.Hosts(job.Step, p.Registries),
+		OnRefusal: refusals.report,
+		OnRequest: func(r gateway.Request) { logRequest(netLog, r) },
+	})
+	ports := p.Forward
+	if p.Policy.Registries(job.Step) {
+		ports = slices.Concat(ports, p.RegistryPorts)
+	}
+	b.network.Store(&network{session, ports})
+	b.w.have = repo.Hash{}
+	b.commands++
+	command := guest.Command{ID: b.commands, Args: job.Args, Env: slices.Concat(p.env(), session.Env(), job.Env), Rules: p.rules(b.needs), Files: p.Settings}
+
+	result, err := b.supervise(ctx, job, command, session)
+	b.network.Store(nil)
+	result.Report = session.Close()
+	for _, name := range result.Denied {
+		refusals.report(gateway.Refusal{Target: name, Reason: "the command is not allowed at " + p.Policy.Level.String(), Remedy: "add it to safety.allow_commands"})
+	}
+	if errors.Is(err, errOutOfMemory) {
+		result.Code, result.OutOfMemory, err = 137, true, nil
+	}
+	if result.OutOfMemory && result.Code != 0 {
+		result.Killed = "ran out of memory"
+		if limit := p.Policy.Limits.Memory; limit > 0 {
+			result.Killed += " at " + units.BytesSize(float64(limit)) + ", the limit that safety.memory sets"
+		}
+	}
+	return result, err
+}
+
+// supervise runs the command, and stops it when ctx ends or it passes a limit.
+func (b *Box) supervise(ctx context.Context, job Job, command guest.Command, session *gateway.Session) (result Result, err error) {
+	const grace = 10 * time.Second
+	output := &lastWrite{}
+	streams := guest.IO{Stdin: job.Stdin, Stdout: output.of(job.Stdout), Stderr: output.of(job.Stderr)}
+	watching, finish := context.WithCancel(ctx)
+	call, abandon := context.WithCancelCause(context.WithoutCancel(ctx))
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		result.Killed = watch(watching, b.limits(job, output, session))
+		if call.Err() == nil {
+			defer time.AfterFunc(grace, func() { abandon(errors.New("the container did not stop when told to")) }).Stop()
+			_ = b.client.Stop(call, command.ID) // Run reports a stream that is lost.
+			<-call.Done()
+		}
+	})
+	exit, err := b.client.Run(call, command, streams)
+	abandon(nil)
+	finish()
+	watcher.Wait()
+	result.Exit = exit
+	if err != nil {
+		b.busy = true
+		return result, b.explain(err)
+	}
+	return result, context.Cause(ctx)
+}
+
+func logRequest(log io.Writer, r gateway.Request) {
+	verdict := "allowed"
+	if !r.Allowed {
+		verdict = "refused"
+	}
+	fmt.Fprintf(log, "%s %s %s:%d sent %d received %d\n", time.Now().Format(time.TimeOnly), verdict, r.Host, r.Port, r.Sent, r.Received)
+}
+
+// maxRefusals is how many different refusals of one job become events. The network log has the rest.
+const maxRefusals = 20
+
+type refusals struct {
+	journal *journal.Journal
+	tag     journal.Tag
+	seen    []gateway.Refusal
+}
+
+func (r *refusals) report(refusal gateway.Refusal) {
+	if len(r.seen) < maxRefusals && !slices.Contains(r.seen, refusal) {
+		r.seen = append(r.seen, refusal)
+		r.journal.Emit(journal.Event{Kind: journal.Refused, Tag: r.tag, Name: refusal.Target, Message: refusal.Reason, Remedy: refusal.Remedy})
+	}
+}

@@ -1,0 +1,204 @@
+// Package worktree runs jobs in sandboxes. It owns the worktrees, which stay
+// warm from one iteration to the next, and the fresh containers that work in
+// them, and it joins each job to the gateway under the safety level.
+//
+// The host never opens a file inside a worktree. The guest does all of that.
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"ralph/internal/gateway"
+	"ralph/internal/journal"
+	"ralph/internal/project"
+	"ralph/internal/repo"
+	"ralph/policy"
+	"ralph/sandbox"
+	"ralph/sandbox/guest"
+)
+
+// Options is what all the worktrees of a run share.
+type Options struct {
+	Engine  sandbox.Engine
+	Image   sandbox.Image
+	Guest   guest.Program
+	Store   *repo.Store
+	Gateway *gateway.Gateway
+	Journal *journal.Journal
+	Policy  policy.Policy
+	// Dir holds the worktrees, and Owner labels the containers.
+	Dir, Owner string
+
+	// Registries are the hosts of the user's package registries.
+	Registries policy.Hosts
+	// Env is for every job, and SetupEnv for setup on trees that the user vouches for.
+	Env, SetupEnv []string
+	Mounts        []sandbox.Mount
+	// Settings are files for every job, by absolute path.
+	Settings []guest.File
+	// Forward lists the host's loopback ports that a sandbox reaches, and
+	// RegistryPorts those that it reaches whenever it may reach the registries.
+	Forward, RegistryPorts []int
+	// Setup is nil where it is to be detected.
+	Setup []string
+	// Programs may run at strict, besides those that a tree's toolchain needs.
+	Programs []string
+	// Checkout has the fields that are the same for every tree.
+	Checkout guest.Checkout
+}
+
+// Pool is a checkout's worktrees, for the length of one run.
+type Pool struct {
+	Options
+
+	// base is what the user's own commit needs.
+	base needs
+	// background counts the containers that are starting or being removed.
+	background sync.WaitGroup
+
+	mu         sync.Mutex
+	worktrees  map[string]*Worktree
+	known      map[repo.Hash]needs
+	unconfined bool
+	errs       []error
+}
+
+// NewPool starts nothing yet.
+func NewPool(options Options) *Pool {
+	return &Pool{Options: options, worktrees: map[string]*Worktree{}, known: map[repo.Hash]needs{}}
+}
+
+// Worktree returns the worktree of that name. One goroutine at a time may use it.
+func (p *Pool) Worktree(name string) *Worktree {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.worktrees[name] == nil {
+		p.worktrees[name] = p.newWorktree(filepath.Join(p.Dir, "worktrees", name))
+	}
+	return p.worktrees[name]
+}
+
+// Existing returns the worktrees on disk whose names start with prefix.
+func (p *Pool) Existing(prefix string) (found []*Worktree) {
+	entries, _ := os.ReadDir(filepath.Join(p.Dir, "worktrees")) // The folder is made with the first one.
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), prefix) {
+			found = append(found, p.Worktree(entry.Name()))
+		}
+	}
+	return found
+}
+
+// Close removes the containers that are still waiting for a job, and waits until all are gone.
+func (p *Pool) Close() error {
+	for _, w := range p.worktrees {
+		w.cool()
+	}
+	p.background.Wait()
+	if len(p.errs) == 0 {
+		return nil
+	}
+	// An engine that was away when a container was to go may be back.
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	if err := p.Engine.Sweep(ctx, p.Owner); err != nil {
+		return errors.Join(p.errs[0], err)
+	}
+	return nil
+}
+
+func (p *Pool) failedToRemove(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.errs = append(p.errs, err)
+}
+
+// spec describes a container for the worktree in dir.
+func (p *Pool) spec(dir string) sandbox.Spec {
+	mounts := []sandbox.Mount{
+		{Source: filepath.Join(dir, workspaceDir), Target: guest.Workspace, Writable: true},
+		{Source: filepath.Join(dir, cacheDir), Target: guest.Cache, Writable: true},
+		{Source: filepath.Join(dir, gitDir), Target: guest.GitDir, Writable: true},
+		{Source: p.Guest.Dir, Target: guest.BinDir},
+		{Source: p.Store.ObjectsDir(), Target: guest.StoreDir + "/objects"},
+		{Source: p.seedsDir(), Target: guest.SeedDir},
+	}
+	if p.Checkout.LFS {
+		mounts = append(mounts, sandbox.Mount{Source: p.Store.LFSDir(), Target: guest.StoreDir + "/lfs"})
+	}
+	return sandbox.Spec{
+		Owner: p.Owner, Image: p.Image, Command: p.Guest.Command, Limits: p.Policy.Limits,
+		Mounts: append(mounts, p.Mounts...),
+		Tmpfs: []sandbox.Tmpfs{
+			{Target: guest.Temp, Size: p.Policy.Disk},
+			{Target: guest.Home, Size: p.Policy.Disk},
+			{Target: guest.RunDir, Size: 64 << 20},
+		},
+	}
+}
+
+// env is the environment of every job. It travels on the stream, so no engine records it.
+func (p *Pool) env() []string {
+	return slices.Concat(
+		[]string{"HOME=" + guest.Home, "USER=sandbox", "TMPDIR=" + guest.Temp, "LANG=C.UTF-8", "CI=true", "NO_COLOR=1"},
+		project.CacheEnv(guest.Cache), p.Env)
+}
+
+// rules are the programs that a job may run on a tree with those needs.
+func (p *Pool) rules(n needs) guest.Rules {
+	path := "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+	for _, variable := range slices.Concat(p.Image.Env, p.Env) {
+		if value, found := strings.CutPrefix(variable, "PATH="); found {
+			path = cmp.Or(value, path)
+		}
+	}
+	rules := guest.Rules{Path: project.SearchPath(guest.Workspace, guest.Cache, path)}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.unconfined {
+		rules.Commands = p.Policy.Commands(union(p.Programs, p.base.programs, n.programs))
+	}
+	return rules
+}
+
+// noteUnconfined deals with a kernel that cannot enforce the command list.
+func (p *Pool) noteUnconfined() error {
+	const cause = "this kernel cannot restrict commands, which needs Linux 5.19 or later with Landlock on"
+	if p.Policy.MustLimit {
+		return &FatalError{cause + ": use a newer kernel, or --safety-level moderate"}
+	}
+	p.mu.Lock()
+	known := p.unconfined
+	p.unconfined = true
+	p.mu.Unlock()
+	if !known {
+		p.Journal.Emit(journal.Event{Kind: journal.Warning, Message: "The command deny list is not in force: " + cause})
+	}
+	return nil
+}
+
+// Confined reports whether the command list is in force, as far as containers have shown.
+func (p *Pool) Confined() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return !p.unconfined
+}
+
+// FatalError is a failure that trying again cannot mend.
+type FatalError struct{ Message string }
+
+func (e *FatalError) Error() string { return e.Message }
+
+func union(lists ...[]string) []string {
+	all := slices.Concat(lists...)
+	slices.Sort(all)
+	return slices.Compact(all)
+}

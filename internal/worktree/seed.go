@@ -1,0 +1,92 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"ralph/internal/statefile"
+	"ralph/policy"
+)
+
+// seedAge is how long a seed stays after its last use.
+const seedAge = 3 * 24 * time.Hour
+
+func (p *Pool) seedsDir() string { return filepath.Join(p.Dir, "seeds") }
+
+// seed describes the finished seed for a key, if there is one. No setup needs no seed.
+func (p *Pool) seed(key string) (seed installation, found bool) {
+	if key == "" {
+		return installation{}, true
+	}
+	if seed = p.newWorktree(filepath.Join(p.seedsDir(), key)).state.Installed; seed.Key != key {
+		return installation{}, false
+	}
+	return seed, true
+}
+
+// SetBase names the tree of the user's own commit. Call it before anything else.
+func (p *Pool) SetBase(view View) { p.base = p.needsOf(view.Tree) }
+
+// Seed runs setup for a tree that the user vouches for, unless its result is
+// there already. A seed is a worktree in which nothing else ever runs, so this
+// is the one setup that gets secrets and, at strict, the registries. Other
+// worktrees copy it.
+func (p *Pool) Seed(ctx context.Context, view View) error {
+	key := p.needsOf(view.Tree).key
+	if key == "" {
+		return nil
+	}
+	dir := filepath.Join(p.seedsDir(), key)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	lock, err := statefile.WaitLock(filepath.Join(dir, "lock"))
+	if err != nil {
+		return err
+	}
+	defer lock.Release() //nolint:errcheck // a file that stays behind holds no lock
+	if _, found := p.seed(key); found {
+		return nil
+	}
+	box, err := p.newWorktree(dir).Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer box.Close()
+	box.needs = p.needsOf(view.Tree)
+	if err := box.replace(ctx, installation{}); err != nil {
+		return err
+	}
+	if err := box.checkout(ctx, view); err != nil {
+		return err
+	}
+	return box.install(ctx, view, Job{Step: policy.StepSetup, Env: p.SetupEnv})
+}
+
+// SkipSetup leaves every worktree without dependencies. Call it before any is in use.
+func (p *Pool) SkipSetup() {
+	p.Setup, p.base.key = []string{}, ""
+	clear(p.known)
+}
+
+// Seeded reports whether a tree's dependencies are those of a seed.
+func (p *Pool) Seeded(view View) bool {
+	_, found := p.seed(p.needsOf(view.Tree).key)
+	return found
+}
+
+// PruneSeeds removes the seeds that have not been used for three days. Taking a seed's lock counts as use.
+func (p *Pool) PruneSeeds() error { return p.pruneSeeds(seedAge) }
+
+func (p *Pool) pruneSeeds(age time.Duration) (err error) {
+	entries, _ := os.ReadDir(p.seedsDir()) // The folder is made with the first worktree.
+	for _, entry := range entries {
+		if info, gone := entry.Info(); gone == nil && time.Since(info.ModTime()) >= age {
+			err = errors.Join(err, p.newWorktree(filepath.Join(p.seedsDir(), entry.Name())).remove())
+		}
+	}
+	return err
+}

@@ -1,0 +1,92 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+
+	"ralph/internal/journal"
+	"ralph/internal/repo"
+)
+
+// Trial is a container for code that must leave no trace unless it is
+// accepted. End it with Keep or Discard; if neither succeeds, the worktree is
+// emptied before its next use.
+type Trial struct {
+	*Box
+	before state
+	tree   repo.Hash
+}
+
+// Begin prepares a trial on a commit that has landed. It is the slow part, and
+// needs no candidate, so it can run while the agent works.
+func (w *Worktree) Begin(ctx context.Context, landed repo.Commit, tag journal.Tag) (*Trial, error) {
+	// Files from commits that this branch does not have must not help its gates.
+	if last := repo.ParseHash(w.state.Landed); !last.IsZero() && !w.pool.Store.Contains(ctx, landed.Hash, last) {
+		w.state.Sound = false
+	}
+	box, err := w.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = box.Provision(ctx, ViewOf(landed), tag)
+	// A candidate may mend a setup that fails, and is charged with it otherwise.
+	if _, failed := errors.AsType[*SetupError](err); failed || err == nil {
+		err = box.do(ctx, box.client.Mark)
+	}
+	if err != nil {
+		box.Close()
+		return nil, err
+	}
+	w.state.Landed = landed.Hash.String()
+	return &Trial{box, w.state, landed.Tree}, nil
+}
+
+// Load brings the workspace to a candidate, with its dependencies installed.
+func (t *Trial) Load(ctx context.Context, view View, tag journal.Tag) error {
+	if err := t.Enter(); err != nil {
+		return err
+	}
+	return t.Provision(ctx, view, tag)
+}
+
+// Show brings the workspace to a view, and runs none of its code: the dependencies stay as they are.
+func (t *Trial) Show(ctx context.Context, view View) error {
+	if err := t.Enter(); err != nil {
+		return err
+	}
+	return t.checkout(ctx, view)
+}
+
+// Enter lets code run on the workspace as it is. Load and Show include it.
+func (t *Trial) Enter() error {
+	t.w.onTrial = true
+	return t.w.save()
+}
+
+// Keep ends a trial whose commit has landed. What it left, such as build caches, stays.
+func (t *Trial) Keep(landed repo.Hash) error {
+	defer t.Close()
+	t.w.onTrial, t.w.state.Landed = false, landed.String()
+	return t.w.save()
+}
+
+// Discard ends a trial, and undoes whatever it wrote.
+func (t *Trial) Discard(ctx context.Context) error {
+	defer t.Close()
+	w := t.w
+	if !w.onTrial {
+		return nil
+	}
+	damaged := true
+	if t.Usable() {
+		// A failure costs no more than a fresh copy of the seed.
+		_ = t.do(ctx, func(ctx context.Context) error {
+			lost, err := t.client.Discard(ctx, t.before.Installed.At)
+			damaged = lost || err != nil
+			return err
+		})
+	}
+	w.onTrial, w.state, w.have = false, t.before, t.tree
+	w.state.Sound = !damaged
+	return w.save()
+}

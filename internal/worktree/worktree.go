@@ -1,0 +1,195 @@
+package worktree
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"ralph/internal/repo"
+	"ralph/internal/statefile"
+)
+
+// The folders of a worktree that a container can write to. Its state file lies beside them.
+const (
+	workspaceDir = "workspace"
+	cacheDir     = "cache"
+	gitDir       = "git"
+	stateName    = "state.json"
+	stateFormat  = 1
+)
+
+// state is what the host knows of a worktree between containers and between runs.
+type state struct {
+	Format int `json:"format"`
+	// Sound is false while the worktree may hold anything, and must be emptied before use.
+	Sound bool `json:"sound"`
+	// Installed describes the last setup that succeeded here.
+	Installed installation `json:"installed"`
+	// Landed is the last commit whose gates were allowed to leave files here.
+	Landed string `json:"landed,omitempty"`
+	// Unsaved is set while an agent's work may be here and nowhere else.
+	Unsaved *Unsaved `json:"unsaved,omitempty"`
+}
+
+type installation struct {
+	Key string    `json:"key"`
+	At  time.Time `json:"at"`
+	// Made lists the files that setup made and git does not ignore.
+	Made []string `json:"made,omitempty"`
+}
+
+// Unsaved says whose work a worktree holds, and what it started from.
+type Unsaved struct {
+	Branch string `json:"branch"`
+	Work   string `json:"work"`
+	Head   string `json:"head"`
+	Tree   string `json:"tree"`
+}
+
+// Worktree is a folder in which one container after another works.
+type Worktree struct {
+	pool  *Pool
+	dir   string
+	state state
+	// have is the tree that the workspace is known to hold, or zero.
+	have repo.Hash
+	// onTrial is set while a trial runs. If the process dies then, the worktree is not sound.
+	onTrial bool
+	// warm delivers the container that was started ahead of its job.
+	warm chan opened
+}
+
+type opened struct {
+	box *Box
+	err error
+}
+
+func (p *Pool) newWorktree(dir string) *Worktree {
+	w := &Worktree{pool: p, dir: dir}
+	// A worktree is only a cache: one with no usable state is emptied.
+	data, err := os.ReadFile(filepath.Join(dir, stateName))
+	if err != nil || json.Unmarshal(data, &w.state) != nil || w.state.Format != stateFormat {
+		w.state = state{Format: stateFormat}
+	}
+	return w
+}
+
+func (w *Worktree) save() error {
+	saved := w.state
+	saved.Sound = saved.Sound && !w.onTrial
+	data, err := json.Marshal(saved)
+	if err != nil {
+		return err
+	}
+	return statefile.Write(filepath.Join(w.dir, stateName), data)
+}
+
+// Unsaved returns what SetUnsaved last recorded, in this process or in one that died.
+func (w *Worktree) Unsaved() *Unsaved { return w.state.Unsaved }
+
+// SetUnsaved records that an agent is about to work here or, with nil, that its work is in the store.
+func (w *Worktree) SetUnsaved(unsaved *Unsaved) error {
+	w.state.Unsaved = unsaved
+	return w.save()
+}
+
+// RemoveSaved deletes the worktrees and seeds below dir, but keeps any worktree with work that is nowhere else.
+func RemoveSaved(dir string) (kept bool, err error) {
+	pool := NewPool(Options{Dir: dir})
+	for _, w := range pool.Existing("") {
+		if w.Unsaved() != nil {
+			kept = true
+		} else {
+			err = errors.Join(err, w.remove())
+		}
+	}
+	return kept, errors.Join(err, pool.pruneSeeds(0))
+}
+
+// remove deletes the state first, so that a worktree which is half gone is not taken for sound.
+func (w *Worktree) remove() error {
+	return errors.Join(os.RemoveAll(filepath.Join(w.dir, stateName)), Remove(w.dir))
+}
+
+func (w *Worktree) makeDirs() error {
+	owner := w.pool.Engine.Info().HostUser
+	if err := os.MkdirAll(w.pool.seedsDir(), 0o755); err != nil {
+		return err
+	}
+	for _, name := range []string{workspaceDir, cacheDir, gitDir} {
+		dir := filepath.Join(w.dir, name)
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return err
+		}
+		if owner.UID != os.Getuid() {
+			if err := os.Lchown(dir, owner.UID, owner.GID); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Warm starts the worktree's next container, unless one is waiting already.
+func (w *Worktree) Warm(ctx context.Context) {
+	if w.warm != nil {
+		return
+	}
+	warm := make(chan opened, 1)
+	w.warm = warm
+	w.pool.background.Go(func() {
+		box, err := w.start(ctx)
+		warm <- opened{box, err}
+	})
+}
+
+// Open returns a fresh container on the worktree. The caller closes it before the next Open.
+func (w *Worktree) Open(ctx context.Context) (*Box, error) {
+	if warm := w.warm; warm != nil {
+		w.warm = nil
+		if next := <-warm; next.err == nil && !next.box.client.Lost() {
+			return next.box, nil
+		} else if next.err == nil {
+			next.box.remove()
+		}
+	}
+	return w.start(ctx)
+}
+
+func (w *Worktree) cool() {
+	if warm := w.warm; warm != nil {
+		w.warm = nil
+		w.pool.background.Go(func() {
+			if next := <-warm; next.err == nil {
+				next.box.remove()
+			}
+		})
+	}
+}
+
+// Remove deletes a folder of worktrees in which no container runs, write-protected folders too.
+func Remove(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	root, err := os.OpenRoot(filepath.Dir(dir))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	err = fs.WalkDir(root.FS(), filepath.Base(dir), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			err = root.Chmod(path, 0o700)
+		}
+		return err
+	})
+	if removeErr := os.RemoveAll(dir); removeErr != nil {
+		return fmt.Errorf("removing %s: %w", dir, errors.Join(removeErr, err))
+	}
+	return nil
+}

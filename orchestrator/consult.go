@@ -1,0 +1,102 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+
+	"ralph/internal/journal"
+	"ralph/internal/repo"
+	"ralph/internal/worktree"
+	"ralph/prompts"
+	"ralph/sandbox/guest"
+)
+
+// maxAnswer is the size in bytes of the largest file that a role may hand back.
+const maxAnswer = 1 << 20
+
+// Question asks an agent for a file, and not for a change. Whatever it does to its worktree is thrown away.
+type Question struct {
+	Tag  journal.Tag
+	Role string
+	// Worktree is set up for Commit. View is what the agent sees there, if that is something else.
+	Worktree *worktree.Worktree
+	Commit   repo.Commit
+	View     worktree.View
+	// Prompt words the question. After an answer that was refused, it is given that answer and why.
+	Prompt func(output, previous string, failure prompts.Failure) prompts.Prompt
+	// Check returns what is wrong with an answer, in words for the agent.
+	Check func(answer string) error
+	Tries int
+}
+
+// UnansweredError reports that no try gave an answer that passed the check.
+type UnansweredError struct {
+	Role   string
+	Tries  int
+	Reason string
+}
+
+func (e *UnansweredError) Error() string {
+	return fmt.Sprintf("the %s agent gave no valid answer in %d tries: %s", e.Role, e.Tries, e.Reason)
+}
+
+// Consult asks a question, each time in a fresh container, until an answer passes the check.
+func (c *Crew) Consult(ctx context.Context, q Question) (answer string, err error) {
+	var failure prompts.Failure
+	for attempt := 1; attempt <= q.Tries; attempt++ {
+		// Nothing that ran before the agent can know the name, and so answer in its place.
+		request := call{tag: q.Tag, role: q.Role, attempt: attempt, output: guest.Temp + "/answer-" + strings.ToLower(rand.Text()[:10])}
+		if request.prompt, err = c.Prompts.Render(q.Prompt(request.output, answer, failure)); err != nil {
+			return "", err
+		}
+		var fault error
+		err = c.persist(ctx, q.Tag, c.agentFor(q.Role).Name()+" invocation", func() (err error) {
+			answer, fault, err = c.consultOnce(ctx, q, request)
+			return err
+		})
+		if err != nil || fault == nil {
+			return answer, err
+		}
+		failure.Reason = fault.Error()
+		c.Journal.Emit(journal.Event{Kind: journal.Notice, Tag: q.Tag, Message: fmt.Sprintf("The %s agent's answer was not accepted: %s", q.Role, fault)})
+	}
+	return "", &UnansweredError{q.Role, q.Tries, failure.Reason}
+}
+
+func (c *Crew) consultOnce(ctx context.Context, q Question, request call) (answer string, fault, err error) {
+	if err := c.pace(ctx, q.Tag, q.Role); err != nil {
+		return "", nil, err
+	}
+	trial, err := q.Worktree.Begin(ctx, q.Commit, q.Tag)
+	if err != nil {
+		return "", nil, err
+	}
+	defer func() {
+		ending, cancel := outliving(ctx, rescueTimeout)
+		defer cancel()
+		err = cmp.Or(err, trial.Discard(ending))
+	}()
+	if err := trial.Show(ctx, cmp.Or(q.View, worktree.ViewOf(q.Commit))); err != nil {
+		return "", nil, err
+	}
+	reply, err := c.ask(ctx, trial.Box, request)
+	if err == nil && trial.Usable() {
+		answer, err = trial.ReadFile(ctx, request.output, maxAnswer)
+	}
+	if refused, ok := errors.AsType[*repo.RejectedError](err); ok {
+		return "", refused, nil
+	} else if err := cmp.Or(err, reply.asFault(answer != "")); err != nil {
+		return "", nil, err
+	}
+	switch {
+	case !reply.ok():
+		return answer, errors.New("the agent " + reply.failure()), nil
+	case strings.TrimSpace(answer) == "":
+		return "", errors.New("it wrote nothing to the file that it was given"), nil
+	}
+	return answer, q.Check(answer), nil
+}

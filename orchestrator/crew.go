@@ -1,0 +1,211 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"ralph/internal/agent"
+	"ralph/internal/config"
+	"ralph/internal/gateway"
+	"ralph/internal/journal"
+	"ralph/internal/worktree"
+	"ralph/policy"
+	"ralph/prompts"
+	"ralph/sandbox/guest"
+)
+
+const (
+	maxRetries = 10
+	// longestDelay caps the backoff, as a multiple of limits.retry_delay. It is
+	// also the wait for a usage limit whose end is unknown.
+	longestDelay = 300
+	// lowDisk is the free space below which a failure is put down to the disk.
+	lowDisk = 16 << 20
+)
+
+// Crew is the agents, and the sandboxes and limits that they all share.
+type Crew struct {
+	Config  *config.Config
+	Policy  policy.Policy
+	Journal *journal.Journal
+	Prompts *prompts.Set
+	// The rest is nil for a run that has no task to work on.
+	Pool    *worktree.Pool
+	Gateway *gateway.Gateway
+	// Agent plays every role that Roles does not name.
+	Agent agent.Backend
+	Roles map[string]agent.Backend
+
+	deadline time.Time
+	// pacing is held by the one worker that waits for its turn to call the model.
+	pacing sync.Mutex
+}
+
+// WithDeadline ends ctx when limits.max_duration has passed since it was first called.
+func (c *Crew) WithDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	limit := c.Config.Limits.MaxDuration
+	if c.deadline.IsZero() {
+		c.deadline = time.Now().Add(limit)
+	}
+	return context.WithDeadlineCause(ctx, c.deadline, stopf(journal.AtLimit, "Reached the maximum duration of %s", limit))
+}
+
+func (c *Crew) agentFor(role string) agent.Backend { return cmp.Or(c.Roles[role], c.Agent) }
+
+func (c *Crew) overBudget() error {
+	return stopf(journal.AtLimit, "Reached the budget of $%.2f", c.Config.Limits.BudgetUSD)
+}
+
+// call is one request to an agent.
+type call struct {
+	tag     journal.Tag
+	role    string
+	attempt int
+	prompt  string
+	// output is the file that the role must write, if any.
+	output string
+}
+
+// reply is how an agent's process ended, and what it said.
+type reply struct {
+	worktree.Result
+	said  agent.Result
+	fault *gateway.Fault
+	// tail is the end of its standard error, or else its last message.
+	tail string
+}
+
+func (r reply) ok() bool { return r.OK() && !r.said.Failed }
+
+func (r reply) failure() string {
+	if r.OK() {
+		return "reported an error"
+	}
+	return r.Failure()
+}
+
+// ask runs the agent once in box.
+func (c *Crew) ask(ctx context.Context, box *worktree.Box, request call) (reply, error) {
+	backend := c.agentFor(request.role)
+	prompt := c.Gateway.Redact(request.prompt)
+	promptLog, agentLog := c.Journal.Log(request.tag.Iteration, journal.PromptLog), c.Journal.Log(request.tag.Iteration, journal.AgentLog)
+	_, _ = io.WriteString(promptLog, prompt)
+	promptLog.Close()
+	defer agentLog.Close()
+
+	reader := backend.NewReader(func(action agent.Action) {
+		fmt.Fprintf(agentLog, "%s %s: %s\n", time.Now().Format(time.TimeOnly), action.Kind, c.Gateway.Redact(action.Text))
+		c.Journal.Emit(journal.Event{Kind: journal.AgentAction, Tag: request.tag, Name: action.Kind, Message: action.Text})
+	})
+	var complaints journal.Excerpt
+	stderr := c.Gateway.Redactor(io.MultiWriter(agentLog, &complaints))
+	invocation := backend.Invocation(agent.Request{Prompt: prompt, ProviderTools: c.Policy.ProviderTools})
+	env := []string{"RALPH_ROLE=" + request.role, "RALPH_TASK_ID=" + request.tag.Task, "RALPH_ATTEMPT=" + strconv.Itoa(request.attempt)}
+	if request.output != "" {
+		env = append(env, "RALPH_OUTPUT="+request.output)
+	}
+	began := time.Now()
+	result, err := box.Run(ctx, worktree.Job{
+		Step: policy.StepAgent, Tag: request.tag, Args: invocation.Args, Env: append(env, invocation.Env...), Model: new(backend.Needs()),
+		IO:      guest.IO{Stdin: strings.NewReader(invocation.Stdin), Stdout: reader, Stderr: stderr},
+		Timeout: c.Config.Agent.Timeout, Idle: c.Config.Agent.IdleTimeout,
+	})
+	_ = stderr.Close() // Neither writer fails.
+	answer := reply{Result: result, said: reader.Result()}
+	answer.fault = agent.Classify(answer.said, result.Fault)
+	answer.tail = cmp.Or(complaints.String(), lastPart(answer.said.Final, 4<<10))
+	fmt.Fprintf(agentLog, "\nFinal message:\n%s\n", c.Gateway.Redact(answer.said.Final))
+
+	finished := journal.Event{Kind: journal.AgentFinished, Tag: request.tag, Name: backend.Name(), Role: request.role, Usage: result.Usage, Seconds: time.Since(began).Seconds()}
+	if err == nil {
+		finished.Exit, finished.Message = &result.Code, result.Killed
+	}
+	c.Journal.Emit(finished)
+	if err == nil && result.NotStarted != "" && result.Killed == "" {
+		err = stopf(journal.Errored, "%s %s. Install it on PATH or in the image, or show its folder with sandbox.mounts", backend.Program(), result.Failure())
+	}
+	return answer, err
+}
+
+// faultError is a failure of the provider.
+type faultError struct{ gateway.Fault }
+
+func (e faultError) Error() string { return e.Message }
+
+// asFault returns the error of an agent that did not fail at its task but never got to work on it.
+func (r reply) asFault(worked bool) error {
+	switch {
+	case r.fault != nil && (!r.ok() || !worked):
+		return faultError{*r.fault}
+	case !r.ok() && !worked && r.Killed == "":
+		return fmt.Errorf("it %s and changed nothing. %s", r.failure(), r.tail)
+	}
+	return nil
+}
+
+// persist calls try until it succeeds. It waits out usage limits, and retries
+// ten times after any other error that trying again might get past.
+func (c *Crew) persist(ctx context.Context, tag journal.Tag, what string, try func() error) error {
+	unit := c.Config.Limits.RetryDelay
+	for retries := 0; ; {
+		err := try()
+		if err == nil {
+			return nil
+		} else if final := c.final(ctx, err); final != nil {
+			return final
+		}
+		if fault, _ := errors.AsType[faultError](err); fault.Kind == gateway.FaultLimit {
+			now := c.Journal.Now()
+			until := cmp.Or(fault.ResetAt, now.Add(longestDelay*unit))
+			c.Journal.Emit(journal.Event{Kind: journal.UsageLimited, Tag: tag, Message: fault.Message, Until: latest(until, now.Add(max(unit, time.Second)))})
+			continue
+		}
+		if retries++; retries > maxRetries {
+			return fmt.Errorf("%s failed after %d retries: %w", what, maxRetries, err)
+		}
+		delay := unit * time.Duration(min(1<<(retries-1), longestDelay))
+		delay += rand.N(delay/4 + 1) // Workers that failed together should not return together.
+		c.Journal.Emit(journal.Event{Kind: journal.Retrying, Tag: tag, Attempt: retries, Seconds: delay.Seconds(), Message: err.Error()})
+		if err := sleep(ctx, delay); err != nil {
+			return err
+		}
+	}
+}
+
+// final returns the error with which to give up, or nil if err is worth another try.
+func (c *Crew) final(ctx context.Context, err error) error {
+	_, stop := errors.AsType[*Stop](err)
+	_, fatal := errors.AsType[*worktree.FatalError](err)
+	switch fault, _ := errors.AsType[faultError](err); {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case stop || fatal || fault.Kind == gateway.FaultKey:
+		return err
+	case fault.Kind == gateway.FaultBudget:
+		return c.overBudget()
+	}
+	return c.diskFull()
+}
+
+// diskFull returns an error if there is so little space that any failure may be for want of it.
+func (c *Crew) diskFull() error {
+	for _, dir := range []string{c.Pool.Dir, c.Pool.Store.ObjectsDir()} {
+		if worktree.FreeSpace(dir) < lowDisk {
+			return stopf(journal.Errored, "The disk that holds %s is full. Free some space, and run the same command again", dir)
+		}
+	}
+	return nil
+}
+
+// lastPart cuts text to its last size bytes.
+func lastPart(text string, size int) string {
+	return strings.ToValidUTF8(text[max(0, len(text)-size):], "")
+}

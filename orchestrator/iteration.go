@@ -1,0 +1,65 @@
+package orchestrator
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"ralph/internal/journal"
+	"ralph/internal/repo"
+	"ralph/internal/worktree"
+)
+
+// worker has one task at a time. Its agents never touch its gates' worktree.
+type worker struct {
+	*Run
+	number        int
+	agents, gates *worktree.Worktree
+	// trial delivers the gates' container, which is prepared while the agent works.
+	trial       chan preparedTrial
+	cancelTrial context.CancelFunc
+}
+
+const agentsPrefix = "agent-"
+
+func (r *Run) newWorker(number int) *worker {
+	name := strconv.Itoa(number)
+	return &worker{Run: r, number: number, agents: r.Pool.Worktree(agentsPrefix + name), gates: r.Pool.Worktree("gates-" + name)}
+}
+
+// result is how an iteration ended.
+type result struct {
+	assignment
+	verdict
+	worker  *worker
+	turn    turn
+	landing repo.Landing
+	took    time.Duration
+	// err ends the run. The iteration then has no verdict, and spends no attempt.
+	err error
+}
+
+// iterate gives a task to an agent once, and lands its work if that proves good.
+func (w *worker) iterate(ctx context.Context, a assignment) (r result) {
+	r = result{assignment: a, worker: w}
+	defer func(began time.Time) { r.took = time.Since(began) }(time.Now())
+
+	// The agent works in a fresh container. What it leaves is snapshot into the store.
+	if r.turn, r.err = w.implement(ctx, a); r.err != nil {
+		return r
+	}
+	// What it says can stop a task, but never finish one.
+	if r.verdict = judge(r.turn, a.task.UntilSignal); r.decided() {
+		return r
+	}
+	// The host reads the diff, and refuses what the safety level forbids.
+	if r.verdict, r.err = w.guard(a, r.turn); r.decided() || r.err != nil {
+		return r
+	}
+	// The gates run on the very commit that would land, in a worktree that no agent has touched.
+	c := candidate{assignment: a, work: r.turn.work, finishes: !a.task.UntilSignal || r.turn.claim.ExitSignal}
+	if r.landing, r.verdict, r.err = w.land(ctx, c); r.outcome == journal.Landed && !c.finishes {
+		r.outcome = journal.Continued
+	}
+	return r
+}

@@ -1,0 +1,93 @@
+package orchestrator
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"ralph/internal/journal"
+	"ralph/internal/repo"
+	"ralph/internal/tasks"
+)
+
+// list is the task list as last read.
+func (r *Run) list() *tasks.List {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.Plan.List
+}
+
+// adopt makes list the run's own, and tells the journal unless it knows all of it.
+func (r *Run) adopt(list *tasks.List) {
+	r.mu.Lock()
+	r.Plan.List = list
+	r.mu.Unlock()
+	r.graph = graphOf(list)
+	listed := r.Plan.Listed()
+	var known bool
+	r.Journal.View(func(s *journal.State) {
+		known = s.Listed != nil && slices.EqualFunc(s.Listed, listed, func(old, now journal.Listed) bool {
+			return old.Key == now.Key && old.Blocked == now.Blocked && slices.Equal(old.DependsOn, now.DependsOn) &&
+				now.Done == (s.Records[now.Key].State == journal.Done)
+		})
+	})
+	if !known {
+		r.Journal.Emit(journal.Event{Kind: journal.Planned, Tasks: listed})
+	}
+}
+
+// refresh marks what has landed in a list that is not committed, and takes in
+// the user's edits and requests. A list that is being edited may not load just
+// now, which is no reason to end the night.
+func (r *Run) refresh(ctx context.Context) error {
+	if !r.Plan.File.Tracked {
+		var unmarked []tasks.Task
+		for _, task := range r.Plan.List.Tasks {
+			if _, landed := r.Plan.Branch.Landed[task.Key()]; landed && !task.Done {
+				unmarked = append(unmarked, task)
+			}
+		}
+		if len(unmarked) > 0 {
+			if err := r.Plan.Source.MarkDone(ctx, unmarked); err != nil {
+				r.warn("The task list does not show every task that has landed: " + err.Error())
+			}
+		}
+	}
+	if list, err := r.Plan.Source.Load(ctx); err != nil {
+		r.warn("Going on with the task list as it was: " + err.Error())
+	} else if list != r.Plan.List {
+		r.adopt(list)
+	}
+	return r.Journal.Sync()
+}
+
+// withTaskFile returns tree with the checkout's copy of a tracked task file, in which the tasks of those keys are done.
+func (r *Run) withTaskFile(tree repo.Hash, done func(key string) bool) (repo.Hash, error) {
+	if !r.Plan.File.Tracked {
+		return tree, nil
+	}
+	list := r.list()
+	var ids []string
+	for _, task := range list.Tasks {
+		if !task.Done && done(task.Key()) {
+			ids = append(ids, task.ID)
+		}
+	}
+	content, err := list.WithDone(ids)
+	if err != nil {
+		return tree, err
+	}
+	if r.Plan.File.Converted {
+		content = bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
+	}
+	return r.Plan.Store.WithFile(tree, r.Plan.File.Path, content)
+}
+
+// withoutOwnFiles undoes an agent's edits to ralph's files and the task list, and names what it undid.
+func (r *Run) withoutOwnFiles(tree, base repo.Hash) (repo.Hash, []string, error) {
+	own := []string{".ralph", ".ralph.lock"}
+	if r.Plan.File.Path != "" {
+		own = append(own, r.Plan.File.Path)
+	}
+	return r.Plan.Store.Restore(tree, base, own)
+}

@@ -1,0 +1,69 @@
+package orchestrator
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"ralph/internal/journal"
+)
+
+// countdown is how often a wait looks at the clock, and says how long is left.
+const countdown = time.Minute
+
+// pace waits until an agent may start, and records that one does. Limits reset
+// by the wall clock, which goes on while the machine sleeps.
+func (c *Crew) pace(ctx context.Context, tag journal.Tag, role string) error {
+	c.pacing.Lock()
+	defer c.pacing.Unlock()
+	perHour := c.Config.Limits.CallsPerHour
+	if !c.Policy.Breaker {
+		perHour = 0
+	}
+	for {
+		var until time.Time
+		var cause string
+		c.Journal.View(func(s *journal.State) { until, cause = nextCall(s.Memory, perHour) })
+		left := until.Sub(c.Journal.Now().Round(0))
+		if left <= 0 {
+			break
+		} else if left > time.Until(c.deadline) {
+			return stopf(journal.AtLimit, "Reached %s, which resets at %s, after the run's maximum duration", cause, until.Local().Format("2006-01-02 15:04:05 MST"))
+		}
+		c.Journal.Emit(journal.Event{Kind: journal.Waiting, Until: until, Message: cause})
+		if err := sleep(ctx, min(left, countdown)); err != nil {
+			return err
+		}
+	}
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	c.Journal.Emit(journal.Event{Kind: journal.AgentStarted, Tag: tag, Name: c.agentFor(role).Name(), Role: role})
+	return nil
+}
+
+// nextCall returns the earliest time for the next agent to start, and the limit that sets it. A perHour of 0 is none.
+func nextCall(memory journal.Memory, perHour int) (until time.Time, cause string) {
+	if calls := memory.Calls; perHour > 0 && len(calls) >= perHour {
+		until, cause = calls[len(calls)-perHour].Add(time.Hour), fmt.Sprintf("the limit of %d calls an hour (--calls)", perHour)
+	}
+	if memory.LimitUntil.After(until) {
+		return memory.LimitUntil, "the provider's usage limit"
+	}
+	return until, cause
+}
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+func sleep(ctx context.Context, length time.Duration) error {
+	select {
+	case <-time.After(length):
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}

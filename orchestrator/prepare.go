@@ -1,0 +1,77 @@
+package orchestrator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"ralph/internal/journal"
+	"ralph/internal/repo"
+	"ralph/internal/worktree"
+)
+
+// prepare saves what a dead run left, and installs the dependencies.
+func (r *Run) prepare(ctx context.Context) error {
+	store, branch := r.Plan.Store, r.Plan.Branch
+	tip, tipErr := store.Commit(branch.Tip)
+	base, baseErr := store.Commit(branch.Base)
+	if err := errors.Join(tipErr, baseErr); err != nil {
+		return err
+	}
+	r.queue.tip, r.queue.done = tip, map[string]bool{}
+	for key := range branch.Landed {
+		r.queue.done[key] = true
+	}
+	r.Pool.SetBase(worktree.ViewOf(base))
+	if r.Config.Gates == nil && len(r.gatesFor(tip.Tree, tip.Tree)) == 0 {
+		return errors.New("no gate was detected, so nothing could verify a task: name a command under `gates` in .ralph/ralph.yml, or write `gates: []` to run unverified")
+	}
+	for _, tree := range r.Pool.Existing(agentsPrefix) {
+		if err := r.rescue(ctx, tree); err != nil {
+			return fmt.Errorf("saving the work of the last run: %w", err)
+		}
+	}
+	return r.Seed(ctx, base)
+}
+
+// Seed installs the dependencies of one of the user's own commits.
+func (c *Crew) Seed(ctx context.Context, commit repo.Commit) error {
+	err := c.Pool.Seed(ctx, worktree.ViewOf(commit))
+	if failed, ok := errors.AsType[*worktree.SetupError](err); ok {
+		return fmt.Errorf("%w. Mend it, or name other commands under `setup` in .ralph/ralph.yml. It printed:\n%s", failed, failed.Output)
+	}
+	return err
+}
+
+// keepPublished brings each landing to the user's repository, off the path to the next agent.
+func (r *Run) keepPublished(ctx context.Context) (stop func()) {
+	r.landed = make(chan struct{}, 1)
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for range r.landed {
+			_, _ = r.Plan.Store.Publish(context.WithoutCancel(ctx), r.Plan.Branch.Name) // The last one, in publish, is reported.
+		}
+	}()
+	return func() {
+		close(r.landed)
+		<-stopped
+	}
+}
+
+// publish brings the landed commits and the unfinished work to the user's repository.
+func (r *Run) publish(ctx context.Context) (pending bool, err error) {
+	finished := map[string]bool{}
+	r.Journal.View(func(s *journal.State) {
+		for _, task := range s.Tasks() {
+			finished[workName(task.ID, task.Key)] = task.State == journal.Done
+		}
+	})
+	if pending, err = r.Plan.Store.Publish(ctx, r.Plan.Branch.Name); err == nil {
+		err = r.Plan.Store.PublishWork(ctx, r.Plan.Branch.Name, finished)
+	}
+	if err != nil {
+		return pending, fmt.Errorf("the work is safe, but not yet in your repository. Mend this and run the same command again: %w", err)
+	}
+	return pending, nil
+}

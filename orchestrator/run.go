@@ -1,0 +1,185 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"ralph/internal/journal"
+	"ralph/internal/repo"
+	"ralph/internal/tasks"
+	"ralph/orchestrator/schedule"
+)
+
+// Run works through a plan. Fill in the exported fields, and call Execute once.
+type Run struct {
+	*Crew
+	Plan    *Plan
+	Author  repo.Identity
+	Workers int
+	// Open fills the store and sets the crew's Pool, which Execute closes. It is nil if no task can start.
+	Open func(context.Context) error
+
+	queue queue
+	graph schedule.Graph
+	// busy holds the keys of the tasks that workers have, and idle the other workers.
+	busy    map[string]bool
+	idle    []*worker
+	results chan result
+	// started counts iterations, and completed the tasks that they finished.
+	started, completed int
+	// landed asks for the user's repository to be brought up to date.
+	landed chan struct{}
+
+	// mu guards Plan.List and the fields below, which workers share.
+	mu sync.Mutex
+	// seen holds every tree that an agent has been given or has made.
+	seen   map[repo.Hash]bool
+	warned map[string]bool
+}
+
+// Execute runs until every task is done or parked, or something stops it. It
+// ends the journal with a summary, which it also returns.
+func (r *Run) Execute(ctx context.Context) journal.Summary {
+	began := time.Now()
+	ctx, cancel := r.WithDeadline(ctx)
+	defer cancel()
+	r.busy, r.seen, r.warned = map[string]bool{}, map[repo.Hash]bool{}, map[string]bool{}
+	r.adopt(r.Plan.List)
+
+	err := r.refresh(ctx)
+	if err == nil && r.Open != nil {
+		if err = r.Open(ctx); err == nil {
+			err = r.work(ctx)
+		}
+	}
+	if r.Pool != nil {
+		if err := r.Pool.Close(); err != nil {
+			r.warn(err.Error() + ". `ralph clean` removes what is left")
+		}
+	}
+	// What has landed reaches the user however the run ended.
+	pending, publishErr := r.publish(context.WithoutCancel(ctx))
+	if publishErr != nil && err != nil {
+		r.Journal.Emit(journal.Event{Kind: journal.Warning, Message: publishErr.Error()})
+	}
+	if ctx.Err() == nil {
+		_ = r.Plan.Store.Compact(ctx) // A store that is not compacted works as well.
+	}
+	summary := r.summarise(cmp.Or(err, publishErr), time.Since(began), pending)
+	r.Journal.Emit(journal.Event{Kind: journal.RunFinished, Summary: &summary})
+	return summary
+}
+
+// work hands out tasks until none is left to start or to wait for.
+func (r *Run) work(ctx context.Context) error {
+	if err := r.prepare(ctx); err != nil {
+		return err
+	}
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	defer r.keepPublished(ctx)()
+	r.results = make(chan result)
+	for number := r.Workers; number > 0; number-- {
+		w := r.newWorker(number)
+		defer w.rest()
+		r.idle = append(r.idle, w)
+	}
+	for {
+		// At a limit the tasks in hand are finished. After an error they are stopped, and their work kept.
+		limit := r.dispatch(ctx)
+		if len(r.busy) == 0 {
+			return limit
+		}
+		finished := <-r.results
+		delete(r.busy, finished.tag.Key)
+		r.idle = append(r.idle, finished.worker)
+		r.settle(finished)
+		if err := cmp.Or(finished.err, r.refresh(context.WithoutCancel(ctx))); err != nil {
+			abort(err)
+		}
+	}
+}
+
+// dispatch gives ready tasks to idle workers. It returns why it left a ready task waiting, if it did.
+func (r *Run) dispatch(ctx context.Context) error {
+	var standing []journal.Task
+	var breaker journal.Breaker
+	r.Journal.View(func(s *journal.State) { standing, breaker = s.Tasks(), s.Breaker })
+	states := statesOf(standing)
+	for _, i := range r.graph.Next(states, r.Workers, len(r.idle)) {
+		if err := cmp.Or(context.Cause(ctx), r.limitReached(breaker)); err != nil {
+			return err
+		}
+		w := r.idle[len(r.idle)-1]
+		r.idle = r.idle[:len(r.idle)-1]
+		a := r.assign(r.Plan.List.Tasks[i], w)
+		go func() { r.results <- w.iterate(ctx, a) }()
+	}
+	if slices.ContainsFunc(states, func(state schedule.State) bool { return state != schedule.Done }) {
+		return context.Cause(ctx)
+	}
+	return nil
+}
+
+func (r *Run) limitReached(breaker journal.Breaker) error {
+	switch limits := r.Config.Limits; {
+	case breaker.State == journal.BreakerOpen && r.Policy.Breaker:
+		return BreakerOpen(breaker)
+	case r.started >= limits.MaxIterations:
+		return stopf(journal.AtLimit, "Reached the maximum of %d iterations", limits.MaxIterations)
+	case r.Gateway.OverBudget():
+		return r.overBudget()
+	}
+	return nil
+}
+
+// BreakerOpen is the error of a run whose circuit breaker is open.
+func BreakerOpen(breaker journal.Breaker) error {
+	return stopf(journal.Errored, "The circuit breaker is OPEN: %s. See `ralph status`, mend the cause, and run again with --reset-circuit", breaker.Reason)
+}
+
+// assignment is one iteration's task, and what is known of it.
+type assignment struct {
+	task    tasks.Task
+	tag     journal.Tag
+	record  journal.Record
+	started time.Time
+}
+
+func (r *Run) assign(task tasks.Task, w *worker) assignment {
+	r.started++
+	a := assignment{task: task, started: r.Journal.Now()}
+	a.tag = journal.Tag{Task: task.ID, Key: task.Key(), Iteration: r.started, Worker: w.number}
+	r.busy[a.tag.Key] = true
+	r.Journal.View(func(s *journal.State) { a.record = s.Records[a.tag.Key] })
+	r.Journal.Emit(journal.Event{Kind: journal.IterationStarted, Tag: a.tag, Title: task.Title, Attempt: a.attempt()})
+	return a
+}
+
+// attempt counts the times that an agent has been given the task, this one included.
+func (a assignment) attempt() int { return a.record.Turns + 1 }
+
+func (a assignment) workName() string { return workName(a.tag.Task, a.tag.Key) }
+
+// firstSight records a tree, and reports whether it is new.
+func (r *Run) firstSight(tree repo.Hash) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	seen := r.seen[tree]
+	r.seen[tree] = true
+	return !seen
+}
+
+// warn says something once in a run.
+func (r *Run) warn(message string) {
+	r.mu.Lock()
+	known := r.warned[message]
+	r.warned[message] = true
+	r.mu.Unlock()
+	if !known {
+		r.Journal.Emit(journal.Event{Kind: journal.Warning, Message: message})
+	}
+}

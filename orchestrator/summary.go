@@ -1,0 +1,42 @@
+package orchestrator
+
+import (
+	"time"
+
+	"ralph/internal/journal"
+	"ralph/internal/repo"
+)
+
+// summarise closes a run that ended with err. pending says that the branch could not be moved.
+func (r *Run) summarise(err error, took time.Duration, pending bool) journal.Summary {
+	branch := r.Plan.Branch
+	summary := journal.Summary{
+		State: journal.Complete, Seconds: took.Seconds(), Branch: branch.Name, Logs: r.Journal.Dir(),
+		Commits: r.queue.commits, Completed: r.completed,
+	}
+	r.Journal.View(func(s *journal.State) {
+		summary.Iterations, summary.Usage, summary.Args = s.Iterations, s.Usage, s.Run.Args
+		for _, task := range s.Tasks() {
+			summary.Total++
+			switch task.State {
+			case journal.Done:
+				summary.Done++
+			case journal.Failed, journal.Blocked:
+				summary.Left = append(summary.Left, task)
+			}
+		}
+	})
+	switch {
+	case pending:
+		summary.Ref = repo.PendingRef(branch.Name)
+	case branch.Continued || summary.Commits > 0:
+		summary.Ref = branch.Name
+	}
+	switch {
+	case err != nil:
+		summary.State, summary.Reason = StateOf(err), err.Error()
+	case summary.Done < summary.Total:
+		summary.State = journal.Incomplete
+	}
+	return summary
+}

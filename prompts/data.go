@@ -1,0 +1,56 @@
+package prompts
+
+import (
+	"ralph/internal/journal"
+	"ralph/internal/project"
+	"ralph/internal/tasks"
+)
+
+// Document is a file that goes into a prompt.
+type Document struct{ Name, Text string }
+
+// Project is what the task list says of the work as a whole.
+type Project struct {
+	Name, Description string
+	Extra             []tasks.Field
+}
+
+// Failure is why the last try did not succeed. Its Reason is empty at the first.
+type Failure struct{ Reason, Output string }
+
+// Implement asks for one task to be done.
+type Implement struct {
+	Project Project
+	Task    tasks.Task
+	// Attempt counts from 1.
+	Attempt int
+	// Plan is the task and its neighbours in the list. Done and Total count the whole list.
+	Plan        []journal.Task
+	Done, Total int
+	// Notes are from earlier iterations, oldest first.
+	Notes []journal.Note
+	// Instructions are the user's, such as PROMPT.md. Documents are background.
+	Instructions, Documents []Document
+	Gates                   []project.Gate
+	SafetyLevel             string
+
+	// Resumed is set when the workspace holds unfinished work on the task.
+	Resumed bool
+	Failure Failure
+	// Landed lists commits that were made since that work began, and Conflicts the files in which they collide with it.
+	Landed, Conflicts []string
+}
+
+func (Implement) file() string { return "implement.md" }
+
+// Plan asks for a requirements document to be turned into a task list.
+type Plan struct {
+	PRD Document
+	// Output is the file to write.
+	Output string
+	// Previous is the last try, which had the faults in Failure.
+	Previous string
+	Failure  Failure
+}
+
+func (Plan) file() string { return "plan.md" }

@@ -1,0 +1,81 @@
+// Package prompts holds what ralph says to agents: embedded templates, each of
+// which a file of the same name can replace. Values are only ever inserted, so
+// template syntax in a task or a note stays text.
+package prompts
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"text/template"
+
+	"ralph/internal/textfile"
+)
+
+//go:embed *.md
+var builtin embed.FS
+
+const maxTemplate = 1 << 20
+
+// Prompt is the data of one template.
+type Prompt interface{ file() string }
+
+// all has an empty value of each kind of Prompt.
+var all = []Prompt{Implement{}, Plan{}}
+
+// Set is the templates in force.
+type Set struct{ templates *template.Template }
+
+// Load reads the built-in templates, and then those in each folder, later ones
+// winning. A template may not be a link to somewhere outside its folder.
+func Load(dirs ...string) (*Set, error) {
+	set := &Set{template.Must(template.New("").Funcs(template.FuncMap{"quote": quote}).ParseFS(builtin, "*.md"))}
+	for _, dir := range dirs {
+		paths, _ := fs.Glob(builtin, "*.md")
+		for _, name := range paths {
+			text, err := textfile.ReadInside(dir, filepath.Join(dir, name), maxTemplate)
+			if errors.Is(err, fs.ErrNotExist) {
+				continue
+			} else if err == nil {
+				_, err = set.templates.New(name).Parse(text)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("the prompt %s: %w", filepath.Join(dir, name), err)
+			}
+		}
+	}
+	// Rendering finds a misspelt field now, and not in the night.
+	for _, prompt := range all {
+		if err := set.templates.ExecuteTemplate(io.Discard, prompt.file(), prompt); err != nil {
+			return nil, fmt.Errorf("the prompt %s: %w", prompt.file(), err)
+		}
+	}
+	return set, nil
+}
+
+// Render fills in a prompt's template.
+func (s *Set) Render(prompt Prompt) (string, error) {
+	var text strings.Builder
+	if err := s.templates.ExecuteTemplate(&text, prompt.file(), prompt); err != nil {
+		return "", fmt.Errorf("the prompt %s: %w", prompt.file(), err)
+	}
+	return text.String(), nil
+}
+
+var backticks = regexp.MustCompile("`{3,}")
+
+// quote puts text in a code fence that nothing in it can close.
+func quote(text string) string {
+	fence := "```"
+	for _, run := range backticks.FindAllString(text, -1) {
+		if len(run) >= len(fence) {
+			fence = run + "`"
+		}
+	}
+	return fence + "\n" + strings.TrimRight(text, "\n") + "\n" + fence
+}

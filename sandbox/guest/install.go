@@ -1,0 +1,132 @@
+package guest
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+// Program is the guest, ready to be mounted.
+type Program struct {
+	// Dir is the host folder to show at BinDir.
+	Dir string
+	// Command starts the guest from there.
+	Command []string
+}
+
+const self = "/proc/self/exe"
+
+// Install copies the running program into a folder below root, once for each
+// build, so that replacing ralph during a run cannot change the protocol. A
+// dynamically linked build takes its loader and libraries along, and so runs in
+// any image.
+func Install(root string) (Program, error) {
+	if runtime.GOOS != "linux" {
+		return Program{}, fmt.Errorf("ralph cannot start sandboxes from %s: run it on Linux", runtime.GOOS)
+	}
+	info, err := os.Stat(self)
+	if err != nil {
+		return Program{}, err
+	}
+	program := Program{
+		Dir:     filepath.Join(root, fmt.Sprintf("%x-%x", info.ModTime().UnixNano(), info.Size())),
+		Command: []string{path.Join(BinDir, "ralph"), Arg},
+	}
+	loader, libraries, err := linkage()
+	if err != nil {
+		return Program{}, fmt.Errorf("finding the libraries that ralph is linked with: %w", err)
+	}
+	if loader != "" {
+		program.Command = append([]string{path.Join(BinDir, filepath.Base(loader)), "--library-path", BinDir}, program.Command...)
+		libraries = append(libraries, loader)
+	}
+	if _, err := os.Stat(program.Dir); err == nil {
+		return program, nil
+	}
+	if err := fill(program.Dir, libraries); err != nil {
+		return Program{}, fmt.Errorf("installing the guest in %s: %w", root, err)
+	}
+	return program, nil
+}
+
+// linkage names this process's dynamic loader and shared libraries, if it has any.
+func linkage() (loader string, libraries []string, err error) {
+	file, err := elf.Open(self)
+	if err != nil {
+		return "", nil, err
+	}
+	defer file.Close()
+	section := file.Section(".interp")
+	if section == nil {
+		return "", nil, nil
+	}
+	interp, err := section.Data()
+	if err != nil {
+		return "", nil, err
+	}
+	needed, err := file.ImportedLibraries()
+	if err != nil {
+		return "", nil, err
+	}
+	maps, err := os.ReadFile("/proc/self/maps")
+	if err != nil {
+		return "", nil, err
+	}
+	// A library is mapped under its real name, and needed under a name beside that.
+	for _, name := range needed {
+		for mapped := range strings.FieldsSeq(string(maps)) {
+			library := filepath.Join(filepath.Dir(mapped), name)
+			if !strings.Contains(filepath.Base(mapped), ".so") {
+				continue
+			}
+			if _, err := os.Stat(library); err == nil {
+				libraries = append(libraries, library)
+				break
+			}
+		}
+	}
+	return strings.TrimRight(string(interp), "\x00"), libraries, nil
+}
+
+// fill makes dir appear whole or not at all.
+func fill(dir string, libraries []string) error {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
+		return err
+	}
+	staging, err := os.MkdirTemp(filepath.Dir(dir), "new-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(staging)
+	err = errors.Join(os.Chmod(staging, 0o755), copyProgram(filepath.Join(staging, "ralph"), self))
+	for _, library := range libraries {
+		err = errors.Join(err, copyProgram(filepath.Join(staging, filepath.Base(library)), library))
+	}
+	if err != nil {
+		return err
+	}
+	if err := os.Rename(staging, dir); !errors.Is(err, os.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+func copyProgram(to, from string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Chmod(0o755), target.Close())
+}

@@ -1,0 +1,146 @@
+package pid1
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"ralph/sandbox/guest"
+)
+
+const (
+	ownRepo  = guest.GitDir + "/repo"
+	ownIndex = guest.GitDir + "/index"
+	ownLFS   = guest.GitDir + "/lfs"
+)
+
+// Above bigFileThreshold git would write packs, and a snapshot sends loose objects.
+const ownConfig = `[core]
+	bigFileThreshold = 1024g
+	safecrlf = false
+	fsync = none
+	looseCompression = 1
+[checkout]
+	workers = 0
+[lfs]
+	storage = ` + ownLFS + "\n"
+
+const lfsConfig = `[filter "lfs"]
+	process = git-lfs filter-process
+	required = true
+[lfs]
+	skipdownloaderrors = true
+`
+
+// git runs the git program on the guest's own repository.
+type git struct{ workTree, index string }
+
+// openGit builds the guest's repository afresh. Only the index is carried over.
+func openGit(c guest.Checkout) (git, error) {
+	if c.LFS && lookPath("git-lfs", os.Getenv("PATH")) == "" {
+		return git{}, errors.New("the repository uses Git LFS, and the image has no git-lfs: install it there")
+	}
+	reclaimRoots()
+	if info, err := os.Lstat(ownIndex); err == nil && !info.Mode().IsRegular() {
+		_ = removeAll(ownIndex)
+	}
+	_ = removeAll(ownIndex + ".lock")
+	return git{guest.Workspace, ownIndex}, writeGitDir(ownRepo, c, ownConfig)
+}
+
+// writeGitDir replaces dir by a repository that borrows the store's objects.
+func writeGitDir(dir string, c guest.Checkout, config string) error {
+	if err := removeAll(dir); err != nil {
+		return err
+	}
+	if c.LFS {
+		config += lfsConfig
+	}
+	files := []guest.File{
+		{Path: "HEAD", Data: []byte("ref: refs/heads/" + c.Branch + "\n")},
+		{Path: "refs/heads/" + c.Branch, Data: []byte(c.Head + "\n")},
+		{Path: "config", Data: []byte("[core]\n\trepositoryformatversion = 0\n\tbare = false\n[gc]\n\tauto = 0\n" + config)},
+		{Path: "objects/info/alternates", Data: []byte(guest.StoreDir + "/objects\n")},
+		{Path: "info/exclude", Data: []byte(strings.Join(c.Exclude, "\n") + "\n")},
+	}
+	if len(c.Shallow) > 0 {
+		files = append(files, guest.File{Path: "shallow", Data: c.Shallow})
+	}
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return err
+	}
+	return writeFiles(dir, files)
+}
+
+// gitError is a failure of git, or a warning from it.
+type gitError struct {
+	command, stderr string
+	code            int
+}
+
+func (e *gitError) Error() string {
+	return fmt.Sprintf("git %s (exit %d): %s", e.command, e.code, strings.TrimSpace(e.stderr))
+}
+
+// run returns a gitError for a warning too: git only warns when it passes over a folder.
+func (g git) run(stdin io.Reader, stdout io.Writer, args ...string) error {
+	var stderr bytes.Buffer
+	cmd := exec.Command("git", args...)
+	cmd.Dir = g.workTree
+	cmd.Env = []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=/nonexistent", "LC_ALL=C",
+		"GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0",
+		"GIT_DIR=" + ownRepo, "GIT_WORK_TREE=" + g.workTree, "GIT_INDEX_FILE=" + g.index,
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
+	if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) {
+		return errors.New("the image has no git program: ralph needs git and a shell in it")
+	} else if err != nil {
+		return err
+	}
+	// Git waits for ever on a FIFO named .gitignore. Looking for one is left until git is slow.
+	defer time.AfterFunc(2*time.Second, func() { tidy(g.workTree) }).Stop()
+	if cmd.Wait() != nil || stderr.Len() > 0 {
+		return &gitError{args[0], stderr.String(), cmd.ProcessState.ExitCode()}
+	}
+	return nil
+}
+
+// output runs git, and lets warnings pass.
+func (g git) output(args ...string) (string, error) {
+	var stdout strings.Builder
+	err := unlessMild(g.run(nil, &stdout, args...), 0)
+	return stdout.String(), err
+}
+
+// unlessMild drops an error of git whose exit code is at most highest.
+func unlessMild(err error, highest int) error {
+	if failure, ok := errors.AsType[*gitError](err); ok && failure.code >= 0 && failure.code <= highest {
+		return nil
+	}
+	return err
+}
+
+// untracked lists the files that git neither tracks nor ignores. A nested repository ends in "/".
+func (g git) untracked() ([]string, error) {
+	list, err := g.output("ls-files", "-z", "--others", "--exclude-standard")
+	return strings.FieldsFunc(list, func(r rune) bool { return r == 0 }), err
+}
+
+// startOver removes what can trip git up: special files, missing permissions and the index.
+func (g git) startOver() error {
+	tidy(g.workTree)
+	return errors.Join(removeAll(g.index), removeAll(g.index+".lock"))
+}
+
+// module returns git for a submodule's folder.
+func module(m guest.Module) git {
+	return git{filepath.Join(guest.Workspace, m.Path), fmt.Sprintf("%s-%x", ownIndex, sha256.Sum256([]byte(m.Path)))}
+}

@@ -1,0 +1,179 @@
+package pid1
+
+import (
+	"bufio"
+	"encoding/binary"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/yamux"
+	"golang.org/x/sys/unix"
+
+	"ralph/sandbox/guest"
+)
+
+type server struct {
+	session *yamux.Session
+	runner  runner
+
+	// turn keeps git from running while a command does.
+	turn sync.Mutex
+	// current is the last checkout, and mark the state that a discard returns to.
+	current guest.Checkout
+	mark    *mark
+}
+
+// Main serves the host on stdio, and returns when the stream closes. The kernel
+// then kills whatever else is in the container.
+func Main() error {
+	// Anywhere else, killing "every other process" would mean the user's own.
+	if os.Getpid() != 1 {
+		return errors.New("the guest runs only as the first process of a container")
+	}
+	// Commands must not read the guest's memory, take over its stream or signal it to death.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return fmt.Errorf("shielding the guest: %w", err)
+	}
+	signal.Notify(make(chan os.Signal, 1))
+	unix.Umask(0o022)
+	reserveThreads()
+
+	session, err := yamux.Server(stdio{os.Stdin, os.Stdout}, guest.SessionConfig())
+	if err != nil {
+		return err
+	}
+	s := &server{session: session}
+	for {
+		stream, err := session.AcceptStream()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		go s.answer(&guest.Conn{Stream: stream})
+	}
+}
+
+type stdio struct {
+	io.Reader
+	io.Writer
+}
+
+func (stdio) Close() error { return nil }
+
+// reserveThreads starts the threads that the guest will need. Once a command
+// has used up the process limit, the Go runtime would die of wanting another.
+func reserveThreads() {
+	const threads = 12
+	runtime.GOMAXPROCS(2)
+	var locked sync.WaitGroup
+	locked.Add(threads)
+	for range threads {
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			locked.Done()
+			locked.Wait()
+		}()
+	}
+	locked.Wait()
+}
+
+func (s *server) answer(conn *guest.Conn) {
+	defer conn.Close()
+	input := bufio.NewReader(conn)
+	answer := guest.NewAnswer(conn)
+	var request guest.Request
+	var reply guest.Reply
+	err := gob.NewDecoder(input).Decode(&request)
+	if err == nil {
+		reply, err = s.dispatch(request, guest.IO{Stdin: input, Stdout: answer.Output(guest.Stdout), Stderr: answer.Output(guest.Stderr)})
+	}
+	if err != nil {
+		reply.Err = fmt.Sprintf("%.4000s", err)
+	}
+	reply.Now = time.Now()
+	_ = answer.Finish(reply) // The host sees a lost stream.
+}
+
+func (s *server) dispatch(request guest.Request, streams guest.IO) (reply guest.Reply, err error) {
+	switch request.Call {
+	case guest.CallStop:
+		s.runner.stop(request.Command.ID)
+		return reply, nil
+	case guest.CallCPU:
+		return guest.Reply{CPU: cpuUsed()}, nil
+	case guest.CallGrowth:
+		return guest.Reply{Bytes: writtenSince(s.runner.startedAt())}, nil
+	}
+
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	switch request.Call {
+	case guest.CallHello:
+		if err = s.listen(request.Hello.Ports); err == nil {
+			reply.Unconfined, err = s.runner.prepare(request.Hello.Rules)
+		}
+	case guest.CallCheckout:
+		s.current = request.Checkout
+		err = checkout(s.current)
+	case guest.CallRun:
+		reply.Exit, err = s.runner.run(request.Command, streams)
+	case guest.CallSnapshot:
+		reply.Tree, err = snapshot(request.Checkout, streams.Stdout, streams.Stderr)
+	case guest.CallMark:
+		s.mark, err = newMark(s.current)
+	case guest.CallDiscard:
+		reply.Damaged, err = s.mark.discard(request.Since)
+	case guest.CallReplace:
+		err = replace(request.Path)
+	case guest.CallInstalled:
+		reply.Paths, err = installed(request.Checkout)
+	case guest.CallReadFile:
+		err = sendFile(request.Path, streams.Stdout)
+	default:
+		err = fmt.Errorf("unknown call %d", request.Call)
+	}
+	return reply, err
+}
+
+// listen passes connections to the loopback ports on to the host.
+func (s *server) listen(ports []uint16) error {
+	for _, port := range ports {
+		listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)})
+		if err != nil {
+			return err
+		}
+		go func() {
+			for {
+				conn, err := listener.Accept()
+				if err != nil {
+					return
+				}
+				go s.relay(port, conn)
+			}
+		}()
+	}
+	return nil
+}
+
+func (s *server) relay(port uint16, local net.Conn) {
+	defer local.Close()
+	stream, err := s.session.OpenStream()
+	if err != nil {
+		return
+	}
+	remote := &guest.Conn{Stream: stream}
+	defer remote.Close()
+	if binary.Write(remote, binary.BigEndian, port) == nil {
+		guest.Splice(local, remote)
+	}
+}

@@ -1,0 +1,175 @@
+package pid1
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"ralph/sandbox/confine"
+	"ralph/sandbox/guest"
+)
+
+// runner runs one command at a time.
+type runner struct {
+	rules guest.Rules
+	jail  *confine.Jail
+
+	mu               sync.Mutex
+	started          time.Time // zero between commands
+	running, stopped int       // ids of commands
+}
+
+// prepare builds the jail for rules, unless the last one had the same. Where
+// the kernel cannot enforce them it says so, and the host decides what follows.
+func (r *runner) prepare(rules guest.Rules) (unconfined bool, err error) {
+	if r.jail != nil && reflect.DeepEqual(rules, r.rules) {
+		return false, nil
+	}
+	scratch, err := os.MkdirTemp(guest.RunDir, "jail")
+	if err != nil {
+		return false, err
+	}
+	r.rules = rules
+	r.jail, err = confine.New(rules.Commands, rules.Path, scratch, []string{guest.Workspace, guest.Cache, guest.Home, guest.Temp})
+	if errors.Is(err, confine.ErrUnsupported) {
+		return true, nil
+	}
+	return false, err
+}
+
+func (r *runner) run(command guest.Command, streams guest.IO) (guest.Exit, error) {
+	if unconfined, err := r.prepare(command.Rules); err != nil {
+		return guest.Exit{}, err
+	} else if unconfined {
+		return guest.Exit{}, confine.ErrUnsupported
+	}
+	// A command that cannot have its settings can still say so itself.
+	_ = writeFiles("/", command.Files)
+	program := lookPath(command.Args[0], r.jail.Path())
+	if program == "" {
+		return guest.Exit{Code: 127, NotStarted: "it is not on the sandbox's PATH"}, nil
+	}
+	cmd := &exec.Cmd{
+		Path: program, Args: command.Args, Dir: guest.Workspace,
+		Env:         slices.Concat(os.Environ(), command.Env, []string{"PATH=" + r.jail.Path()}),
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	drain, err := connect(cmd, streams)
+	if err != nil {
+		return guest.Exit{}, err
+	}
+	defer drain()
+
+	kills := oomKills()
+	if err := r.start(command.ID, cmd); err != nil {
+		return guest.Exit{Code: 127, NotStarted: err.Error()}, nil //nolint:nilerr // a result, as in a shell
+	}
+	// When memory runs out, the kernel should pick the command and not the guest.
+	_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", cmd.Process.Pid), []byte("1000"), 0)
+	code := r.reap(cmd.Process.Pid)
+	_ = cmd.Process.Release()
+	return guest.Exit{Code: code, OutOfMemory: oomKills() > kills, Denied: r.jail.Denied()}, nil
+}
+
+func (r *runner) start(id int, cmd *exec.Cmd) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.stopped >= id {
+		return errors.New("it was stopped")
+	}
+	if err := r.jail.Start(cmd); err != nil {
+		return err
+	}
+	r.started, r.running = time.Now(), id
+	return nil
+}
+
+// reap waits for pid, then kills every other process and waits for them too.
+func (r *runner) reap(pid int) (code int) {
+	for ended := false; ; {
+		var status unix.WaitStatus
+		child, err := unix.Wait4(-1, &status, unix.WALL, nil)
+		if errors.Is(err, unix.ECHILD) {
+			break
+		}
+		if child == pid && !ended {
+			ended, code = true, status.ExitStatus()
+			if status.Signaled() {
+				code = 128 + int(status.Signal())
+			}
+		}
+		if ended {
+			_ = unix.Kill(-1, unix.SIGKILL)
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.started, r.running = time.Time{}, 0
+	return code
+}
+
+func (r *runner) stop(id int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stopped = max(r.stopped, id)
+	if r.running == id {
+		_ = unix.Kill(-1, unix.SIGKILL)
+	}
+}
+
+func (r *runner) startedAt() time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.started
+}
+
+// connect gives cmd pipes to and from streams. The function it returns waits
+// for the last output, which has come once every process is gone.
+func connect(cmd *exec.Cmd, streams guest.IO) (drain func(), err error) {
+	var reads, writes [3]*os.File
+	for i := range reads {
+		if reads[i], writes[i], err = os.Pipe(); err != nil {
+			return nil, err
+		}
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = reads[0], writes[1], writes[2]
+	go func() {
+		_, _ = io.Copy(writes[0], streams.Stdin)
+		_ = writes[0].Close()
+	}()
+	var copying sync.WaitGroup
+	for i, to := range []io.Writer{streams.Stdout, streams.Stderr} {
+		copying.Go(func() {
+			_, _ = io.Copy(to, reads[i+1])
+			_ = reads[i+1].Close()
+		})
+	}
+	return func() {
+		_, _, _ = reads[0].Close(), writes[1].Close(), writes[2].Close()
+		copying.Wait()
+	}, nil
+}
+
+// lookPath finds a program as a shell in the workspace would, or returns "".
+func lookPath(name, path string) string {
+	if strings.Contains(name, "/") {
+		return name
+	}
+	for _, dir := range filepath.SplitList(path) {
+		if program, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+			return program
+		}
+	}
+	return ""
+}

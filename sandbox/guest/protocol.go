@@ -1,0 +1,154 @@
+// Package guest is the one stream between the host and a container: the
+// protocol, and the host's end of it. The other end is package pid1.
+//
+// The container's stdio carries a yamux session. Each stream that the host
+// opens is one call: a Request, then the command's stdin, answered by frames of
+// output and one Reply. Each stream that the guest opens is a connection to one
+// of its loopback ports, and starts with that port's number.
+package guest
+
+import (
+	"time"
+
+	"ralph/policy"
+)
+
+// The places that a container has besides its image.
+const (
+	Workspace = "/workspace"
+	// Cache outlives the container, and belongs to one worktree.
+	Cache = "/cache"
+	Home  = "/home/sandbox"
+	Temp  = "/tmp"
+	// BinDir holds the guest itself.
+	BinDir = "/.ralph/bin"
+	// GitDir holds the guest's own index between containers.
+	GitDir = "/.ralph/git"
+	// StoreDir shows the store's "objects" and "lfs" folders, read-only.
+	StoreDir = "/.ralph/store"
+	// SeedDir shows, read-only, the worktrees in which only setup has run.
+	SeedDir = "/.ralph/seeds"
+	// RunDir is the guest's scratch folder.
+	RunDir = "/.ralph/run"
+)
+
+// Arg is the argument that makes the ralph binary act as the guest.
+const Arg = "__guest"
+
+// Call names what a Request asks for.
+type Call int
+
+// The calls. Each is explained on the Client method of the same name.
+const (
+	CallHello Call = iota + 1
+	CallCheckout
+	CallRun
+	CallStop
+	CallCPU
+	CallGrowth
+	CallSnapshot
+	CallMark
+	CallDiscard
+	CallReplace
+	CallInstalled
+	CallReadFile
+)
+
+// Request is a call and the arguments that it uses.
+type Request struct {
+	Call     Call
+	Hello    Hello
+	Checkout Checkout
+	Command  Command
+	// Path is a file to read, or the name of a seed.
+	Path string
+	// Since is when setup last ended in this worktree.
+	Since time.Time
+}
+
+// Hello prepares a container while it waits for its job.
+type Hello struct {
+	// Ports are the loopback ports whose connections go to the host.
+	Ports []uint16
+	// Rules are those that the job is expected to use.
+	Rules Rules
+}
+
+// Rules says which programs a command finds, and which it may run.
+type Rules struct {
+	// Path is the command's PATH. The guest finds git on the image's own.
+	Path     string
+	Commands policy.Commands
+}
+
+// Checkout describes the wanted content of the workspace.
+type Checkout struct {
+	Tree string
+	// Have is the tree that the workspace is known to hold, which saves looking
+	// at every file. Empty means unknown.
+	Have string
+	// Head and Branch are what the workspace's throwaway .git points at.
+	Head, Branch string
+	// Name and Email let a command commit there.
+	Name, Email string
+	// Shallow is the content of the store's "shallow" file.
+	Shallow []byte
+	// Exclude lists further gitignore patterns.
+	Exclude []string
+	// Modules are submodules to fill, outer ones first.
+	Modules []Module
+	// LFS turns on git-lfs.
+	LFS bool
+	// Files are untracked files to put in place.
+	Files []File
+}
+
+// Module is a submodule and the commit that it is at.
+type Module struct{ Path, Commit string }
+
+// File is a path and its content.
+type File struct {
+	Path       string
+	Data       []byte
+	Executable bool
+}
+
+// Command is a program to run in the workspace.
+type Command struct {
+	// ID counts a container's commands from 1, so that a Stop can come first.
+	ID   int
+	Args []string
+	// Env is added to the container's own, as NAME=value.
+	Env   []string
+	Rules Rules
+	// Files are settings to put in place first, by absolute path.
+	Files []File
+}
+
+// Exit is how a command ended.
+type Exit struct {
+	// Code is 128 plus the signal's number for a command that was killed.
+	Code int
+	// NotStarted says why the program could not be started.
+	NotStarted string
+	// OutOfMemory is set if the kernel killed any of the command's processes for memory.
+	OutOfMemory bool
+	// Denied lists the refused programs that the command tried to run.
+	Denied []string
+}
+
+// Reply ends a call, with the results that the call has.
+type Reply struct {
+	Err  string
+	Exit Exit
+	Tree string
+	// Unconfined is set when the kernel cannot enforce command rules.
+	Unconfined bool
+	// Damaged is set when something that setup installed is gone.
+	Damaged bool
+	CPU     time.Duration
+	Bytes   int64
+	Paths   []string
+	// Now is the container's time, by which its files are stamped.
+	Now time.Time
+}
