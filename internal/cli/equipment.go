@@ -175,3 +175,12 @@ func background[T any](work func() T) func() T {
 		return result
 	}
 }
+
+// describeEngine names an engine and its version, which may name it already.
+func describeEngine(info sandbox.Info) string {
+	text := info.Name + " " + strings.TrimPrefix(info.Version, info.Name+" ")
+	if info.Rootless {
+		text += " (rootless)"
+	}
+	return text
+}

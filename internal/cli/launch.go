@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/docker/go-units"
@@ -125,7 +124,7 @@ func (l *launch) describe() *journal.Run {
 	}
 	if e := l.equipment; e != nil {
 		info := e.engine.Info()
-		run.Engine, run.Image, run.Agent, run.Providers = strings.TrimSpace(info.Name+" "+info.Version), e.image.Name, e.agent.Program(), e.providers
+		run.Engine, run.Image, run.Agent, run.Providers = describeEngine(info), e.image.Name, e.agent.Program(), e.providers
 		if e.policy.Breaker {
 			run.CallsPerHour = limits.CallsPerHour
 		}

@@ -1,0 +1,34 @@
+PREFIX ?= /usr/local
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+export RALPH_TEST_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ralph-test-tools
+export PATH := $(RALPH_TEST_TOOLS)/bin:$(PATH):/usr/sbin:/sbin
+
+.PHONY: build install test test-all lint demo bench
+
+build:
+	CGO_ENABLED=0 go build -ldflags '-X ralph/internal/cli.version=$(VERSION)' -o bin/ralph ./cmd/ralph
+
+install: build
+	mkdir -p '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/ralph '$(DESTDIR)$(PREFIX)/bin/ralph'
+
+test:
+	scripts/install-tools engines projects claude
+	scripts/with-daemons go test -timeout 30m ./...
+
+# The suites that need heavy parts are the tests named TestHeavy, in files with the tag heavy.
+test-all: test
+	scripts/install-tools $(notdir $(basename $(wildcard scripts/tools/*.sh)))
+	scripts/with-daemons go test -timeout 30m -tags heavy -run '^TestHeavy' $$(git grep -l '^func TestHeavy' -- '*_test.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
+
+lint:
+	scripts/install-tools lint
+	go vet -tags heavy ./...
+	golangci-lint run --build-tags heavy ./...
+
+demo: build
+	examples/demo/run bin/ralph
+
+bench:
+	scripts/install-tools engines
+	scripts/with-daemons go test -timeout 2h -run '^$$' -bench . -benchtime 1x ./bench
