@@ -32,7 +32,7 @@ var managers = []manager{
 	{"pyenv", "PYENV_ROOT", ".pyenv", shimParts, "versions/*", []string{"PYENV_VERSION"}},
 	{"rbenv", "RBENV_ROOT", ".rbenv", shimParts, "versions/*", []string{"RBENV_VERSION"}},
 	{"nodenv", "NODENV_ROOT", ".nodenv", shimParts, "versions/*", []string{"NODENV_VERSION"}},
-	{"rustup", "RUSTUP_HOME", ".rustup", []string{"toolchains", "settings.toml"}, "toolchains/*", []string{"RUSTUP_TOOLCHAIN"}},
+	{"rustup", "RUSTUP_HOME", ".rustup", []string{"toolchains", "settings.toml", "update-hashes"}, "toolchains/*", []string{"RUSTUP_TOOLCHAIN"}},
 	{"asdf", "ASDF_DATA_DIR", ".asdf", []string{"bin", "lib", "shims", "installs", "plugins"}, "installs/*/*", nil},
 	{"mise", "MISE_DATA_DIR", ".local/share/mise", []string{"shims", "installs", "plugins"}, "installs/*/*", nil},
 	{"volta", "VOLTA_HOME", ".volta", []string{"bin", "tools", "layout.v3", "layout.v4"}, "tools/image/*/*", nil},

@@ -37,7 +37,7 @@ func supportFiles(user sandbox.User) (files tree, env []string) {
 	files = tree{
 		"/etc/passwd": {data: []byte(passwd)},
 		"/etc/group":  {data: fmt.Appendf(nil, "sandbox:x:%d:\nroot:x:0:\nnogroup:x:65534:\n", user.GID)},
-		"/etc/hosts":  {data: []byte("127.0.0.1 localhost sandbox\n::1 localhost\n")},
+		"/etc/hosts":  {data: []byte("127.0.0.1 localhost sandbox\n::1 ip6-localhost\n")}, // one address, so that servers and clients meet
 	}
 	if bundle := hostCertificates(); len(bundle) > 0 {
 		files[certificatesPath] = node{data: bundle}

@@ -7,6 +7,7 @@ import (
 	dockerapi "github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
+	"golang.org/x/sys/unix"
 
 	"ralph/sandbox"
 	"ralph/sandbox/internal/launch"
@@ -60,13 +61,24 @@ func (e *engine) translate(spec sandbox.Spec) (client.ContainerCreateOptions, er
 		host.SecurityOpt = append(host.SecurityOpt, "label=disable")
 	}
 	for _, m := range mounts {
-		if m.IsTmpfs() {
+		switch {
+		case m.IsTmpfs():
 			host.Tmpfs[m.Target] = e.tmpfsOptions(m)
-		} else {
+		case e.traits.podman && strings.Contains(m.Source+m.Target, ","):
+			// Podman splits a mount at commas, and a bind at colons.
+			host.Binds = append(host.Binds, bind(m))
+		default:
 			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: !m.Writable})
 		}
 	}
 	return client.ContainerCreateOptions{Name: launch.NewName(spec.Owner), Config: config, HostConfig: host}, nil
+}
+
+func bind(m launch.Mount) string {
+	if m.Writable {
+		return m.Source + ":" + m.Target
+	}
+	return m.Source + ":" + m.Target + ":ro"
 }
 
 // tmpfsOptions names an owner because runc 1.1 replaces the mode with that of the mount point.
@@ -93,5 +105,18 @@ func (e *engine) resources(limits sandbox.Limits) dockerapi.Resources {
 	if limits.FileSize > 0 {
 		resources.Ulimits = append(resources.Ulimits, &dockerapi.Ulimit{Name: "fsize", Soft: limits.FileSize, Hard: limits.FileSize})
 	}
+	if e.traits.podman && e.info.ServesHost {
+		// Podman's own defaults can be more than it is allowed to set.
+		resources.Ulimits = append(resources.Ulimits,
+			ownLimit("nofile", unix.RLIMIT_NOFILE, 1<<20), ownLimit("nproc", unix.RLIMIT_NPROC, 1<<15))
+	}
 	return resources
+}
+
+// ownLimit returns this process's hard limit, up to a ceiling.
+func ownLimit(name string, resource int, ceiling uint64) *dockerapi.Ulimit {
+	own := unix.Rlimit{Max: ceiling}
+	_ = unix.Getrlimit(resource, &own)
+	value := int64(min(own.Max, ceiling))
+	return &dockerapi.Ulimit{Name: name, Soft: value, Hard: value}
 }

@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,6 +63,11 @@ func (c *container) start(ctx context.Context, options client.ContainerCreateOpt
 		return fmt.Errorf("create the container: %w", err)
 	}
 	if err := c.attach(ctx); err != nil {
+		if c.daemon.podman && strings.HasSuffix(err.Error(), "received 409") {
+			// Podman sets the container up at this point, and only a start tells why that failed.
+			_, reason := c.daemon.api.ContainerStart(ctx, c.name, client.ContainerStartOptions{})
+			err = cmp.Or(reason, err)
+		}
 		return fmt.Errorf("attach to the container: %w", err)
 	}
 	if _, err := c.daemon.api.ContainerStart(ctx, c.name, client.ContainerStartOptions{}); err != nil {

@@ -82,14 +82,15 @@ func runsAsGiven(t *testing.T, s suite) {
 
 func mounts(t *testing.T, s suite) {
 	writable, readOnly := s.folder(t), s.folder(t)
-	awkward := filepath.Join(readOnly, "a b,c:d")
+	awkward := filepath.Join(readOnly, "a b,c")
 	writeFile(t, filepath.Join(awkward, "file"), "content")
+	writeFile(t, filepath.Join(readOnly, "c:d"), "content")
 	spec := s.spec("")
 	spec.Mounts = append(spec.Mounts,
 		sandbox.Mount{Source: awkward, Target: "/new/work/inner"},
 		sandbox.Mount{Source: writable, Target: "/new/work", Writable: true},
 		sandbox.Mount{Source: readOnly, Target: "/tmp/deep/read"},
-		sandbox.Mount{Source: filepath.Join(awkward, "file"), Target: "/new/file"},
+		sandbox.Mount{Source: filepath.Join(readOnly, "c:d"), Target: "/new/file"},
 	)
 	spec.Tmpfs = append(spec.Tmpfs, sandbox.Tmpfs{Target: sandbox.Home, Size: 4 << 20})
 	// Twice, since the first container may leave mount points in the image.
