@@ -78,15 +78,20 @@ func NewRoot(args []string) *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(
-		newRunCommand(args), newExecCommand(), newPlanCommand(), newStatusCommand(),
-		newRetryCommand(), newCancelCommand(), newCleanCommand(),
-		newInitCommand(), newTrustCommand(),
-		&cobra.Command{
-			Use: "version", Short: "Print ralph's version", Args: cobra.NoArgs,
-			Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "ralph", root.Version) },
-		},
-	)
+	group := func(title string, commands []*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Do the work:", workCommands(args))
+	group("Watch and steer a run:", watchCommands())
+	group("Set up the sandbox:", setupCommands())
+	root.AddCommand(&cobra.Command{
+		Use: "version", Short: "Print ralph's version", Args: cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "ralph", root.Version) },
+	})
 	return root
 }
 

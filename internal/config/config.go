@@ -17,22 +17,30 @@ import (
 // Config is the whole configuration, with defaults filled in.
 type Config struct {
 	Agent   Agent   `yaml:"agent"`
+	Roles   Roles   `yaml:"roles"`
 	Sandbox Sandbox `yaml:"sandbox"`
 	Safety  Safety  `yaml:"safety"`
 	// Setup and Gates are nil when absent, and empty when they were set to [].
-	Setup  []string       `yaml:"setup"`
-	Gates  []project.Gate `yaml:"gates"`
-	Limits Limits         `yaml:"limits"`
-	Git    Git            `yaml:"git"`
-	Hooks  Hooks          `yaml:"hooks"`
+	Setup    []string          `yaml:"setup"`
+	Gates    []project.Gate    `yaml:"gates"`
+	Verify   Verify            `yaml:"verify"`
+	Services []project.Service `yaml:"services"`
+	Skills   []Skill           `yaml:"skills"`
+	UI       UI                `yaml:"ui"`
+	Limits   Limits            `yaml:"limits"`
+	Git      Git               `yaml:"git"`
+	Hooks    Hooks             `yaml:"hooks"`
 }
 
 // Agent chooses the coding agent.
 type Agent struct {
+	// Backend is empty if ralph is to choose one.
 	Backend string `yaml:"backend"`
 	// Model is empty for the backend's own default.
-	Model       string        `yaml:"model"`
-	Command     []string      `yaml:"command" check:"argument"`
+	Model   string   `yaml:"model"`
+	Command []string `yaml:"command" check:"argument"`
+	// Fallback takes over while the provider's usage limit holds an agent up.
+	Fallback    Role          `yaml:"fallback"`
 	Timeout     time.Duration `yaml:"timeout"`
 	IdleTimeout time.Duration `yaml:"idle_timeout"`
 	// Prices are by model name. They need trust because a low one defeats the budget.

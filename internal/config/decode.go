@@ -87,6 +87,10 @@ func (d *decoder) value(node *yaml.Node, k key) error {
 	switch target := k.value.Addr().Interface().(type) {
 	case *[]project.Gate:
 		return d.gates(node, k.name, target)
+	case *[]project.Service:
+		return d.services(node, k.name, target)
+	case *Skill:
+		return d.skill(node, k, target)
 	case *map[string]Price:
 		return d.prices(node, k.name, target)
 	}
@@ -104,7 +108,7 @@ func (d *decoder) value(node *yaml.Node, k key) error {
 func (d *decoder) section(node *yaml.Node, k key) error {
 	return d.pairs(node, k.name, func(name, value *yaml.Node) error {
 		for field, target := range k.value.Fields() {
-			if field.Tag.Get("yaml") != name.Value {
+			if name.Value == "" || field.Tag.Get("yaml") != name.Value {
 				continue
 			}
 			if isNull(value) {

@@ -20,7 +20,7 @@ type key struct {
 func keysOf(section reflect.Value, prefix string) (keys []key) {
 	for field, value := range section.Fields() {
 		name := joinKey(prefix, field.Tag.Get("yaml"))
-		if value.Kind() == reflect.Struct {
+		if value.Kind() == reflect.Struct && value.Type() != roleType {
 			keys = append(keys, keysOf(value, name)...)
 		} else {
 			keys = append(keys, key{name: name, tag: field.Tag, value: value})
@@ -45,7 +45,9 @@ func unknownKey(section reflect.Type, prefix, name string) error {
 	name = name[:min(len(name), longest)]
 	var siblings []string
 	for field := range section.Fields() {
-		siblings = append(siblings, field.Tag.Get("yaml"))
+		if name := field.Tag.Get("yaml"); name != "" {
+			siblings = append(siblings, name)
+		}
 	}
 	distance := func(known string) int { return levenshtein.ComputeDistance(strings.ToLower(name), known) }
 	nearest := slices.MinFunc(siblings, func(a, b string) int { return distance(a) - distance(b) })

@@ -51,11 +51,8 @@ func Load(request Request) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if config.Agent.Backend == "" {
-		config.Agent.Backend = "claude"
-		if len(config.Agent.Command) > 0 {
-			config.Agent.Backend = "command"
-		}
+	if config.Agent.Backend == "" && len(config.Agent.Command) > 0 {
+		config.Agent.Backend = "command"
 	}
 	return config, nil
 }

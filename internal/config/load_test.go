@@ -59,7 +59,6 @@ func everyKey(t testing.TB) string {
 
 func TestDefaults(t *testing.T) {
 	want := defaults(policy.Moderate)
-	want.Agent.Backend = "claude"
 	assert.Equal(t, &want, newUser(t).load())
 	for _, text := range []string{"", "# nothing\n", "---\n", "agent:\ngates:\n"} {
 		assert.Equal(t, &want, newUser(t).repo(text).load(), "%q", text)
@@ -72,7 +71,8 @@ func TestEveryKey(t *testing.T) {
 	assert.Equal(t, &Config{
 		Agent: Agent{
 			Backend: "command", Model: "small", Command: []string{"./agent", "--turns", "3"}, Timeout: 90 * time.Minute, IdleTimeout: time.Minute,
-			Prices: map[string]Price{"small": {1, 5, 0.1, 1.25}, "v1.5": {2, 8, 2, 2}},
+			Fallback: Role{Backend: "claude"},
+			Prices:   map[string]Price{"small": {1, 5, 0.1, 1.25}, "v1.5": {2, 8, 2, 2}},
 		},
 		Sandbox: Sandbox{
 			Engine: "runc", Image: "debian:12",
@@ -92,6 +92,11 @@ func TestEveryKey(t *testing.T) {
 			project.NewGate("npm test", "npm test"),
 			{Name: "lint", Cmd: "npm run lint", Timeout: 2 * time.Minute, When: "package.json"},
 		},
+		Roles:    Roles{Review: Role{Backend: "claude", Model: "opus"}},
+		Verify:   Verify{Tests: new(true), Review: new(false)},
+		Services: []project.Service{{Name: "web", Start: "npm start", Port: 3000, Health: "/", Timeout: time.Minute}, {Name: "db", Start: "./db", Timeout: time.Second}},
+		Skills:   []Skill{{Match: "*.tsx", File: "docs/ui.md"}},
+		UI:       UI{AgentBrowser{Enabled: true}},
 		Limits: Limits{
 			MaxIterations: 10, AttemptsPerTask: 2, CallsPerHour: 20, BudgetUSD: 2.5, MaxDuration: 8 * time.Hour,
 			RetryDelay: 10 * time.Millisecond, NoProgressThreshold: 4, SameErrorThreshold: 6,

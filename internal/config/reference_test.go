@@ -27,7 +27,7 @@ func assertSameKeys(t *testing.T, section reflect.Type, schema *jsonschema.Schem
 	for field := range section.Fields() {
 		name := field.Tag.Get("yaml")
 		names = append(names, name)
-		if inner := schema.Properties[name]; inner != nil && field.Type.Kind() == reflect.Struct {
+		if inner := schema.Properties[name]; inner != nil && field.Type.Kind() == reflect.Struct && field.Type != roleType {
 			assertSameKeys(t, field.Type, inner)
 		}
 	}
@@ -37,6 +37,7 @@ func assertSameKeys(t *testing.T, section reflect.Type, schema *jsonschema.Schem
 func TestSchemaHasEveryKey(t *testing.T) {
 	assertSameKeys(t, reflect.TypeFor[Config](), compileSchema(t, ""))
 	assertSameKeys(t, reflect.TypeFor[project.Gate](), compileSchema(t, "#/$defs/gate"))
+	assertSameKeys(t, roleType, compileSchema(t, "#/$defs/role"))
 	assertSameKeys(t, reflect.TypeFor[Price](), compileSchema(t, "#/$defs/price"))
 }
 

@@ -26,6 +26,9 @@ func (d *decoder) scalar(text string, k key) (err error) {
 		*target, err = checkText(text, check)
 	case *bool:
 		*target, err = parseBool(text)
+	case **bool:
+		*target = new(bool)
+		**target, err = parseBool(text)
 	case *time.Duration:
 		*target, err = parseDuration(text, check)
 	case *policy.Level:

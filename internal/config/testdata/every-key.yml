@@ -1,4 +1,5 @@
 agent:
+  fallback: {backend: claude}
   backend: command
   model: small
   command: [./agent, --turns, 3]
@@ -43,3 +44,10 @@ hooks:
   session_init: ./hooks/start
   iteration: ./hooks/step
   stop: ./hooks/stop
+roles: {review: {backend: claude, model: opus}}
+verify: {tests: true, review: false}
+services:
+  web: {start: npm start, port: 3000, health: /}
+  db: {start: ./db, timeout: 1s}
+skills: [{match: "*.tsx", file: docs/ui.md}]
+ui: {agent_browser: {enabled: true}}

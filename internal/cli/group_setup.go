@@ -1,0 +1,8 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+// setupCommands prepare and try the sandbox.
+func setupCommands() []*cobra.Command {
+	return []*cobra.Command{newInitCommand(), newTrustCommand(), newExecCommand()}
+}
