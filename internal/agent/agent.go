@@ -21,14 +21,22 @@ type Settings struct {
 	Model string
 	// Command is the program and arguments of the "command" backend.
 	Command []string
+	// Usable says whether the environment can serve a need, as gateway.Check does.
+	// A backend that knows several providers chooses with it. Nil accepts any.
+	Usable func(gateway.Needs) error
 }
 
 // Backend is one agent program.
 type Backend interface {
 	// Name is what the agent is called in messages.
 	Name() string
-	// Program is the executable that must exist in the sandbox.
+	// Program is the executable that must exist in the sandbox. It is empty for
+	// the built-in agent, which is the ralph binary.
 	Program() string
+	// Helpers are the other programs that the agent cannot work without.
+	Helpers() []string
+	// Resumes reports whether the agent honours Request.Conversation.
+	Resumes() bool
 	// Reads names the project's instruction file that the agent finds by itself, if any.
 	Reads() string
 	// Needs is the model access that the agent must be given.
@@ -45,6 +53,14 @@ type Request struct {
 	Prompt string
 	// ProviderTools offers the agent web search and fetch.
 	ProviderTools bool
+	// Self is the command that starts the ralph binary in the sandbox.
+	Self []string
+	// Conversation, unless empty, is a folder that outlives the container. The
+	// agent keeps its conversation there, and nothing else.
+	Conversation string
+	// Resume says that an earlier invocation was given that folder. It may have
+	// ended before it left a conversation there.
+	Resume bool
 }
 
 // Invocation is a command to run in the sandbox's workspace, with a fresh home.
@@ -53,7 +69,12 @@ type Invocation struct {
 	Args  []string
 	Env   []string
 	Stdin string
+	// Files are written before the command starts.
+	Files []File
 }
+
+// File is a file of settings for an agent. Its Path is absolute, in the sandbox's home or /tmp.
+type File struct{ Path, Content string }
 
 // Reader takes an agent's standard output. It uses bounded memory whatever is
 // written, never fails, and is not safe for concurrent use.
@@ -89,6 +110,7 @@ const (
 )
 
 var backends = map[string]func(Settings) (Backend, error){
+	"builtin": newBuiltin,
 	"claude":  newClaude,
 	"command": newCommand,
 }

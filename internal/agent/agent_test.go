@@ -47,7 +47,7 @@ func TestNew(t *testing.T) {
 		assert.Equal(t, "claude", backend(t, Settings{Backend: name}).Program())
 	}
 	_, err := New(Settings{Backend: "hal"})
-	require.ErrorContains(t, err, "one of claude, command")
+	require.ErrorContains(t, err, "one of builtin, claude, ")
 	_, err = New(Settings{Backend: "command"})
 	require.ErrorContains(t, err, "set agent.command")
 }

@@ -16,6 +16,10 @@ func (claude) Name() string { return "Claude" }
 
 func (claude) Program() string { return "claude" }
 
+func (claude) Helpers() []string { return nil }
+
+func (claude) Resumes() bool { return true }
+
 func (claude) Reads() string { return "CLAUDE.md" }
 
 func (claude) Needs() gateway.Needs {
@@ -39,13 +43,18 @@ func (c claude) Invocation(request Request) Invocation {
 	if c.model != "" {
 		args = append(args, "--model="+c.model)
 	}
+	if request.Resume {
+		args = append(args, "--continue")
+	}
 	return Invocation{
-		Args: args,
+		Args: request.keeping(".claude/projects", args),
 		Env: []string{
 			"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1",
 			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 			"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1",
 			"CLAUDE_CODE_NO_MODEL_FALLBACK=1",
+			// Its notes would lie beside the conversation, and outlive the container.
+			"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
 			// Otherwise "@path" in a task's text pulls that file into the prompt.
 			"CLAUDE_CODE_DISABLE_FILE_MENTIONS=1",
 			// The run does the patient retrying, where it can be seen and interrupted.

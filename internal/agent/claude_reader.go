@@ -1,22 +1,14 @@
 package agent
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"net/http"
 	"time"
 
 	"ralph/internal/gateway"
 )
 
-const (
-	// maxEventBytes is far above any message of a model. Longer lines are tool
-	// results, which are not needed.
-	maxEventBytes = 4 << 20
-	maxFaultBytes = 400
-)
+const maxFaultBytes = 400
 
 // claudeEvent holds the fields that are used of a line of stream-json.
 type claudeEvent struct {
@@ -57,36 +49,19 @@ type claudeBlock struct {
 }
 
 type claudeReader struct {
-	lineSplitter
-	onAction func(Action)
-	result   Result
+	*eventReader
 	// lastError is the error class of the latest assistant event.
 	lastError string
 	resetAt   time.Time
 }
 
 func newClaudeReader(onAction func(Action)) *claudeReader {
-	r := &claudeReader{onAction: onAction}
-	r.lineSplitter = lineSplitter{limit: maxEventBytes, onLine: r.read}
+	r := &claudeReader{}
+	r.eventReader = newEventReader(onAction, func(_ *eventReader, event claudeEvent) { r.read(event) })
 	return r
 }
 
-func (r *claudeReader) Result() Result {
-	r.flush()
-	return r.result
-}
-
-func (r *claudeReader) read(line []byte) {
-	// Tool results are most of the output, and are not worth decoding.
-	if !bytes.HasPrefix(line, []byte("{")) || bytes.HasPrefix(line, []byte(`{"type":"user"`)) {
-		return
-	}
-	var event claudeEvent
-	// A field that has changed its type must not hide the rest of an event.
-	var mistyped *json.UnmarshalTypeError
-	if err := json.Unmarshal(line, &event); err != nil && !errors.As(err, &mistyped) {
-		return
-	}
+func (r *claudeReader) read(event claudeEvent) {
 	switch event.Type {
 	case "assistant":
 		r.readAssistant(event)
@@ -110,9 +85,9 @@ func (r *claudeReader) readAssistant(event claudeEvent) {
 	for _, block := range event.Message.Content {
 		switch in := block.Input; block.Type {
 		case "text":
-			announce(r.onAction, ActionMessage, block.Text)
+			r.announce(ActionMessage, block.Text)
 		case "tool_use":
-			announce(r.onAction, ActionTool, block.Name+" "+cmp.Or(in.Command, in.FilePath, in.Pattern, in.Query, in.URL))
+			r.announce(ActionTool, block.Name+" "+cmp.Or(in.Command, in.FilePath, in.Pattern, in.Query, in.URL))
 		}
 	}
 }

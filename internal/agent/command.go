@@ -24,6 +24,10 @@ func (command) Name() string { return "Agent" }
 
 func (c command) Program() string { return c.args[0] }
 
+func (command) Helpers() []string { return nil }
+
+func (command) Resumes() bool { return false }
+
 func (command) Reads() string { return "" }
 
 func (command) Needs() gateway.Needs { return gateway.Needs{} }

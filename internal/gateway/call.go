@@ -87,7 +87,9 @@ func (c *call) outgoing(r *http.Request) *http.Request {
 			header[name] = values
 		}
 	}
-	header.Set(u.credential.header, u.credential.scheme+u.secret)
+	if u.secret != "" {
+		header.Set(u.credential.header, u.credential.scheme+u.secret)
+	}
 	body := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(c.body)), nil }
 	out := &http.Request{Method: http.MethodPost, URL: &target, Header: header, ContentLength: int64(len(c.body)), GetBody: body}
 	out.Body, _ = body()

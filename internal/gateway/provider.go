@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -31,7 +32,12 @@ type Needs struct {
 	Provider Provider
 	// Subscription permits the use of CLAUDE_CODE_OAUTH_TOKEN.
 	Subscription bool
+	// Keyless permits a server that the environment names without a key, such as a local one.
+	Keyless bool
 }
+
+// ErrNoKey says that a provider is not set up at all, as opposed to wrongly.
+var ErrNoKey = errors.New("no key")
 
 // provider is everything that the gateway knows about one API.
 type provider struct {
@@ -120,11 +126,17 @@ func (p *provider) configure(getenv func(string) string, needs Needs) (*upstream
 		}
 		variables = append(variables, c.variable)
 	}
+	if needs.Keyless && strings.TrimSpace(getenv(p.baseURLVariable)) != "" {
+		return p.withCredential(getenv, p.credentials[0], "")
+	}
 	if needs.Provider == "" {
 		return nil, nil
 	}
+	if needs.Keyless {
+		variables = append(variables, p.baseURLVariable)
+	}
 	slices.Sort(variables)
-	return nil, fmt.Errorf("no key for the model provider %s: set %s", p.name, strings.Join(variables, " or "))
+	return nil, fmt.Errorf("%w for the model provider %s: set %s", ErrNoKey, p.name, strings.Join(variables, " or "))
 }
 
 func (p *provider) withCredential(getenv func(string) string, c credential, secret string) (*upstream, error) {

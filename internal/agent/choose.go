@@ -1,0 +1,51 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"ralph/internal/gateway"
+)
+
+// preferred is the order in which Choose tries the backends.
+var preferred = []string{"claude", "builtin"}
+
+// Choose picks a backend when none is named: the first that is installed and has
+// a key. why is a clause for a person, and says what kept a key from being used.
+//
+// A provider that is set up wrongly, or for a service that the gateway cannot
+// serve, is an error: the user did not mean another one.
+func Choose(installed func(program string) bool, usable func(gateway.Needs) error) (name, why string, err error) {
+	var lacks, passedOver []string
+	for _, name := range preferred {
+		backend, err := New(Settings{Backend: name, Usable: usable})
+		if err == nil {
+			err = usable(backend.Needs())
+		}
+		if err != nil && !errors.Is(err, gateway.ErrNoKey) {
+			return "", "", err
+		}
+		var missing []string
+		if program := backend.Program(); program != "" && !installed(program) {
+			missing = append(missing, program+" is not on PATH")
+		}
+		switch provider := backend.Needs().Provider; {
+		case err != nil:
+			missing = append(missing, err.Error())
+		case len(missing) == 0:
+			return name, strings.Join(append([]string{fitness(backend)}, passedOver...), "; "), nil
+		case name == "claude":
+			passedOver = append(passedOver, fmt.Sprintf("there is a key for %s, but %s", provider, missing[0]))
+		}
+		lacks = append(lacks, fmt.Sprintf("  %s: %s", name, strings.Join(missing, "; ")))
+	}
+	return "", "", fmt.Errorf("no agent can run here. Give one of these what it lacks, or set agent.command with --backend command:\n%s", strings.Join(lacks, "\n"))
+}
+
+func fitness(b Backend) string {
+	if b.Program() == "" {
+		return fmt.Sprintf("the provider %s is set up, and no agent program for it is installed", b.Needs().Provider)
+	}
+	return fmt.Sprintf("it is installed, and there is a key for %s", b.Needs().Provider)
+}

@@ -1,0 +1,47 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+)
+
+// maxEventBytes is far above any message of a model. Longer lines are tool
+// results, which are not needed.
+const maxEventBytes = 4 << 20
+
+// eventReader reads an agent that prints one JSON object a line.
+type eventReader struct {
+	lineSplitter
+	onAction func(Action)
+	result   Result
+}
+
+// newEventReader returns a reader that calls read for each line that is an object.
+func newEventReader[Event any](onAction func(Action), read func(*eventReader, Event)) *eventReader {
+	r := &eventReader{onAction: onAction}
+	r.lineSplitter = lineSplitter{limit: maxEventBytes, onLine: func(line []byte) {
+		if event, ok := decode[Event](line); ok {
+			read(r, event)
+		}
+	}}
+	return r
+}
+
+func (r *eventReader) Result() Result {
+	r.flush()
+	return r.result
+}
+
+func (r *eventReader) announce(kind, text string) { announce(r.onAction, kind, text) }
+
+// decode reads a JSON object. A field that has changed its type does not hide the others.
+func decode[Event any](data []byte) (event Event, ok bool) {
+	// Claude Code's tool results are most of its output, and are not worth decoding.
+	if !bytes.HasPrefix(data, []byte("{")) || bytes.HasPrefix(data, []byte(`{"type":"user"`)) {
+		return event, false
+	}
+	err := json.Unmarshal(data, &event)
+	_, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
+	return event, err == nil || mistyped
+}
