@@ -21,6 +21,10 @@ type eventReader struct {
 func newEventReader[Event any](onAction func(Action), read func(*eventReader, Event)) *eventReader {
 	r := &eventReader{onAction: onAction}
 	r.lineSplitter = lineSplitter{limit: maxEventBytes, onLine: func(line []byte) {
+		// Claude Code's tool results are most of its output, and are not worth decoding.
+		if !bytes.HasPrefix(line, []byte("{")) || bytes.HasPrefix(line, []byte(`{"type":"user"`)) {
+			return
+		}
 		if event, ok := decode[Event](line); ok {
 			read(r, event)
 		}
@@ -37,10 +41,6 @@ func (r *eventReader) announce(kind, text string) { announce(r.onAction, kind, t
 
 // decode reads a JSON object. A field that has changed its type does not hide the others.
 func decode[Event any](data []byte) (event Event, ok bool) {
-	// Claude Code's tool results are most of its output, and are not worth decoding.
-	if !bytes.HasPrefix(data, []byte("{")) || bytes.HasPrefix(data, []byte(`{"type":"user"`)) {
-		return event, false
-	}
 	err := json.Unmarshal(data, &event)
 	_, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
 	return event, err == nil || mistyped
