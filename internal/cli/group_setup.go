@@ -4,5 +4,5 @@ import "github.com/spf13/cobra"
 
 // setupCommands prepare and try the sandbox.
 func setupCommands() []*cobra.Command {
-	return []*cobra.Command{newInitCommand(), newTrustCommand(), newExecCommand()}
+	return []*cobra.Command{newInitCommand(), newDoctorCommand(), newTrustCommand(), newExecCommand(), newImageCommand()}
 }

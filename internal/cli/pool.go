@@ -64,7 +64,7 @@ func (e *equipment) openPool(ctx context.Context, j *journal.Journal, place work
 	if options.Registries, err = policy.ParseHosts(found.Hosts); err != nil {
 		return nil, err
 	}
-	options.RegistryPorts, options.Env = found.LoopbackPorts, slices.Concat(found.Env, e.env)
+	options.RegistryPorts, options.Env = found.LoopbackPorts, slices.Concat(project.PythonEnv(guest.Cache, e.image.Env), found.Env, e.env)
 	for _, file := range found.Files {
 		options.Settings = append(options.Settings, guest.File{Path: project.SettingsPath(guest.Home, guest.Cache, file.Path), Data: []byte(file.Content)})
 	}

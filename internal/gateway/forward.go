@@ -74,7 +74,7 @@ func (s *Session) exchange(w http.ResponseWriter, r *http.Request, scheme string
 		s.logRequest(entry)
 	}()
 	proxy := httputil.ReverseProxy{
-		Transport:     s.web,
+		Transport:     s.transportTo(d),
 		FlushInterval: -1,
 		ErrorLog:      log.New(io.Discard, "", 0),
 		Rewrite: func(p *httputil.ProxyRequest) {

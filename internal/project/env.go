@@ -1,6 +1,9 @@
 package project
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // toolsVariable names the prefix where setup installs a missing package manager.
 const toolsVariable = "RALPH_TOOLS"
@@ -41,6 +44,16 @@ func CacheEnv(dir string) []string {
 
 		"CARGO_HOME=" + dir + "/cargo",
 	}
+}
+
+// PythonEnv keeps in the cache a Python that uv downloads, since .venv only links
+// to it. An image that has uv's Pythons already keeps its own folder.
+func PythonEnv(cache string, imageEnv []string) []string {
+	const variable = "UV_PYTHON_INSTALL_DIR="
+	if slices.ContainsFunc(imageEnv, func(entry string) bool { return strings.HasPrefix(entry, variable) }) {
+		return nil
+	}
+	return []string{variable + cache + "/uv-python"}
 }
 
 // SearchPath puts the worktree's virtual environment, and the tools that setup

@@ -19,6 +19,11 @@ var golang = ecosystem{
 	},
 }
 
+// PublicGoProxy redirects large modules to a storage host on which anybody can
+// have a bucket, so no sandbox may reach that. A sandbox asks this proxy in plain
+// HTTP instead, and the gateway adds TLS and follows the redirect.
+const PublicGoProxy = "proxy.golang.org"
+
 // goProxyEntry matches one entry of GOPROXY with the separator after it.
 var goProxyEntry = regexp.MustCompile(`([^,|]+)([,|]?)`)
 
@@ -45,6 +50,9 @@ func allowGoProxies(set *Set, list string) string {
 		entry, separator := strings.TrimSpace(match[1]), match[2]
 		if entry != "direct" && entry != "off" {
 			entry = set.allow(withScheme(entry))
+		}
+		if strings.TrimSuffix(entry, "/") == "https://"+PublicGoProxy {
+			entry = "http://" + PublicGoProxy
 		}
 		if entry != "" {
 			clean.WriteString(entry + separator)

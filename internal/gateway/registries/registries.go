@@ -93,7 +93,6 @@ func merge(parts []Set) Set {
 
 // companions are the hosts from which a public registry serves its downloads.
 var companions = map[string][]string{
-	"proxy.golang.org":   {"storage.googleapis.com"},
 	"registry.npmjs.org": {"registry.yarnpkg.com", "repo.yarnpkg.com"},
 	"pypi.org":           {"files.pythonhosted.org"},
 	"index.crates.io":    {"static.crates.io"},

@@ -45,8 +45,9 @@ func TestPublicRegistriesWithoutClients(t *testing.T) {
 	set := newUser(t).discover()
 	assert.Equal(t, []string{
 		"files.pythonhosted.org", "index.crates.io", "proxy.golang.org", "pypi.org", "registry.npmjs.org",
-		"registry.yarnpkg.com", "repo.yarnpkg.com", "static.crates.io", "storage.googleapis.com", "sum.golang.org",
+		"registry.yarnpkg.com", "repo.yarnpkg.com", "static.crates.io", "sum.golang.org",
 	}, set.Hosts)
+	assert.Contains(t, set.Env, "GOPROXY=http://proxy.golang.org,direct")
 	assert.Empty(t, set.Files)
 	assert.Empty(t, set.Warnings)
 }
