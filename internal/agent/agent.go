@@ -110,9 +110,13 @@ const (
 )
 
 var backends = map[string]func(Settings) (Backend, error){
-	"builtin": newBuiltin,
-	"claude":  newClaude,
-	"command": newCommand,
+	"builtin":  newBuiltin,
+	"claude":   newClaude,
+	"codex":    newCodex,
+	"command":  newCommand,
+	"gemini":   newGemini,
+	"openclaw": newOpenClaw,
+	"opencode": newOpenCode,
 }
 
 // Backends returns the names that Settings.Backend accepts, without aliases.

@@ -9,7 +9,7 @@ import (
 )
 
 // preferred is the order in which Choose tries the backends.
-var preferred = []string{"claude", "builtin"}
+var preferred = []string{"claude", "codex", "gemini", "opencode", "openclaw", "builtin"}
 
 // Choose picks a backend when none is named: the first that is installed and has
 // a key. why is a clause for a person, and says what kept a key from being used.

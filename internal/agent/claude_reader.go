@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"net/http"
 	"time"
 
@@ -36,16 +35,10 @@ type claudeEvent struct {
 }
 
 type claudeBlock struct {
-	Type  string `json:"type"`
-	Text  string `json:"text"`
-	Name  string `json:"name"`
-	Input struct {
-		Command  string `json:"command"`
-		FilePath string `json:"file_path"`
-		Pattern  string `json:"pattern"`
-		Query    string `json:"query"`
-		URL      string `json:"url"`
-	} `json:"input"`
+	Type  string    `json:"type"`
+	Text  string    `json:"text"`
+	Name  string    `json:"name"`
+	Input toolInput `json:"input"`
 }
 
 type claudeReader struct {
@@ -83,11 +76,11 @@ func (r *claudeReader) readAssistant(event claudeEvent) {
 		r.lastError = event.Error
 	}
 	for _, block := range event.Message.Content {
-		switch in := block.Input; block.Type {
+		switch block.Type {
 		case "text":
 			r.announce(ActionMessage, block.Text)
 		case "tool_use":
-			r.announce(ActionTool, block.Name+" "+cmp.Or(in.Command, in.FilePath, in.Pattern, in.Query, in.URL))
+			r.announce(ActionTool, block.Name+" "+block.Input.subject())
 		}
 	}
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 )
@@ -38,6 +39,23 @@ func (r *eventReader) Result() Result {
 }
 
 func (r *eventReader) announce(kind, text string) { announce(r.onAction, kind, text) }
+
+// toolInput holds the arguments that say what a tool works on, in the spellings of all agents.
+type toolInput struct {
+	Command, Pattern, Query, URL, Path string
+	FilePath                           string `json:"file_path"`
+	CamelFilePath                      string `json:"filePath"`
+}
+
+func (in toolInput) subject() string {
+	return cmp.Or(in.Command, in.FilePath, in.CamelFilePath, in.Pattern, in.Query, in.URL, in.Path)
+}
+
+// quoted returns text as a JSON string.
+func quoted(text string) string {
+	data, _ := json.Marshal(text) // Every string has an encoding.
+	return string(data)
+}
 
 // decode reads a JSON object. A field that has changed its type does not hide the others.
 func decode[Event any](data []byte) (event Event, ok bool) {

@@ -20,6 +20,7 @@ type call struct {
 	session  *Session
 	upstream *upstream
 	endpoint endpoint
+	path     string
 	model    string
 	body     []byte
 }
@@ -77,10 +78,12 @@ func (c *call) send(w http.ResponseWriter, r *http.Request) {
 func (c *call) outgoing(r *http.Request) *http.Request {
 	u := c.upstream
 	target := *u.base
-	target.Path, target.RawPath = strings.TrimRight(target.Path, "/")+c.endpoint.path, ""
-	if r.URL.Query().Get("beta") == "true" {
-		target.RawQuery = strings.TrimPrefix(target.RawQuery+"&beta=true", "&")
+	target.Path, target.RawPath = strings.TrimRight(target.Path, "/")+c.path, ""
+	query := c.endpoint.query
+	if query == "" && r.URL.Query().Get("beta") == "true" {
+		query = "beta=true"
 	}
+	target.RawQuery = strings.Trim(target.RawQuery+"&"+query, "&")
 	header := http.Header{"Content-Type": {"application/json"}}
 	for _, name := range slices.Concat(commonHeaders, u.headers) {
 		if values := r.Header[name]; values != nil {

@@ -63,7 +63,7 @@ func readFailure(status int, header http.Header, object gjson.Result, now time.T
 		message: cmp.Or(object.Get("message").Str, object.Str, http.StatusText(status)),
 	}
 	if status == http.StatusOK {
-		f.status = cmp.Or(streamStatuses[f.code], http.StatusInternalServerError)
+		f.status = cmp.Or(streamStatuses[f.code], int(object.Get("code").Num), http.StatusInternalServerError)
 	}
 	f.resetAt = resetTime(header, object, now)
 	return f
@@ -80,6 +80,9 @@ func resetTime(header http.Header, object gjson.Result, now time.Time) time.Time
 	if epoch := object.Get("resets_at").Int(); epoch > 0 {
 		return time.Unix(epoch, 0)
 	}
+	if wait, err := time.ParseDuration(object.Get("details.#(retryDelay).retryDelay").Str); err == nil && wait >= 0 {
+		return now.Add(wait)
+	}
 	after := header.Get("Retry-After")
 	if wait, err := time.ParseDuration(after + "s"); err == nil && wait >= 0 {
 		return now.Add(wait)
@@ -94,13 +97,14 @@ func resetTime(header http.Header, object gjson.Result, now time.Time) time.Time
 // with a prompt that is too long.
 func (u *upstream) fault(f failure) *Fault {
 	said := fmt.Sprintf("%s answered %d: %s", u.base.Host, f.status, printable(f.message))
-	// Anthropic reports empty credit and a spending cap as plain bad requests.
+	// Anthropic reports empty credit and a spending cap as plain bad requests, and Gemini a wrong key.
 	// Only the start of the message is matched, as the rest may quote the request.
 	switch {
 	case f.status == http.StatusPaymentRequired, f.code == "insufficient_quota",
 		strings.HasPrefix(f.message, "Your credit balance is too low"):
 		return &Fault{Kind: FaultKey, Message: said + "; add credit to the account behind " + u.credential.variable}
-	case f.status == http.StatusUnauthorized, f.status == http.StatusForbidden:
+	case f.status == http.StatusUnauthorized, f.status == http.StatusForbidden,
+		strings.HasPrefix(f.message, "API key not valid"), strings.HasPrefix(f.message, "API key expired"):
 		return &Fault{Kind: FaultKey, Message: said + "; set " + u.credential.variable + " to a valid credential"}
 	case f.status == http.StatusNotFound:
 		return &Fault{Kind: FaultKey, Message: said + "; check the model's name (--model) and " + u.baseURLVariable}

@@ -79,7 +79,7 @@ func (m *meter) read(event gjson.Result) {
 			m.failure = failure
 		}
 	}
-	m.generated += textBytes(event.Get("delta")) + textBytes(event.Get("choices.0.delta"))
+	m.generated += textBytes(event.Get("delta")) + textBytes(event.Get("choices.0.delta")) + textBytes(event.Get("candidates.0.content.parts"))
 	before := m.tokens
 	m.provider.readUsage(event, &m.tokens)
 	if m.tokens != before {

@@ -56,6 +56,19 @@ var (
 		"gpt-5-mini":    {0.25, 2, 0.025, 0.25},
 		"gpt-4.1":       {2, 8, 0.5, 2},
 	}
+	// The Pro models cost more for prompts above 200,000 tokens, which is left out.
+	geminiPrices = map[string]Price{
+		"gemini-4-argon":                     {2, 10, 0.1, 2},
+		"gemini-3.8-flash":                   {0.75, 3.75, 0.075, 0.75},
+		"gemini-3.7-flash":                   {0.75, 3.75, 0.075, 0.75},
+		"gemini-3.5-flash-lite":              {0.3, 2.5, 0.03, 0.3},
+		"gemini-3.1-pro-preview":             {2, 12, 0.2, 2},
+		"gemini-3.1-pro-preview-customtools": {2, 12, 0.2, 2},
+		"gemini-3-flash-preview":             {0.5, 3, 0.05, 0.5},
+		"gemini-2.5-pro":                     {1.25, 10, 0.125, 1.25},
+		"gemini-2.5-flash":                   {0.3, 2.5, 0.03, 0.3},
+		"gemini-2.5-flash-lite":              {0.1, 0.4, 0.01, 0.1},
+	}
 )
 
 const (
@@ -74,7 +87,7 @@ func (g *Gateway) price(p *provider, models ...string) (Price, bool) {
 	for _, model := range models {
 		model = strings.ToLower(model)
 		family := snapshotSuffix.ReplaceAllString(model[strings.LastIndex(model, "/")+1:], "")
-		for _, table := range []map[string]Price{g.prices, anthropicPrices, openAIPrices} {
+		for _, table := range []map[string]Price{g.prices, anthropicPrices, openAIPrices, geminiPrices} {
 			for _, name := range []string{model, family} {
 				if price, ok := table[name]; ok {
 					return price, true

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -19,9 +20,10 @@ type Provider string
 const (
 	Anthropic Provider = "anthropic"
 	OpenAI    Provider = "openai"
+	Gemini    Provider = "gemini"
 )
 
-var providers = []*provider{&anthropic, &openAI}
+var providers = []*provider{&anthropic, &openAI, &gemini}
 
 // Placeholder is the only key that a sandbox holds. It is worthless elsewhere.
 const Placeholder = "ralph-placeholder"
@@ -74,10 +76,32 @@ type credential struct {
 
 // endpoint is a path, below the base URL, that may be posted to.
 type endpoint struct {
+	// path may have "{model}" in the place of a model's name.
 	path string
+	// query is sent with every request.
+	query string
 	// free endpoints are not billed, and say nothing of the provider's health:
 	// compatible servers often lack them.
 	free bool
+}
+
+// modelName matches the names that a path may hold: none can lead to another path.
+var modelName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
+
+// match reports whether path is e's, and returns the model that it names, if any.
+func (e endpoint) match(path string) (model string, ok bool) {
+	before, after, named := strings.Cut(e.path, "{model}")
+	if !named {
+		return "", path == e.path
+	}
+	model = strings.TrimSuffix(strings.TrimPrefix(path, before), after)
+	return model, path == before+model+after && len(model) <= maxModelName && modelName.MatchString(model)
+}
+
+// BaseURL is where a sandbox finds the provider.
+func (p Provider) BaseURL() string {
+	at := slices.IndexFunc(providers, func(known *provider) bool { return known.name == p })
+	return "http://" + address + providers[at].prefix
 }
 
 // upstream is a provider as the host's environment configures it.
@@ -103,7 +127,7 @@ func (g *Gateway) upstreams(needs Needs) ([]*upstream, error) {
 		}
 	}
 	if needs.Provider != "" && len(found) == 0 {
-		return nil, fmt.Errorf("unknown model provider %q: use %s or %s", needs.Provider, Anthropic, OpenAI)
+		return nil, fmt.Errorf("unknown model provider %q: use %s, %s or %s", needs.Provider, Anthropic, OpenAI, Gemini)
 	}
 	return found, nil
 }

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -77,8 +78,9 @@ func (s *Session) admit(r *http.Request) (*call, *Refusal) {
 func (s *Session) match(r *http.Request) *call {
 	for _, u := range s.upstreams {
 		for _, e := range u.endpoints {
-			if r.Method == http.MethodPost && r.URL.EscapedPath() == u.prefix+e.path {
-				return &call{session: s, upstream: u, endpoint: e}
+			path, below := strings.CutPrefix(r.URL.EscapedPath(), u.prefix)
+			if model, ok := e.match(path); ok && below && r.Method == http.MethodPost {
+				return &call{session: s, upstream: u, endpoint: e, path: path, model: model}
 			}
 		}
 	}
@@ -87,7 +89,7 @@ func (s *Session) match(r *http.Request) *call {
 
 func holdsOnlyPlaceholder(header http.Header) bool {
 	found := false
-	for _, name := range []string{"Authorization", "X-Api-Key"} {
+	for _, name := range []string{"Authorization", "X-Api-Key", "X-Goog-Api-Key"} {
 		for _, value := range header.Values(name) {
 			if value != "" && strings.TrimPrefix(value, "Bearer ") != Placeholder {
 				return false
@@ -113,7 +115,7 @@ func (c *call) readBody(w http.ResponseWriter, r *http.Request) *Refusal {
 			Remedy: "set safety.level to minimal",
 		}
 	}
-	c.body, c.model = body.Bytes(), found.model
+	c.body, c.model = body.Bytes(), cmp.Or(c.model, found.model)
 	return nil
 }
 

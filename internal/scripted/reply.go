@@ -2,6 +2,7 @@ package scripted
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 )
 
@@ -13,6 +14,8 @@ type Reply struct {
 	usage   *usage
 	failure *failure
 	hang    bool
+	// shell is a command for whichever shell tool is on offer.
+	shell string
 }
 
 type failure struct {
@@ -32,6 +35,31 @@ func Bash(command string) Reply {
 	return Tool("Bash", encode(struct {
 		Command string `json:"command"`
 	}{command}))
+}
+
+// Shell runs a command with the shell tool of whichever agent asks.
+func Shell(command string) Reply { return Reply{shell: command} }
+
+// withShell turns a reply from Shell into a call of one of tools.
+func (r Reply) withShell(tools []string) Reply {
+	if r.shell == "" {
+		return r
+	}
+	command := encode(r.shell)
+	for _, name := range tools {
+		switch name {
+		case "Bash", "shell", "exec":
+			r.tool, r.input = name, fmt.Appendf(nil, `{"command":%s}`, command)
+		case "bash", "run_shell_command":
+			r.tool, r.input = name, fmt.Appendf(nil, `{"command":%s,"description":"A scripted step"}`, command)
+		case "exec_command":
+			r.tool, r.input = name, fmt.Appendf(nil, `{"cmd":%s}`, command)
+		}
+	}
+	if r.tool == "" {
+		return Say(fmt.Sprintf("The scripted model finds no shell among the tools %q.", tools))
+	}
+	return r
 }
 
 // Write calls Claude Code's tool that creates a file.
@@ -61,6 +89,20 @@ func (r Reply) Saying(text string) Reply {
 func (r Reply) Costing(inputTokens, outputTokens int) Reply {
 	r.usage = &usage{Input: inputTokens, Output: outputTokens}
 	return r
+}
+
+func (r Reply) tokens(e exchange) usage {
+	if r.usage != nil {
+		return *r.usage
+	}
+	return usage{Input: tokensIn(e.requestBytes), Output: tokensIn(len(r.text) + len(r.input))}
+}
+
+func encodeEach[T any](values []T) (all []json.RawMessage) {
+	for _, value := range values {
+		all = append(all, encode(value))
+	}
+	return all
 }
 
 // encode is for this package's own types, which always have an encoding.

@@ -1,10 +1,9 @@
-// Package scripted is a stand-in for a model: a server that speaks Anthropic's
-// Messages API and answers from a script. No model is involved. Tests and the
-// demonstration use it to drive real agent programs without a key.
+// Package scripted is a stand-in for a model: a server that speaks the APIs of
+// Anthropic, OpenAI and Gemini, and answers from a script. No model is involved.
+// Tests and the demonstration use it to drive real agent programs without a key.
 package scripted
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -63,23 +62,26 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Server", "ralph-scripted-model")
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	number := s.record(Request{Method: r.Method, Path: r.URL.Path, Header: r.Header.Clone(), Body: body})
-	var asked messagesRequest
+	if strings.HasSuffix(r.URL.Path, "/v1/messages/count_tokens") {
+		writeJSON(w, fmt.Appendf(nil, `{"input_tokens":%d}`, tokensIn(len(body))))
+		return
+	}
+	p, known := protocolOf(r.URL.Path)
+	if !known {
+		Fail(http.StatusNotFound, "not_found_error", "the scripted model does not serve this path", nil).writeFailure(w)
+		return
+	}
+	e := exchange{number: number, requestBytes: len(body)}
+	var turn Turn
 	if err == nil {
-		err = json.Unmarshal(body, &asked)
+		turn, e.stream, err = p.read(r.URL.Path, body)
 	}
-
-	counting := strings.HasSuffix(r.URL.Path, "/v1/messages/count_tokens")
-	switch {
-	case !counting && !strings.HasSuffix(r.URL.Path, "/v1/messages"):
-		Fail(http.StatusNotFound, "not_found_error", "the scripted model serves only /v1/messages", nil).writeFailure(w)
-	case err != nil:
+	if err != nil {
 		Fail(http.StatusBadRequest, "invalid_request_error", "the scripted model cannot read the request: "+err.Error(), nil).writeFailure(w)
-	case counting:
-		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprintf(w, `{"input_tokens":%d}`, tokensIn(len(body)))
-	default:
-		s.script(asked.turn()).write(w, r, exchange{number: number, model: asked.Model, stream: asked.Stream, requestBytes: len(body)})
+		return
 	}
+	e.model = turn.Model
+	p.write(w, r, s.script(turn).withShell(turn.Tools), e)
 }
 
 func tokensIn(bytes int) int { return bytes/4 + 1 }

@@ -29,7 +29,7 @@ func TestTheScriptSeesTheConversation(t *testing.T) {
 
 	w := post(s, "/base/v1/messages?beta=true", body)
 
-	assert.Equal(t, Turn{Prompt: "List files.\nGo on.", System: "Be brief.", Step: 1, ToolResults: []string{"main.go"}, Tools: []string{"Bash"}, Model: "m"}, got)
+	assert.Equal(t, Turn{Prompt: "List files.\nGo on.", System: "Be brief.", Step: 1, ToolResults: []string{"main.go"}, AfterTool: true, Tools: []string{"Bash"}, Model: "m"}, got)
 	assert.JSONEq(t, `{"id":"msg_scripted_1","type":"message","role":"assistant","model":"m","stop_reason":"end_turn",
 		"content":[{"type":"text","text":"done"}],"usage":{"input_tokens":10,"output_tokens":2}}`, w.Body.String())
 	require.Len(t, s.Requests(), 1)

@@ -15,22 +15,45 @@ type Turn struct {
 	Step int
 	// ToolResults holds the output of every tool call so far, oldest first.
 	ToolResults []string
+	// AfterTool says that the assistant's last turn was a tool call, whose result is in.
+	AfterTool bool
 	// Tools names the tools on offer.
 	Tools []string
 	Model string
 }
 
-type messagesRequest struct {
-	Model    string  `json:"model"`
-	Stream   bool    `json:"stream"`
-	System   content `json:"system"`
-	Messages []struct {
-		Role    string  `json:"role"`
-		Content content `json:"content"`
-	} `json:"messages"`
-	Tools []struct {
-		Name string `json:"name"`
-	} `json:"tools"`
+// namedTool is a tool on offer, or a group of them.
+type namedTool struct {
+	Name  string      `json:"name"`
+	Tools []namedTool `json:"tools"`
+}
+
+func (t *Turn) offer(tools ...namedTool) {
+	for _, tool := range tools {
+		if t.offer(tool.Tools...); tool.Tools == nil {
+			t.Tools = append(t.Tools, tool.Name)
+		}
+	}
+}
+
+// hear adds a message to the turn.
+func (t *Turn) hear(role, text string) {
+	join := func(before string) string {
+		if before == "" || text == "" {
+			return before + text
+		}
+		return before + "\n" + text
+	}
+	switch role {
+	case "assistant", "model":
+		t.Step, t.AfterTool = t.Step+1, false
+	case "system", "developer":
+		t.System = join(t.System)
+	case "tool":
+		t.ToolResults, t.AfterTool = append(t.ToolResults, text), true
+	default:
+		t.Prompt = join(t.Prompt)
+	}
 }
 
 // content is a list of blocks, which the API also accepts as a plain string.
@@ -40,6 +63,10 @@ type requestBlock struct {
 	Type    string  `json:"type"`
 	Text    string  `json:"text"`
 	Content content `json:"content"`
+	// FunctionResponse is Gemini's form of a tool result.
+	FunctionResponse *struct {
+		Response struct{ Output, Error string }
+	} `json:"functionResponse"`
 }
 
 func (c *content) UnmarshalJSON(data []byte) error {
@@ -53,35 +80,9 @@ func (c *content) UnmarshalJSON(data []byte) error {
 func (c content) text() string {
 	var texts []string
 	for _, block := range c {
-		if block.Type == "text" {
+		if block.Text != "" {
 			texts = append(texts, block.Text)
 		}
 	}
 	return strings.Join(texts, "\n")
-}
-
-func (r messagesRequest) turn() Turn {
-	turn := Turn{Model: r.Model}
-	for _, tool := range r.Tools {
-		turn.Tools = append(turn.Tools, tool.Name)
-	}
-	var prompt content
-	system := r.System
-	for _, message := range r.Messages {
-		switch message.Role {
-		case "assistant":
-			turn.Step++
-		case "system":
-			system = append(system, message.Content...)
-		default:
-			prompt = append(prompt, message.Content...)
-		}
-	}
-	for _, block := range prompt {
-		if block.Type == "tool_result" {
-			turn.ToolResults = append(turn.ToolResults, block.Content.text())
-		}
-	}
-	turn.Prompt, turn.System = prompt.text(), system.text()
-	return turn
 }

@@ -3,15 +3,14 @@ package scripted
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
 )
 
-// exchange is what a reply must know of its request.
-type exchange struct {
-	number       int
-	model        string
-	stream       bool
-	requestBytes int
+// anthropic is the Messages API.
+var anthropic = protocol{
+	read:   readAs[messagesRequest],
+	whole:  func(r Reply, e exchange) json.RawMessage { return encode(r.message(e)) },
+	stream: func(r Reply, e exchange) []json.RawMessage { return encodeEach(r.message(e).events()) },
+	named:  true,
 }
 
 type message struct {
@@ -60,47 +59,11 @@ type delta struct {
 	StopReason  string  `json:"stop_reason,omitempty"`
 }
 
-// write ignores errors of writing: a client that has left needs no answer.
-func (r Reply) write(w http.ResponseWriter, request *http.Request, e exchange) {
-	switch {
-	case r.failure != nil:
-		r.writeFailure(w)
-	case e.stream:
-		w.Header().Set("Content-Type", "text/event-stream")
-		events := r.message(e).events()
-		if r.hang {
-			events = events[:1]
-		}
-		for _, ev := range events {
-			fmt.Fprintf(w, "event: %s\ndata: %s\n\n", ev.Type, encode(ev))
-			_ = http.NewResponseController(w).Flush()
-		}
-	case !r.hang:
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = w.Write(encode(r.message(e)))
-	}
-	if r.hang {
-		<-request.Context().Done()
-	}
-}
-
-func (r Reply) writeFailure(w http.ResponseWriter) {
-	for name, values := range r.failure.header {
-		w.Header()[http.CanonicalHeaderKey(name)] = values
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(r.failure.status)
-	_, _ = w.Write(encode(event{Type: "error", Error: &r.failure.detail}))
-}
-
 func (r Reply) message(e exchange) message {
 	m := message{
 		ID: fmt.Sprintf("msg_scripted_%d", e.number), Type: "message", Role: "assistant", Model: e.model,
 		StopReason: "end_turn",
-		Usage:      usage{Input: tokensIn(e.requestBytes), Output: tokensIn(len(r.text) + len(r.input))},
-	}
-	if r.usage != nil {
-		m.Usage = *r.usage
+		Usage:      r.tokens(e),
 	}
 	if r.text != "" || r.tool == "" {
 		m.Content = append(m.Content, block{Type: "text", Text: &r.text})
@@ -135,4 +98,29 @@ func (m message) events() []event {
 		event{Type: "message_delta", Delta: &delta{StopReason: m.StopReason}, Usage: &m.Usage},
 		event{Type: "message_stop"},
 	)
+}
+
+type messagesRequest struct {
+	Model    string  `json:"model"`
+	Stream   bool    `json:"stream"`
+	System   content `json:"system"`
+	Messages []struct {
+		Role    string  `json:"role"`
+		Content content `json:"content"`
+	} `json:"messages"`
+	Tools []namedTool `json:"tools"`
+}
+
+func (r messagesRequest) turn() (Turn, bool) {
+	turn := Turn{Model: r.Model, System: r.System.text()}
+	turn.offer(r.Tools...)
+	for _, message := range r.Messages {
+		turn.hear(message.Role, message.Content.text())
+		for _, block := range message.Content {
+			if block.Type == "tool_result" {
+				turn.hear("tool", block.Content.text())
+			}
+		}
+	}
+	return turn, r.Stream
 }

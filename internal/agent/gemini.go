@@ -1,0 +1,92 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"ralph/internal/gateway"
+	"ralph/sandbox/guest"
+)
+
+// gemini is Google's Gemini CLI.
+type gemini struct{ model string }
+
+// newGemini always names a model: without one, the CLI spends a request on choosing it.
+func newGemini(settings Settings) (Backend, error) {
+	return gemini{model: cmp.Or(settings.Model, defaultModels[gateway.Gemini])}, nil
+}
+
+func (gemini) Name() string { return "Gemini" }
+
+func (gemini) Program() string { return "gemini" }
+
+func (gemini) Helpers() []string { return []string{"node"} }
+
+func (gemini) Resumes() bool { return true }
+
+func (gemini) Reads() string { return "GEMINI.md" }
+
+func (gemini) Needs() gateway.Needs { return gateway.Needs{Provider: gateway.Gemini} }
+
+const geminiSettings = `{
+  "security": {"auth": {"selectedType": "gemini-api-key"}},
+  "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false, "maxAttempts": 2},
+  "privacy": {"usageStatisticsEnabled": false},
+  "advanced": {"autoConfigureMemory": false, "ignoreLocalEnv": true},
+  "hooksConfig": {"enabled": false},
+  "tools": {"shell": {"enableInteractiveShell": false}, "exclude": [%s]}
+}`
+
+func (g gemini) Invocation(request Request) Invocation {
+	excluded := `"google_web_search", "web_fetch"`
+	if request.ProviderTools {
+		excluded = ""
+	}
+	args := []string{
+		g.Program(), "--output-format=stream-json", "--approval-mode=yolo", "--skip-trust", "--model=" + g.model,
+		// Naming one that no repository can know shuts out all MCP servers.
+		"--allowed-mcp-server-names=ralph-none",
+	}
+	if request.Resume {
+		args = append(args, "--resume=latest")
+	}
+	settings := guest.Home + "/.gemini/settings.json"
+	return Invocation{
+		Args:  request.keeping(".gemini/tmp/workspace/chats", args),
+		Env:   []string{"GEMINI_CLI_NO_RELAUNCH=true"},
+		Files: []File{{settings, fmt.Sprintf(geminiSettings, excluded)}},
+		Stdin: asText(request.Prompt),
+	}
+}
+
+type geminiEvent struct {
+	Type, Role, Content, Status string
+	Tool                        string    `json:"tool_name"`
+	Parameters                  toolInput `json:"parameters"`
+	Error                       struct{ Message string }
+}
+
+func (gemini) NewReader(onAction func(Action)) Reader {
+	// A message comes in pieces, and ends with whatever follows it.
+	var message strings.Builder
+	return newEventReader(onAction, func(r *eventReader, event geminiEvent) {
+		if event.Type == "message" && event.Role == "assistant" && message.Len() < maxEventBytes {
+			message.WriteString(event.Content)
+		}
+		if event.Type != "tool_use" && event.Type != "result" {
+			return
+		}
+		text := message.String()
+		message.Reset()
+		r.announce(ActionMessage, text)
+		switch {
+		case event.Type == "tool_use":
+			r.announce(ActionTool, event.Tool+" "+event.Parameters.subject())
+		case event.Status == "success":
+			r.result = Result{Final: text, Succeeded: true}
+		default:
+			r.result = Result{Final: event.Error.Message, Failed: true}
+		}
+	})
+}

@@ -1,0 +1,92 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+
+	"ralph/internal/gateway"
+	"ralph/sandbox/guest"
+)
+
+// opencode is the OpenCode CLI.
+type opencode struct{ route }
+
+func newOpenCode(settings Settings) (Backend, error) { return opencode{chooseRoute(settings)}, nil }
+
+func (opencode) Name() string { return "OpenCode" }
+
+func (opencode) Program() string { return "opencode" }
+
+func (opencode) Helpers() []string { return []string{"node"} }
+
+func (opencode) Resumes() bool { return true }
+
+// Reads is empty because turning off the project's settings turns off its AGENTS.md too.
+func (opencode) Reads() string { return "" }
+
+const opencodeConfig = `{
+  "enabled_providers": [%[1]q], "share": "disabled", "snapshot": false, "lsp": false,
+  "permission": {"*": "allow", "question": "deny", "webfetch": %[5]q, "websearch": "deny"},
+  "provider": {%[1]q: {"npm": "@ai-sdk/%[1]s", "options": {"baseURL": %[2]q, "apiKey": %[3]q}, "models": {%[4]s: {}}}}
+}`
+
+func (o opencode) Invocation(request Request) Invocation {
+	provider, url := "openai", o.provider.BaseURL()
+	switch {
+	case o.provider == gateway.Anthropic:
+		provider, url = "anthropic", url+"/v1"
+	case o.provider == gateway.Gemini:
+		provider, url = "google", url+"/v1beta"
+	case o.compatible():
+		provider = "openai-compatible"
+	}
+	fetch := "deny"
+	if request.ProviderTools {
+		fetch = "allow"
+	}
+	// A title saves the request that would make one up.
+	args := []string{o.Program(), "run", "--format=json", "--pure", "--title=ralph", "--dir=" + guest.Workspace, "--model=" + provider + "/" + o.model}
+	if request.Resume {
+		args = append(args, "--continue")
+	}
+	return Invocation{
+		Args: request.keeping(".conversation", args),
+		Env: []string{
+			"OPENCODE_CONFIG_CONTENT=" + fmt.Sprintf(opencodeConfig, provider, url, gateway.Placeholder, quoted(o.model), fetch),
+			"OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
+			"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
+		},
+		Stdin: request.Prompt,
+	}
+}
+
+type opencodeEvent struct {
+	Type string
+	Part struct {
+		Text, Tool, Reason string
+		State              struct{ Input toolInput }
+	}
+	Error struct {
+		Name string
+		Data struct{ Message string }
+	}
+}
+
+// NewReader takes the end of the last step for the verdict, as there is no closing event.
+func (opencode) NewReader(onAction func(Action)) Reader {
+	return newEventReader(onAction, func(r *eventReader, event opencodeEvent) {
+		switch part := event.Part; event.Type {
+		case "step_start":
+			r.result = Result{}
+		case "text":
+			r.result.Final = part.Text
+			r.announce(ActionMessage, part.Text)
+		case "tool_use":
+			r.announce(ActionTool, part.Tool+" "+part.State.Input.subject())
+		case "step_finish":
+			r.result.Succeeded = part.Reason == "stop" && !r.result.Failed
+		case "error":
+			r.result = Result{Final: cmp.Or(event.Error.Data.Message, event.Error.Name), Failed: true}
+		}
+	})
+}
