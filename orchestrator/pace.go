@@ -3,6 +3,7 @@ package orchestrator
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"ralph/internal/journal"
@@ -23,8 +24,9 @@ func (c *Crew) pace(ctx context.Context, tag journal.Tag, role string) error {
 	for {
 		var until time.Time
 		var cause string
-		c.Journal.View(func(s *journal.State) { until, cause = nextCall(s.Memory, perHour) })
-		left := until.Sub(c.Journal.Now().Round(0))
+		now := c.Journal.Now().Round(0)
+		c.Journal.View(func(s *journal.State) { until, cause = nextCall(s.Memory, perHour, now) })
+		left := until.Sub(now)
 		if left <= 0 {
 			break
 		} else if left > time.Until(c.deadline) {
@@ -43,8 +45,10 @@ func (c *Crew) pace(ctx context.Context, tag journal.Tag, role string) error {
 }
 
 // nextCall returns the earliest time for the next agent to start, and the limit that sets it. A perHour of 0 is none.
-func nextCall(memory journal.Memory, perHour int) (until time.Time, cause string) {
-	if calls := memory.Calls; perHour > 0 && len(calls) >= perHour {
+func nextCall(memory journal.Memory, perHour int, now time.Time) (until time.Time, cause string) {
+	// Calls from a clock that was far ahead, and has been set right, must not hold up every run until then.
+	calls := slices.DeleteFunc(slices.Clone(memory.Calls), func(call time.Time) bool { return call.Sub(now).Abs() > time.Hour })
+	if perHour > 0 && len(calls) >= perHour {
 		until, cause = calls[len(calls)-perHour].Add(time.Hour), fmt.Sprintf("the limit of %d calls an hour (--calls)", perHour)
 	}
 	if memory.LimitUntil.After(until) {

@@ -4,15 +4,11 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"ralph/internal/statefile"
 	"ralph/internal/ui"
 	"ralph/internal/worktree"
-	"ralph/sandbox/engines"
 )
 
 func newCleanCommand() *cobra.Command {
@@ -34,8 +30,7 @@ func runClean(ctx context.Context, all bool) error {
 	if err != nil {
 		return err
 	}
-	spares, _ := filepath.Glob(filepath.Join(s.cacheDir, "spare-*.lock"))
-	if slices.ContainsFunc(spares, statefile.Held) {
+	if s.spareInUse() {
 		return errors.New("a `ralph exec`, `plan` or `doctor` is running here: wait for it")
 	}
 	release, err := s.lock("")
@@ -43,7 +38,7 @@ func runClean(ctx context.Context, all bool) error {
 		return err
 	}
 	defer release()
-	if err := errors.Join(s.sweep(ctx), s.store.PublishAll(ctx)); err != nil {
+	if err := errors.Join(s.sweep(ctx), s.removeLitter(), s.store.PublishAll(ctx)); err != nil {
 		return err
 	}
 	if all {
@@ -57,24 +52,6 @@ func runClean(ctx context.Context, all bool) error {
 	}
 	if err == nil {
 		ui.Say(os.Stdout, "Cleaned up after "+s.checkout.Root)
-	}
-	return err
-}
-
-// sweep removes this checkout's containers from every engine that answers.
-func (s *site) sweep(ctx context.Context) (err error) {
-	owners := []string{s.id}
-	spares, _ := filepath.Glob(filepath.Join(s.cacheDir, "worktrees", "spare-*"))
-	for _, dir := range spares {
-		owners = append(owners, s.id+"-"+filepath.Base(dir))
-	}
-	for _, name := range engines.Names()[1:] {
-		if engine, absent := openEngine(ctx, name, s.shared); absent == nil {
-			for _, owner := range owners {
-				err = errors.Join(err, engine.Sweep(ctx, owner))
-			}
-			err = errors.Join(err, engine.Close())
-		}
 	}
 	return err
 }

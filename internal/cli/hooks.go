@@ -2,7 +2,9 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"fmt"
 	"os/exec"
 	"syscall"
 	"time"
@@ -12,7 +14,11 @@ import (
 	"ralph/internal/ui"
 )
 
-const hookTimeout = 5 * time.Minute
+const (
+	hookTimeout = 5 * time.Minute
+	// hookGrace is how long a hook may go on once the run has been told to stop.
+	hookGrace = 15 * time.Second
+)
 
 // hooks runs the user's commands on the host. The run waits for each, and goes on whatever comes of it.
 type hooks struct {
@@ -23,8 +29,7 @@ type hooks struct {
 }
 
 func newHooks(ctx context.Context, commands config.Hooks, dir string, j *journal.Journal) hooks {
-	// A run that is stopping still owes its last hooks.
-	return hooks{context.WithoutCancel(ctx), commands, dir, j}
+	return hooks{ctx, commands, dir, j}
 }
 
 func (h hooks) run(e journal.Event) {
@@ -40,8 +45,14 @@ func (h hooks) run(e journal.Event) {
 	if command == "" {
 		return
 	}
-	ctx, cancel := context.WithTimeout(h.ctx, hookTimeout)
-	defer cancel()
+	// A run that is stopping still owes its last hooks.
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(h.ctx))
+	defer cancel(nil)
+	endAfter := func(limit time.Duration) *time.Timer {
+		return time.AfterFunc(limit, func() { cancel(fmt.Errorf("it ran out of time after %s", limit)) })
+	}
+	defer endAfter(hookTimeout).Stop()
+	defer context.AfterFunc(h.ctx, func() { endAfter(hookGrace) })()
 	var event bytes.Buffer
 	var output journal.Excerpt
 	e.Memory = nil
@@ -53,7 +64,7 @@ func (h hooks) run(e journal.Event) {
 	// A hook may leave a process behind that holds its output open.
 	cmd.WaitDelay = time.Second
 	if err := cmd.Run(); err != nil && (cmd.ProcessState == nil || !cmd.ProcessState.Success()) {
-		warn(h.journal, "The %s hook failed: %s\n%s", name, err, &output)
+		warn(h.journal, "The %s hook failed: %s\n%s", name, cmp.Or(context.Cause(ctx), err), &output)
 	} else if text := output.String(); text != "" {
 		notice(h.journal, "The %s hook says: %s", name, text)
 	}

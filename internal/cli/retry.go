@@ -58,9 +58,10 @@ func (o *retryOptions) run(ctx context.Context, ids []string) error {
 	defer j.Close()
 	var requests []journal.Event
 	var again []string
+	var open bool
 	j.View(func(state *journal.State) {
 		requests, err = o.requests(state, ids)
-		again = state.Run.Args
+		again, open = state.Run.Args, state.State == journal.Running
 	})
 	if err != nil {
 		return err
@@ -76,10 +77,14 @@ func (o *retryOptions) run(ctx context.Context, ids []string) error {
 	for _, request := range requests {
 		j.Emit(request)
 	}
-	if _, live := s.running(); !live {
+	if err := j.Sync(); err != nil {
+		return err
+	}
+	// The run that holds the lock may be on another branch.
+	if _, live := s.running(); !live || !open {
 		ui.Say(os.Stdout, "Carry on: "+ui.Ralph(again...))
 	}
-	return j.Sync()
+	return nil
 }
 
 func (o *retryOptions) requests(state *journal.State, ids []string) (requests []journal.Event, err error) {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"ralph/internal/config"
@@ -87,7 +88,7 @@ func anotherRun(pid int) error {
 	return fmt.Errorf("Another ralph is running (PID %d): wait for it, or stop it with `ralph cancel`", pid) //nolint:staticcheck,revive // scripts match these words
 }
 
-// lock makes this process the checkout's only run.
+// lock makes this process the checkout's only run. With no branch it is for clearing up, which a full disk must not prevent.
 func (s *site) lock(branch string) (release func(), err error) {
 	if err := errors.Join(os.MkdirAll(s.stateDir, 0o700), s.checkout.Hide("/"+lockName)); err != nil {
 		return nil, err
@@ -103,6 +104,9 @@ func (s *site) lock(branch string) (release func(), err error) {
 		if err == nil {
 			held = append(held, lock)
 			err = lock.Set(fmt.Sprintf("%d\n%s\n%s\n", os.Getpid(), time.Now().UTC().Format(time.RFC3339), branch))
+			if branch == "" && errors.Is(err, syscall.ENOSPC) {
+				err = nil
+			}
 		}
 		if err != nil {
 			release()
