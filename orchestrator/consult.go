@@ -31,6 +31,8 @@ type Question struct {
 	// Check returns what is wrong with an answer, in words for the agent.
 	Check func(answer string) error
 	Tries int
+	// Search lets the provider search the web at any level. Give such an agent nothing that it must not leak.
+	Search bool
 }
 
 // UnansweredError reports that no try gave an answer that passed the check.
@@ -49,7 +51,7 @@ func (c *Crew) Consult(ctx context.Context, q Question) (answer string, err erro
 	var failure prompts.Failure
 	for attempt := 1; attempt <= q.Tries; attempt++ {
 		// Nothing that ran before the agent can know the name, and so answer in its place.
-		request := call{tag: q.Tag, role: q.Role, attempt: attempt, output: guest.Temp + "/answer-" + strings.ToLower(rand.Text()[:10])}
+		request := call{tag: q.Tag, role: q.Role, attempt: attempt, search: q.Search, output: guest.Temp + "/answer-" + strings.ToLower(rand.Text()[:10])}
 		if request.prompt, err = c.Prompts.Render(q.Prompt(request.output, answer, failure)); err != nil {
 			return "", err
 		}

@@ -43,10 +43,16 @@ type Crew struct {
 	// Agent plays every role that Roles does not name.
 	Agent agent.Backend
 	Roles map[string]agent.Backend
+	// Fallback, if set, stands in for an agent whose provider is at its usage limit.
+	Fallback agent.Backend
 
 	deadline time.Time
 	// pacing is held by the one worker that waits for its turn to call the model.
 	pacing sync.Mutex
+
+	restMu sync.Mutex
+	// resting has the end of the usage limit of each agent that Fallback stands in for, by its name.
+	resting map[string]time.Time
 }
 
 // WithDeadline ends ctx when limits.max_duration has passed since it was first called.
@@ -57,8 +63,6 @@ func (c *Crew) WithDeadline(ctx context.Context) (context.Context, context.Cance
 	}
 	return context.WithDeadlineCause(ctx, c.deadline, stopf(journal.AtLimit, "Reached the maximum duration of %s", limit))
 }
-
-func (c *Crew) agentFor(role string) agent.Backend { return cmp.Or(c.Roles[role], c.Agent) }
 
 func (c *Crew) overBudget() error {
 	return stopf(journal.AtLimit, "Reached the budget of $%.2f", c.Config.Limits.BudgetUSD)
@@ -72,13 +76,20 @@ type call struct {
 	prompt  string
 	// output is the file that the role must write, if any.
 	output string
+	// converse keeps the conversation for the next call, and resume goes on with the last one's.
+	converse, resume bool
+	// search lets the provider search the web, at any level.
+	search bool
 }
 
 // reply is how an agent's process ended, and what it said.
 type reply struct {
 	worktree.Result
-	said  agent.Result
-	fault *gateway.Fault
+	// agent is its name, and standIn is set if it was the fallback.
+	agent   string
+	standIn bool
+	said    agent.Result
+	fault   *gateway.Fault
 	// tail is the end of its standard error, or else its last message.
 	tail string
 }
@@ -94,7 +105,7 @@ func (r reply) failure() string {
 
 // ask runs the agent once in box.
 func (c *Crew) ask(ctx context.Context, box *worktree.Box, request call) (reply, error) {
-	backend := c.agentFor(request.role)
+	backend, standIn := c.pick(request.role)
 	prompt := c.Gateway.Redact(request.prompt)
 	promptLog, agentLog := c.Journal.Log(request.tag.Iteration, journal.PromptLog), c.Journal.Log(request.tag.Iteration, journal.AgentLog)
 	_, _ = io.WriteString(promptLog, prompt)
@@ -107,19 +118,19 @@ func (c *Crew) ask(ctx context.Context, box *worktree.Box, request call) (reply,
 	})
 	var complaints journal.Excerpt
 	stderr := c.Gateway.Redactor(io.MultiWriter(agentLog, &complaints))
-	invocation := backend.Invocation(agent.Request{Prompt: prompt, ProviderTools: c.Policy.ProviderTools})
+	invocation := backend.Invocation(agent.Request{Prompt: prompt, ProviderTools: c.Policy.ProviderTools || request.search})
 	env := []string{"RALPH_ROLE=" + request.role, "RALPH_TASK_ID=" + request.tag.Task, "RALPH_ATTEMPT=" + strconv.Itoa(request.attempt)}
 	if request.output != "" {
 		env = append(env, "RALPH_OUTPUT="+request.output)
 	}
 	began := time.Now()
 	result, err := box.Run(ctx, worktree.Job{
-		Step: policy.StepAgent, Tag: request.tag, Args: invocation.Args, Env: append(env, invocation.Env...), Model: new(backend.Needs()),
+		Step: policy.StepAgent, Tag: request.tag, Args: invocation.Args, Env: append(env, invocation.Env...), Model: new(backend.Needs()), Search: request.search,
 		IO:      guest.IO{Stdin: strings.NewReader(invocation.Stdin), Stdout: reader, Stderr: stderr},
 		Timeout: c.Config.Agent.Timeout, Idle: c.Config.Agent.IdleTimeout,
 	})
 	_ = stderr.Close() // Neither writer fails.
-	answer := reply{Result: result, said: reader.Result()}
+	answer := reply{Result: result, agent: backend.Name(), standIn: standIn, said: reader.Result()}
 	answer.fault = agent.Classify(answer.said, result.Fault)
 	answer.tail = cmp.Or(complaints.String(), lastPart(answer.said.Final, 4<<10))
 	fmt.Fprintf(agentLog, "\nFinal message:\n%s\n", c.Gateway.Redact(answer.said.Final))
@@ -136,7 +147,11 @@ func (c *Crew) ask(ctx context.Context, box *worktree.Box, request call) (reply,
 }
 
 // faultError is a failure of the provider.
-type faultError struct{ gateway.Fault }
+type faultError struct {
+	gateway.Fault
+	agent   string
+	standIn bool
+}
 
 func (e faultError) Error() string { return e.Message }
 
@@ -144,7 +159,7 @@ func (e faultError) Error() string { return e.Message }
 func (r reply) asFault(worked bool) error {
 	switch {
 	case r.fault != nil && (!r.ok() || !worked):
-		return faultError{*r.fault}
+		return faultError{*r.fault, r.agent, r.standIn}
 	case !r.ok() && !worked && r.Killed == "":
 		return fmt.Errorf("it %s and changed nothing. %s", r.failure(), r.tail)
 	}
@@ -164,8 +179,7 @@ func (c *Crew) persist(ctx context.Context, tag journal.Tag, what string, try fu
 		}
 		if fault, _ := errors.AsType[faultError](err); fault.Kind == gateway.FaultLimit {
 			now := c.Journal.Now()
-			until := cmp.Or(fault.ResetAt, now.Add(longestDelay*unit))
-			c.Journal.Emit(journal.Event{Kind: journal.UsageLimited, Tag: tag, Message: fault.Message, Until: latest(until, now.Add(max(unit, time.Second)))})
+			c.limited(tag, fault, latest(cmp.Or(fault.ResetAt, now.Add(longestDelay*unit)), now.Add(max(unit, time.Second))))
 			continue
 		}
 		if retries++; retries > maxRetries {

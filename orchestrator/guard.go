@@ -22,15 +22,24 @@ const (
 	maxListed = 20
 )
 
-// guard holds the diff to the safety level. It leaves undecided a change that may go on to the gates.
-func (w *worker) guard(a assignment, t turn) (verdict, error) {
+// inspect reads a turn's diff, and returns either a verdict or a candidate for the gates.
+func (w *worker) inspect(a assignment, t turn) (*candidate, verdict, error) {
 	diff, err := w.Plan.Store.Diff(t.base.Tree, t.work.Tree)
 	if refused, ok := errors.AsType[*repo.RejectedError](err); ok {
-		return rejected(refused.Reason, ""), nil
+		return nil, rejected(refused.Reason, ""), nil
 	} else if err != nil {
-		return verdict{}, err
+		return nil, verdict{}, err
 	}
 	changes := describe(w.Plan.Store, diff)
+	if v, err := w.guard(a, t, diff, changes); v.decided() || err != nil {
+		return nil, v, err
+	}
+	c, err := w.candidateOf(a, t, changes)
+	return c, verdict{}, err
+}
+
+// guard holds a diff to the safety level. It leaves undecided a change that may go on.
+func (w *worker) guard(a assignment, t turn, diff []repo.Change, changes []policy.Change) (verdict, error) {
 	if marked, err := withMarkers(changes); err != nil || len(marked) > 0 {
 		return rejected("conflict markers are left in "+strings.Join(marked, ", "), ""), err
 	}

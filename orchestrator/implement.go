@@ -5,18 +5,13 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"time"
 
 	"ralph/internal/agent"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
 	"ralph/internal/worktree"
+	"ralph/prompts"
 )
-
-const roleImplement = "implement"
-
-// rescueTimeout bounds the saving of an agent's work once the run has been told to end.
-const rescueTimeout = time.Minute
 
 // turn is what an agent made of an assignment.
 type turn struct {
@@ -37,11 +32,29 @@ type startingPoint struct {
 	landed, conflicts []string
 }
 
-// implement has the agent work on the task, through any faults of the provider or the engine.
+// implement has the agent work on the task.
 func (w *worker) implement(ctx context.Context, a assignment) (t turn, err error) {
+	if a.record.Approach, err = w.approach(ctx, a); err != nil {
+		return t, err
+	}
+	return w.takeTurns(ctx, a, roleImplement, func() (startingPoint, prompts.Prompt, error) {
+		start, err := w.startingPoint(ctx, a)
+		if err != nil {
+			return start, nil, err
+		}
+		prompt, err := w.implementPrompt(a, start)
+		return start, prompt, err
+	})
+}
+
+// briefer says where an agent starts, and what it is told.
+type briefer func() (startingPoint, prompts.Prompt, error)
+
+// takeTurns has an agent change the task's files, through any faults of the provider or the engine.
+func (w *worker) takeTurns(ctx context.Context, a assignment, role string, brief briefer) (t turn, err error) {
 	progressed := false
-	err = w.persist(ctx, a.tag, w.agentFor(roleImplement).Name()+" invocation", func() (err error) {
-		t, err = w.takeTurn(ctx, a)
+	err = w.persist(ctx, a.tag, w.agentFor(role).Name()+" invocation", func() (err error) {
+		t, err = w.takeTurn(ctx, a, role, brief)
 		progressed = progressed || t.progressed
 		return err
 	})
@@ -49,31 +62,33 @@ func (w *worker) implement(ctx context.Context, a assignment) (t turn, err error
 	return t, err
 }
 
-func (w *worker) takeTurn(ctx context.Context, a assignment) (turn, error) {
+func (w *worker) takeTurn(ctx context.Context, a assignment, role string, brief briefer) (t turn, err error) {
 	// An engine that failed may have left the last try's work in the worktree.
 	if err := w.rescue(ctx, w.agents); err != nil {
-		return turn{}, err
+		return t, err
 	}
-	if err := w.pace(ctx, a.tag, roleImplement); err != nil {
-		return turn{}, err
+	if err := w.pace(ctx, a.tag, role); err != nil {
+		return t, err
 	}
-	start, err := w.startingPoint(ctx, a)
+	start, prompt, err := brief()
 	if err != nil {
-		return turn{}, err
+		return t, err
 	}
-	prompt, err := w.implementPrompt(a, start)
-	if err != nil {
-		return turn{}, &Stop{journal.Errored, err.Error()}
+	request := call{tag: a.tag, role: role, attempt: a.attempt()}
+	if request.prompt, err = w.Prompts.Render(prompt); err != nil {
+		return t, giveUp(err)
 	}
-	box, err := w.enter(ctx, a, start)
+	box, err := w.enter(ctx, a, role, start)
 	if err != nil {
-		return turn{}, err
+		return t, err
+	}
+	if w.HookMode && role == roleImplement {
+		request.converse, request.resume, w.conversing = true, w.conversing, true
 	}
 	w.agents.Warm(ctx)
 	w.prepareTrial(ctx, a.tag)
-
-	t := turn{base: start.base}
-	t.reply, err = w.ask(ctx, box, call{tag: a.tag, role: roleImplement, attempt: a.attempt(), prompt: prompt})
+	t.base = start.base
+	t.reply, err = w.ask(ctx, box, request)
 	var saveErr error
 	t.work, saveErr = w.save(ctx, w.agents, box, a.tag)
 	if refused, ok := errors.AsType[*repo.RejectedError](saveErr); ok {
@@ -83,7 +98,7 @@ func (w *worker) takeTurn(ctx context.Context, a assignment) (turn, error) {
 		return t, cmp.Or(err, saveErr)
 	}
 	t.progressed = w.firstSight(t.work.Tree)
-	t.claim = agent.ReadClaim(t.reply.said.Final, prompt)
+	t.claim = agent.ReadClaim(t.reply.said.Final, request.prompt)
 	return t, cmp.Or(err, t.reply.asFault(t.work.Tree != start.tree))
 }
 
@@ -103,7 +118,7 @@ func (w *worker) startingPoint(ctx context.Context, a assignment) (start startin
 }
 
 // enter returns a container whose workspace is at the starting point.
-func (w *worker) enter(ctx context.Context, a assignment, start startingPoint) (*worktree.Box, error) {
+func (w *worker) enter(ctx context.Context, a assignment, role string, start startingPoint) (*worktree.Box, error) {
 	if err := w.seedApproved(ctx, start.base); err != nil {
 		return nil, err
 	}
@@ -114,7 +129,12 @@ func (w *worker) enter(ctx context.Context, a assignment, start startingPoint) (
 	err = box.Provision(ctx, worktree.View{Head: start.base.Hash, Tree: start.tree}, a.tag)
 	// Mending a setup that fails is part of the agent's job. The gates will tell it so.
 	if _, failed := errors.AsType[*worktree.SetupError](err); failed || err == nil {
-		err = w.agents.SetUnsaved(&worktree.Unsaved{Branch: w.Plan.Branch.Name, Work: a.workName(), Head: start.base.Hash.String(), Tree: start.tree.String()})
+		err = w.startServices(ctx, box, a.tag)
+	}
+	if err == nil {
+		err = w.agents.SetUnsaved(&worktree.Unsaved{
+			Branch: w.Plan.Branch.Name, Work: a.workName(), Head: start.base.Hash.String(), Tree: start.tree.String(), TestsOnly: role == roleTest,
+		})
 	}
 	if err != nil {
 		box.Close()
@@ -123,71 +143,13 @@ func (w *worker) enter(ctx context.Context, a assignment, start startingPoint) (
 	return box, nil
 }
 
-// rescue saves the work that a crash or a lost container left in a worktree.
-func (r *Run) rescue(ctx context.Context, tree *worktree.Worktree) error {
-	if tree.Unsaved() == nil {
-		return nil
-	}
-	_, err := r.save(ctx, tree, nil, journal.Tag{})
-	if refused, ok := errors.AsType[*repo.RejectedError](err); ok {
-		r.warn("Unfinished work could not be kept: " + refused.Reason)
-		return nil
+// startServices gives an agent its services. One that fails is the agent's to find in its log.
+func (w *worker) startServices(ctx context.Context, box *worktree.Box, tag journal.Tag) error {
+	log := w.Journal.Log(tag.Iteration, journal.AgentLog)
+	defer log.Close()
+	down, err := box.StartServices(ctx, w.Config.Services, tag, log)
+	if first, _, _ := strings.Cut(down, "\n"); first != "" {
+		w.Journal.Emit(journal.Event{Kind: journal.Notice, Tag: tag, Message: first, Output: down})
 	}
 	return err
-}
-
-// save snapshots an agent's work, less its edits to ralph's own files, and keeps
-// it under a ref. It uses box if that still works, and closes it.
-func (r *Run) save(ctx context.Context, tree *worktree.Worktree, box *worktree.Box, tag journal.Tag) (work repo.Commit, err error) {
-	ctx, cancel := outliving(ctx, rescueTimeout)
-	defer cancel()
-	if box != nil && !box.Usable() {
-		box.Close()
-		box = nil
-	}
-	if box == nil {
-		if box, err = tree.Open(ctx); err != nil {
-			return work, err
-		}
-	}
-	defer box.Close()
-	unsaved, store := tree.Unsaved(), r.Plan.Store
-	from := worktree.View{Head: repo.ParseHash(unsaved.Head), Tree: repo.ParseHash(unsaved.Tree)}
-	base, err := store.Commit(from.Head)
-	if err != nil {
-		return work, err
-	}
-	files, err := box.Snapshot(ctx, from)
-	if _, refused := errors.AsType[*repo.RejectedError](err); refused {
-		return work, cmp.Or(tree.SetUnsaved(nil), err)
-	} else if err != nil {
-		return work, err
-	}
-	files, dropped, err := r.withoutOwnFiles(files, base.Tree)
-	if err != nil {
-		return work, err
-	} else if len(dropped) > 0 {
-		r.Journal.Emit(journal.Event{Kind: journal.Notice, Tag: tag, Message: "Dropped the agent's edits to " + strings.Join(dropped, " and ")})
-	}
-	if work, err = store.NewCommit(base.Hash, files, r.Author, "Unfinished work on "+unsaved.Work+"\n"); err != nil {
-		return work, err
-	}
-	kept := work.Hash
-	if files == base.Tree {
-		kept = repo.Hash{}
-	}
-	if err := store.KeepWork(unsaved.Branch, unsaved.Work, kept); err != nil {
-		return work, err
-	}
-	return work, tree.SetUnsaved(nil)
-}
-
-// outliving returns a context that ends some time after ctx does.
-func outliving(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
-	later, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() {
-		_ = sleep(later, grace)
-		cancel(context.Cause(ctx))
-	})
-	return later, func() { stop(); cancel(nil) }
 }

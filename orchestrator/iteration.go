@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"ralph/internal/journal"
-	"ralph/internal/repo"
 	"ralph/internal/worktree"
 )
 
@@ -16,8 +15,10 @@ type worker struct {
 	number        int
 	agents, gates *worktree.Worktree
 	// trial delivers the gates' container, which is prepared while the agent works.
-	trial       chan preparedTrial
+	trial       chan *worktree.Trial
 	cancelTrial context.CancelFunc
+	// conversing is set once the worker's agent has begun the conversation of hook mode.
+	conversing bool
 }
 
 const agentsPrefix = "agent-"
@@ -33,7 +34,7 @@ type result struct {
 	verdict
 	worker  *worker
 	turn    turn
-	landing repo.Landing
+	landing landing
 	took    time.Duration
 	// err ends the run. The iteration then has no verdict, and spends no attempt.
 	err error
@@ -52,12 +53,15 @@ func (w *worker) iterate(ctx context.Context, a assignment) (r result) {
 	if r.verdict = judge(r.turn, a.task.UntilSignal); r.decided() {
 		return r
 	}
-	// The host reads the diff, and refuses what the safety level forbids.
-	if r.verdict, r.err = w.guard(a, r.turn); r.decided() || r.err != nil {
+	if r.turn, r.verdict, r.err = w.addTests(ctx, a, r.turn); r.decided() || r.err != nil {
 		return r
 	}
-	// The gates run on the very commit that would land, in a worktree that no agent has touched.
-	c := candidate{assignment: a, work: r.turn.work, finishes: !a.task.UntilSignal || r.turn.claim.ExitSignal}
+	// The host reads the diff, refuses what the safety level forbids, and works out what evidence it needs.
+	var c *candidate
+	if c, r.verdict, r.err = w.inspect(a, r.turn); r.decided() || r.err != nil {
+		return r
+	}
+	// Gates and criteria run on the very tree that would land, in a worktree that no agent has touched.
 	if r.landing, r.verdict, r.err = w.land(ctx, c); r.outcome == journal.Landed && !c.finishes {
 		r.outcome = journal.Continued
 	}

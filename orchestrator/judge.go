@@ -38,7 +38,7 @@ func judge(t turn, untilSignal bool) verdict {
 		return verdict{}
 	case claim.Status == agent.InProgress && claim.TasksCompleted == 0:
 		return verdict{outcome: journal.Continued}
-	case !changed:
+	case !changed && !claim.Found:
 		return rejected("the agent changed nothing", "")
 	}
 	return verdict{}

@@ -10,123 +10,177 @@ import (
 
 	"ralph/internal/journal"
 	"ralph/internal/repo"
+	"ralph/orchestrator/evidence"
 )
 
 // candidate is work that is ready for the gates.
 type candidate struct {
 	assignment
-	work repo.Commit
-	// finishes is false for one step of a prompt loop.
+	base, work repo.Commit
+	// finishes is false for a commit that is no task's last, such as one step of a prompt loop.
 	finishes bool
+	// checks are the criteria that ralph can run, and unchecked the others.
+	checks    []evidence.Check
+	unchecked []string
+	// doubts say why the gates are not enough, so that a reviewer must approve.
+	doubts []string
+	// review is the reviewer's verdict, once there is one. It holds wherever the work ends up in the queue.
+	review *verdict
+}
+
+// landing is a commit on the branch, and what is known of it.
+type landing struct {
+	repo.Landing
+	unchecked []string
+	// digest is set if its tree passed every gate.
+	digest string
 }
 
 // land takes a candidate through the merge queue, again each time that a commit ahead of it fails.
-func (w *worker) land(ctx context.Context, c candidate) (landing repo.Landing, v verdict, err error) {
+func (w *worker) land(ctx context.Context, c *candidate) (l landing, v verdict, err error) {
 	err = w.persist(ctx, c.tag, "Verification", func() (err error) {
 		for {
-			if landing, v, err = w.tryToLand(ctx, c); !errors.Is(err, errOvertaken) {
+			if l, v, err = w.tryToLand(ctx, c); !errors.Is(err, errOvertaken) {
 				return err
 			}
 		}
 	})
-	return landing, v, err
+	return l, v, err
 }
 
-func (w *worker) tryToLand(ctx context.Context, c candidate) (repo.Landing, verdict, error) {
-	var p proposal
+func (w *worker) tryToLand(ctx context.Context, c *candidate) (l landing, v verdict, err error) {
+	var x exam
+	var conflicts []string
 	key := c.tag.Key
 	if !c.finishes {
 		key = ""
 	}
 	e, err := w.queue.join(ctx, key, func(parent repo.Commit, done func(string) bool) (_ repo.Commit, err error) {
-		p, err = w.propose(ctx, c, parent, done)
-		return p.commit, err
+		x, conflicts, err = w.propose(ctx, c, parent, done)
+		return x.commit, err
 	})
 	if err != nil {
-		return repo.Landing{}, verdict{}, err
+		return l, v, err
 	}
 	defer w.queue.leave(e)
-
-	if len(p.conflicts) > 0 {
+	if len(conflicts) > 0 && e.ahead != nil {
 		// A conflict with a commit that then fails is no conflict.
-		if e.ahead != nil {
-			return repo.Landing{}, verdict{}, cmp.Or(e.await(), errOvertaken)
-		}
-		return repo.Landing{}, verdict{outcome: journal.Raced, reason: "it conflicts with work that landed meanwhile, in " + strings.Join(p.conflicts, ", ")}, nil
+		return l, v, cmp.Or(e.await(), errOvertaken)
+	} else if len(conflicts) > 0 {
+		return l, verdict{outcome: journal.Raced, reason: "it conflicts with work that landed meanwhile, in " + strings.Join(conflicts, ", ")}, nil
 	}
 
-	v, err := w.verify(e.ctx, c, p, func(v verdict) (landed bool, err error) {
-		// A failure counts only once everything below it is known to be good.
-		if err := e.await(); err != nil || v.decided() {
-			w.queue.leave(e)
-			return false, err
+	failedExam := false
+	err = w.verify(e.ctx, x, func(f findings) (_ repo.Hash, err error) {
+		defer w.queue.leave(e)
+		if v, failedExam = f.verdict, f.decided(); !failedExam {
+			v, err = w.review(ctx, c, f)
 		}
-		err = w.queue.land(e, func(commit repo.Hash) error { return w.Plan.Store.Land(w.Plan.Branch.Name, commit) })
-		return err == nil, err
+		// A failure counts only once everything below it is known to be good.
+		if err == nil {
+			err = e.await()
+		}
+		if err == nil && !v.decided() {
+			v = w.nowRequired(f.tolerated)
+			failedExam = v.decided()
+		}
+		if err == nil && !v.decided() {
+			l, err = w.commit(e, c, f)
+			v.outcome = journal.Landed
+		}
+		return l.Commit, err
 	})
-	switch {
-	case err != nil:
-		return repo.Landing{}, verdict{}, err
-	case !v.decided():
-		return repo.Landing{Commit: p.commit.Hash, Evidence: p.evidence()}, verdict{outcome: journal.Landed}, nil
-	case p.commit.Parent != c.work.Parent:
+	if err == nil && failedExam && x.commit.Parent != c.base.Hash {
 		v, err = w.blame(ctx, c, v)
 	}
-	return repo.Landing{}, v, err
+	return l, v, err
+}
+
+// propose builds the tree that would land a candidate on parent, or lists the files in which that fails.
+func (w *worker) propose(ctx context.Context, c *candidate, parent repo.Commit, done func(key string) bool) (x exam, conflicts []string, err error) {
+	tree, conflicts, err := w.Plan.Store.Rebase(ctx, c.work, parent)
+	if err != nil || len(conflicts) > 0 {
+		return x, conflicts, err
+	}
+	if tree, err = w.withTaskFile(tree, done); err != nil {
+		return x, nil, err
+	}
+	x = exam{tag: c.tag, gates: w.gatesFor(parent.Tree, tree), checks: c.checks}
+	x.commit, err = w.Plan.Store.NewCommit(parent.Hash, tree, w.Author, w.subject(c)+"\n")
+	return x, nil, err
 }
 
 // blame finds out whether work that failed on top of other commits fails on its own too.
-func (w *worker) blame(ctx context.Context, c candidate, together verdict) (verdict, error) {
-	base, err := w.Plan.Store.Commit(c.work.Parent)
-	if err != nil {
-		return verdict{}, err
-	}
-	alone := proposal{commit: c.work, gates: w.gatesFor(base.Tree, c.work.Tree)}
-	v, err := w.verify(ctx, c, alone, func(verdict) (bool, error) { return false, nil })
-	if err == nil && !v.decided() {
-		together.outcome = journal.Raced
-		together.reason = "it passes on its own, but together with work that landed meanwhile " + together.reason
-	}
+func (w *worker) blame(ctx context.Context, c *candidate, together verdict) (verdict, error) {
+	alone := exam{tag: c.tag, commit: c.work, gates: w.gatesFor(c.base.Tree, c.work.Tree), checks: c.checks}
+	err := w.verify(ctx, alone, func(f findings) (repo.Hash, error) {
+		if !f.decided() {
+			together.outcome = journal.Raced
+			together.reason = "it passes on its own, but together with work that landed meanwhile " + together.reason
+		}
+		return repo.Hash{}, nil
+	})
 	return together, err
 }
 
-// propose builds the commit that would land a candidate on parent.
-func (w *worker) propose(ctx context.Context, c candidate, parent repo.Commit, done func(key string) bool) (p proposal, err error) {
-	tree, conflicts, err := w.Plan.Store.Rebase(ctx, c.work, parent)
-	if err != nil || len(conflicts) > 0 {
-		return proposal{conflicts: conflicts}, err
+// commit puts the tree that was examined on the branch, with its evidence in the message.
+func (w *worker) commit(e *entry, c *candidate, f findings) (l landing, err error) {
+	add := func(kind string, has bool) {
+		if has {
+			l.Evidence = append(l.Evidence, kind)
+		}
 	}
-	if tree, err = w.withTaskFile(tree, done); err != nil {
-		return p, err
+	add(evidence.Gates, len(f.passed) > 0)
+	add(evidence.Criteria, len(c.checks) > 0)
+	add(evidence.Review, c.review != nil)
+	add(evidence.Unverified, len(l.Evidence) == 0)
+	if c.review == nil {
+		l.unchecked = c.unchecked
 	}
-	p.gates = w.gatesFor(parent.Tree, tree)
-	p.commit, err = w.Plan.Store.NewCommit(parent.Hash, tree, w.Author, w.message(c, p.evidence()))
-	return p, err
+	if len(f.passed) > 0 && len(f.tolerated) == 0 {
+		l.digest = w.digest(e.commit.Tree)
+	}
+	message := w.message(c, l)
+	l.Commit, err = w.queue.land(e, func(tip repo.Commit) (repo.Commit, error) {
+		commit, err := w.Plan.Store.NewCommit(tip.Hash, e.commit.Tree, w.Author, message)
+		if err == nil {
+			err = w.Plan.Store.Land(w.Plan.Branch.Name, commit.Hash)
+		}
+		w.require(f.passed)
+		return commit, err
+	})
+	return l, err
 }
 
-func (w *worker) message(c candidate, evidence []string) string {
-	var run string
-	w.Journal.View(func(s *journal.State) { run = s.Run.ID })
+func (w *worker) subject(c *candidate) string {
+	const longest = 120
 	subject := c.task.ID + ": " + c.task.Title
 	if c.task.UntilSignal {
 		subject = fmt.Sprintf("%s (step %d)", c.task.Title, c.attempt())
 	}
-	lines := []string{subjectLine(w.Gateway.Redact(subject)), "", repo.TrailerRun + ": " + run, repo.TrailerTask + ": " + oneLine(c.task.ID)}
-	if c.finishes {
-		lines = append(lines, repo.TrailerKey+": "+c.tag.Key)
+	if subject = oneLine(w.Gateway.Redact(subject)); len([]rune(subject)) > longest {
+		return fmt.Sprintf("%.*s...", longest-3, subject)
 	}
-	return strings.Join(append(lines, repo.TrailerEvidence+": "+strings.Join(evidence, ", "), ""), "\n")
+	return subject
+}
+
+func (w *worker) message(c *candidate, l landing) string {
+	var message strings.Builder
+	trailer := func(key, value string) { fmt.Fprintf(&message, "%s: %s\n", key, value) }
+	message.WriteString(w.subject(c) + "\n\n")
+	w.Journal.View(func(s *journal.State) { trailer(repo.TrailerRun, s.Run.ID) })
+	trailer(repo.TrailerTask, oneLine(c.task.ID))
+	if c.finishes {
+		trailer(repo.TrailerKey, c.tag.Key)
+	}
+	trailer(repo.TrailerEvidence, strings.Join(l.Evidence, ", "))
+	if len(l.unchecked) > 0 {
+		trailer("Ralph-Not-Checked", fmt.Sprintf("%d of %d criteria", len(l.unchecked), len(c.task.Criteria)))
+	}
+	return message.String()
 }
 
 // oneLine keeps text from adding lines, such as trailers, or terminal escapes to a commit.
 func oneLine(text string) string {
 	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
-}
-
-func subjectLine(text string) string {
-	const longest = 120
-	if runes := []rune(oneLine(text)); len(runes) > longest {
-		return string(runes[:longest-3]) + "..."
-	}
-	return oneLine(text)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"ralph/internal/journal"
+	"ralph/internal/project"
 	"ralph/internal/repo"
 	"ralph/internal/worktree"
 )
@@ -18,13 +19,16 @@ func (r *Run) prepare(ctx context.Context) error {
 	if err := errors.Join(tipErr, baseErr); err != nil {
 		return err
 	}
-	r.queue.tip, r.queue.done = tip, map[string]bool{}
+	r.base, r.queue.tip, r.queue.done = base, tip, map[string]bool{}
 	for key := range branch.Landed {
 		r.queue.done[key] = true
 	}
 	r.Pool.SetBase(worktree.ViewOf(base))
+	for _, service := range r.Config.Services {
+		r.Pool.Programs = append(r.Pool.Programs, project.Programs(service.Start)...)
+	}
 	if r.Config.Gates == nil && len(r.gatesFor(tip.Tree, tip.Tree)) == 0 {
-		return errors.New("no gate was detected, so nothing could verify a task: name a command under `gates` in .ralph/ralph.yml, or write `gates: []` to run unverified")
+		r.Journal.Emit(journal.Event{Kind: journal.Notice, Message: "No gate was detected, so a reviewer must approve each task until there is one. To name your own, see `ralph init`"})
 	}
 	for _, tree := range r.Pool.Existing(agentsPrefix) {
 		if err := r.rescue(ctx, tree); err != nil {

@@ -13,7 +13,7 @@ import (
 var errOvertaken = errors.New("a commit ahead in the queue was dropped")
 
 // queue is the merge queue. Each commit in it is built on the one ahead, and
-// they are all gated at once. They land in order, so a commit that lands is the
+// they are all gated at once. They land in order, so a tree that lands is the
 // very one that passed.
 type queue struct {
 	mu   sync.Mutex
@@ -81,17 +81,18 @@ func (e *entry) await() error {
 	return context.Cause(e.ctx)
 }
 
-// land makes the first entry the tip, once move has recorded that.
-func (q *queue) land(e *entry, move func(repo.Hash) error) error {
+// land takes the first entry out of the line, once move has put its tree on the tip.
+func (q *queue) land(e *entry, move func(tip repo.Commit) (repo.Commit, error)) (repo.Hash, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if err := move(e.commit.Hash); err != nil {
-		return err
+	tip, err := move(q.tip)
+	if err != nil {
+		return repo.Hash{}, err
 	}
-	q.tip, q.line, q.done[e.key] = e.commit, q.line[1:], true
+	q.tip, q.line, q.done[e.key] = tip, q.line[1:], true
 	q.commits++
 	close(e.left)
-	return nil
+	return tip.Hash, nil
 }
 
 // leave drops an entry that has not landed, and with it all that were built on it.

@@ -19,9 +19,15 @@ type Run struct {
 	Plan    *Plan
 	Author  repo.Identity
 	Workers int
-	// Open fills the store and sets the crew's Pool, which Execute closes. It is nil if no task can start.
+	// AllowFailing lets the run start with gates that fail already.
+	AllowFailing bool
+	// HookMode has the implementing agent resume one conversation in each iteration.
+	HookMode bool
+	// Open fills the store and sets the crew's Pool, which Execute closes. It is nil if there is nothing to do.
 	Open func(context.Context) error
 
+	// base is the user's own commit.
+	base  repo.Commit
 	queue queue
 	graph schedule.Graph
 	// busy holds the keys of the tasks that workers have, and idle the other workers.
@@ -30,6 +36,8 @@ type Run struct {
 	results chan result
 	// started counts iterations, and completed the tasks that they finished.
 	started, completed int
+	// verified is set once the branch has passed its final verification.
+	verified bool
 	// landed asks for the user's repository to be brought up to date.
 	landed chan struct{}
 
@@ -38,6 +46,8 @@ type Run struct {
 	// seen holds every tree that an agent has been given or has made.
 	seen   map[repo.Hash]bool
 	warned map[string]bool
+	// failing has the output of each gate that failed on the base commit, and has not passed since.
+	failing map[string]string
 }
 
 // Execute runs until every task is done or parked, or something stops it. It
@@ -47,6 +57,7 @@ func (r *Run) Execute(ctx context.Context) journal.Summary {
 	ctx, cancel := r.WithDeadline(ctx)
 	defer cancel()
 	r.busy, r.seen, r.warned = map[string]bool{}, map[repo.Hash]bool{}, map[string]bool{}
+	r.failing = map[string]string{}
 	r.adopt(r.Plan.List)
 
 	err := r.refresh(ctx)
@@ -73,7 +84,7 @@ func (r *Run) Execute(ctx context.Context) journal.Summary {
 	return summary
 }
 
-// work hands out tasks until none is left to start or to wait for.
+// work checks the base commit, works through the tasks, and checks the whole branch.
 func (r *Run) work(ctx context.Context) error {
 	if err := r.prepare(ctx); err != nil {
 		return err
@@ -87,6 +98,28 @@ func (r *Run) work(ctx context.Context) error {
 		defer w.rest()
 		r.idle = append(r.idle, w)
 	}
+	first := r.idle[r.Workers-1]
+	if !r.allDone() {
+		first.agents.Warm(ctx)
+		if err := first.checkBaseline(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.handOut(ctx, abort); err != nil || !r.allDone() {
+		return err
+	}
+	return first.finish(ctx)
+}
+
+func (r *Run) allDone() (done bool) {
+	r.Journal.View(func(s *journal.State) {
+		done = !slices.ContainsFunc(s.Tasks(), func(task journal.Task) bool { return task.State != journal.Done })
+	})
+	return done
+}
+
+// handOut keeps the workers busy until no task is left to start or to wait for.
+func (r *Run) handOut(ctx context.Context, abort context.CancelCauseFunc) error {
 	for {
 		// At a limit the tasks in hand are finished. After an error they are stopped, and their work kept.
 		limit := r.dispatch(ctx)
@@ -106,16 +139,16 @@ func (r *Run) work(ctx context.Context) error {
 // dispatch gives ready tasks to idle workers. It returns why it left a ready task waiting, if it did.
 func (r *Run) dispatch(ctx context.Context) error {
 	var standing []journal.Task
-	var breaker journal.Breaker
-	r.Journal.View(func(s *journal.State) { standing, breaker = s.Tasks(), s.Breaker })
+	r.Journal.View(func(s *journal.State) { standing = s.Tasks() })
 	states := statesOf(standing)
 	for _, i := range r.graph.Next(states, r.Workers, len(r.idle)) {
-		if err := cmp.Or(context.Cause(ctx), r.limitReached(breaker)); err != nil {
+		if err := cmp.Or(context.Cause(ctx), r.limitReached()); err != nil {
 			return err
 		}
 		w := r.idle[len(r.idle)-1]
 		r.idle = r.idle[:len(r.idle)-1]
 		a := r.assign(r.Plan.List.Tasks[i], w)
+		r.busy[a.tag.Key] = true
 		go func() { r.results <- w.iterate(ctx, a) }()
 	}
 	if slices.ContainsFunc(states, func(state schedule.State) bool { return state != schedule.Done }) {
@@ -124,7 +157,9 @@ func (r *Run) dispatch(ctx context.Context) error {
 	return nil
 }
 
-func (r *Run) limitReached(breaker journal.Breaker) error {
+func (r *Run) limitReached() error {
+	var breaker journal.Breaker
+	r.Journal.View(func(s *journal.State) { breaker = s.Breaker })
 	switch limits := r.Config.Limits; {
 	case breaker.State == journal.BreakerOpen && r.Policy.Breaker:
 		return BreakerOpen(breaker)
@@ -147,13 +182,14 @@ type assignment struct {
 	tag     journal.Tag
 	record  journal.Record
 	started time.Time
+	// repair is set for work on a failed final verification, which is no task of the list.
+	repair bool
 }
 
 func (r *Run) assign(task tasks.Task, w *worker) assignment {
 	r.started++
 	a := assignment{task: task, started: r.Journal.Now()}
 	a.tag = journal.Tag{Task: task.ID, Key: task.Key(), Iteration: r.started, Worker: w.number}
-	r.busy[a.tag.Key] = true
 	r.Journal.View(func(s *journal.State) { a.record = s.Records[a.tag.Key] })
 	r.Journal.Emit(journal.Event{Kind: journal.IterationStarted, Tag: a.tag, Title: task.Title, Attempt: a.attempt()})
 	return a

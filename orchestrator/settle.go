@@ -26,7 +26,7 @@ func (r *Run) settle(res result) {
 		Stalled: stalled, Note: noteOf(res.turn), Seconds: res.took.Seconds(),
 	}
 	if landed {
-		finished.Commit = res.landing.Commit.String()
+		finished.Commit, finished.Digest = res.landing.Commit.String(), res.landing.digest
 		r.noteLanding(res)
 	} else if work, _ := r.Plan.Store.Work(r.Plan.Branch.Name, res.workName()); !work.Hash.IsZero() {
 		finished.Ref = repo.WorkRef(r.Plan.Branch.Name, res.workName())
@@ -38,8 +38,10 @@ func (r *Run) settle(res result) {
 	stuck := r.stepBreaker(res, record)
 	next := journal.Event{Tag: res.tag, Title: res.task.Title, Message: res.reason, Output: res.output, Ref: finished.Ref}
 	switch {
+	case res.repair:
+		return
 	case res.outcome == journal.Landed:
-		next.Kind, next.Commit, next.Evidence = journal.TaskDone, finished.Commit, res.landing.Evidence
+		next.Kind, next.Commit, next.Evidence, next.Unchecked = journal.TaskDone, finished.Commit, res.landing.Evidence, res.landing.unchecked
 	case res.outcome == journal.Parked:
 		next.Kind, next.Deps = journal.TaskBlocked, res.deps
 	case res.outcome != journal.Rejected:
@@ -56,7 +58,7 @@ func (r *Run) settle(res result) {
 
 func (r *Run) noteLanding(res result) {
 	if res.outcome == journal.Landed {
-		r.Plan.Branch.Landed[res.tag.Key] = res.landing
+		r.Plan.Branch.Landed[res.tag.Key] = res.landing.Landing
 		r.completed++
 	}
 	if err := r.Plan.Store.DropWork(r.Plan.Branch.Name, res.workName()); err != nil {

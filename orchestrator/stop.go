@@ -28,3 +28,11 @@ func StateOf(err error) journal.RunState {
 	}
 	return journal.Errored
 }
+
+// giveUp marks an error as one that trying again cannot mend.
+func giveUp(err error) error {
+	if _, stop := errors.AsType[*Stop](err); stop || err == nil {
+		return err
+	}
+	return &Stop{journal.Errored, err.Error()}
+}

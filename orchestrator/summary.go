@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"strings"
 	"time"
 
 	"ralph/internal/journal"
@@ -12,7 +13,7 @@ func (r *Run) summarise(err error, took time.Duration, pending bool) journal.Sum
 	branch := r.Plan.Branch
 	summary := journal.Summary{
 		State: journal.Complete, Seconds: took.Seconds(), Branch: branch.Name, Logs: r.Journal.Dir(),
-		Commits: r.queue.commits, Completed: r.completed,
+		Commits: r.queue.commits, Completed: r.completed, Verified: r.verified, Evidence: map[string]int{},
 	}
 	r.Journal.View(func(s *journal.State) {
 		summary.Iterations, summary.Usage, summary.Args = s.Iterations, s.Usage, s.Run.Args
@@ -21,6 +22,10 @@ func (r *Run) summarise(err error, took time.Duration, pending bool) journal.Sum
 			switch task.State {
 			case journal.Done:
 				summary.Done++
+				summary.Unchecked += len(task.Unchecked)
+				if len(task.Evidence) > 0 {
+					summary.Evidence[strings.Join(task.Evidence, ", ")]++
+				}
 			case journal.Failed, journal.Blocked:
 				summary.Left = append(summary.Left, task)
 			}

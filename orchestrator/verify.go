@@ -4,30 +4,46 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"ralph/internal/journal"
 	"ralph/internal/project"
 	"ralph/internal/repo"
 	"ralph/internal/worktree"
+	"ralph/orchestrator/evidence"
 	"ralph/policy"
+	"ralph/prompts"
 )
 
-// proposal is a commit that could land, and what it must pass first.
-type proposal struct {
+// exam is a commit, and what it must pass.
+type exam struct {
+	tag    journal.Tag
 	commit repo.Commit
 	gates  []project.Gate
-	// conflicts is set in place of the rest if the work does not apply.
-	conflicts []string
+	checks []evidence.Check
+	// tolerant lets every gate fail.
+	tolerant bool
 }
 
-// evidence is what will be known of the commit if it lands.
-func (p proposal) evidence() []string {
-	if slices.ContainsFunc(p.gates, func(gate project.Gate) bool { return gate.Fatal }) {
-		return []string{"gates"}
-	}
-	return []string{"unverified"}
+// findings are the results of an exam. The verdict is undecided if it was passed.
+type findings struct {
+	verdict
+	// passed names the fatal gates that passed, and tolerated has those that were let fail.
+	passed    []string
+	tolerated []gateFailure
+	// outputs has what each gate and criterion printed.
+	outputs []prompts.Document
+	// down describes the services that did not come up.
+	down string
+}
+
+type gateFailure struct {
+	name string
+	verdict
 }
 
 // gatesFor lists the gates for a change from one tree to another. A gate of
@@ -48,104 +64,95 @@ func (r *Run) gatesFor(from, to repo.Hash) []project.Gate {
 	})
 }
 
-type preparedTrial struct {
-	trial *worktree.Trial
-	err   error
-}
-
-// prepareTrial gets the gates' container ready in the background, unless that is under way.
-func (w *worker) prepareTrial(ctx context.Context, tag journal.Tag) {
-	tip := w.queue.head()
-	if w.trial != nil || len(w.gatesFor(tip.Tree, tip.Tree)) == 0 {
-		return
-	}
-	ctx, w.cancelTrial = context.WithCancel(ctx)
-	prepared := make(chan preparedTrial, 1)
-	w.trial = prepared
-	go func() {
-		trial, err := w.gates.Begin(ctx, tip, tag)
-		prepared <- preparedTrial{trial, err}
-	}()
-}
-
-// takeTrial returns the prepared container, or nil if there is none that works.
-func (w *worker) takeTrial() *worktree.Trial {
-	if w.trial == nil {
-		return nil
-	}
-	prepared := <-w.trial
-	w.trial = nil
-	w.cancelTrial()
-	if prepared.err == nil && !prepared.trial.Usable() {
-		prepared.trial.Close()
-		return nil
-	}
-	return prepared.trial
-}
-
-// rest lets go of a container that was prepared for nothing.
-func (w *worker) rest() {
-	if w.trial != nil {
-		w.cancelTrial()
-	}
-	if trial := w.takeTrial(); trial != nil {
-		trial.Close()
-	}
-}
-
-// verify runs a proposal's gates, and gives the verdict to conclude, which is
-// undecided if they passed. What they wrote stays only if conclude lands the commit.
-func (w *worker) verify(ctx context.Context, c candidate, p proposal, conclude func(verdict) (landed bool, err error)) (v verdict, err error) {
-	if len(p.gates) == 0 {
-		_, err = conclude(v)
-		return v, err
+// verify holds an exam, and gives the findings to conclude. What the exam wrote
+// stays only if conclude returns a commit that has landed.
+func (w *worker) verify(ctx context.Context, x exam, conclude func(findings) (landed repo.Hash, err error)) (err error) {
+	if len(x.gates)+len(x.checks) == 0 {
+		_, err = conclude(findings{})
+		return err
 	}
 	trial := w.takeTrial()
 	if trial == nil {
-		if trial, err = w.gates.Begin(ctx, w.queue.head(), c.tag); err != nil {
-			return v, err
+		if trial, err = w.gates.Begin(ctx, w.queue.head(), x.tag); err != nil {
+			return err
 		}
 	}
-	var landed bool
-	if v, err = w.runGates(ctx, trial, c.tag, p); err == nil {
-		landed, err = conclude(v)
+	var landed repo.Hash
+	f, err := w.examine(ctx, trial.Box, x, trial.Load(ctx, worktree.ViewOf(x.commit), x.tag))
+	if err == nil {
+		err = trial.StopServices(ctx)
+	}
+	if err == nil {
+		landed, err = conclude(f)
+	}
+	if !landed.IsZero() {
+		// If that cannot be recorded, the worktree is emptied next time, and the commit has landed all the same.
+		_ = trial.Keep(landed)
+		return nil
 	}
 	ending, cancel := outliving(ctx, rescueTimeout)
 	defer cancel()
-	if landed {
-		// If that cannot be recorded, the worktree is emptied next time, and the commit has landed all the same.
-		_ = trial.Keep(p.commit.Hash)
-		return v, nil
-	}
-	return v, cmp.Or(err, trial.Discard(ending))
+	return cmp.Or(err, trial.Discard(ending))
 }
 
-func (w *worker) runGates(ctx context.Context, trial *worktree.Trial, tag journal.Tag, p proposal) (verdict, error) {
-	err := trial.Load(ctx, worktree.ViewOf(p.commit), tag)
-	if failed, ok := errors.AsType[*worktree.SetupError](err); ok {
-		return rejected(failed.Error(), failed.Output), w.diskFull()
-	} else if err != nil {
-		return verdict{}, err
+// examine starts the services, and runs the gates and then the criteria, in a
+// container whose setup ended with setupErr.
+func (r *Run) examine(ctx context.Context, box *worktree.Box, x exam, setupErr error) (f findings, err error) {
+	if failed, ok := errors.AsType[*worktree.SetupError](setupErr); ok {
+		return findings{verdict: rejected(failed.Error(), failed.Output)}, r.diskFull()
+	} else if setupErr != nil {
+		return f, setupErr
 	}
-	log := w.Journal.Log(tag.Iteration, journal.GatesLog)
+	log := r.Journal.Log(x.tag.Iteration, journal.GatesLog)
 	defer log.Close()
-	for _, gate := range p.gates {
-		w.Journal.Emit(journal.Event{Kind: journal.GateStarted, Tag: tag, Name: gate.Name})
-		began := time.Now()
-		result, output, err := trial.RunScript(ctx, gate.Cmd, worktree.Job{Step: policy.StepGate, Tag: tag, Timeout: gate.Timeout}, log)
-		if err != nil {
-			return verdict{}, err
+	// In a new project the app that a service starts may not exist yet, so that alone fails nothing.
+	if f.down, err = box.StartServices(ctx, r.Config.Services, x.tag, log); err != nil {
+		return f, err
+	}
+	run := func(kind, name, script string, job worktree.Job, exit int) (v verdict) {
+		var output, failure string
+		if output, failure, err = r.runCheck(ctx, box, name, script, job, exit, log); failure != "" {
+			v = rejected(fmt.Sprintf("the %s %s %s", kind, name, failure), strings.TrimSpace(output+"\n"+f.down))
+			err = r.diskFull()
 		}
-		finished := journal.Event{Kind: journal.GateFinished, Tag: tag, Name: gate.Name, Exit: &result.Code, Seconds: time.Since(began).Seconds()}
-		if !result.OK() {
-			finished.Message = result.Failure()
-		}
-		w.Journal.Emit(finished)
-		if !result.OK() && gate.Fatal {
-			return rejected("the gate "+gate.Name+" "+result.Failure(), output), w.diskFull()
-		} else if !trial.Usable() {
-			return rejected("the gate "+gate.Name+" "+result.Failure()+", and took its container with it", output), nil
+		f.outputs = append(f.outputs, prompts.Document{Name: fmt.Sprintf("the %s %s: it %s", kind, name, cmp.Or(failure, "passed")), Text: output})
+		return v
+	}
+	for _, gate := range x.gates {
+		v := run("gate", gate.Name, gate.Cmd, worktree.Job{Tag: x.tag, Timeout: gate.Timeout}, 0)
+		switch {
+		case err != nil:
+			return f, err
+		case !v.decided() && gate.Fatal:
+			f.passed = append(f.passed, gate.Name)
+		case v.decided() && (!box.Usable() || gate.Fatal && !x.tolerant && !r.mayFail(gate.Name)):
+			f.verdict = v
+			return f, nil
+		case v.decided() && gate.Fatal:
+			f.tolerated = append(f.tolerated, gateFailure{gate.Name, v})
 		}
 	}
-	return verdict{}, nil
+	for _, check := range x.checks {
+		job := worktree.Job{Tag: x.tag, Env: check.Env, Timeout: project.DefaultGateTimeout}
+		if f.verdict = run("criterion", `"`+check.Criterion+`"`, check.Script, job, check.Exit); err != nil || f.decided() {
+			break
+		}
+	}
+	return f, err
+}
+
+// runCheck runs a script that must exit with exit. failure says how it did not.
+func (r *Run) runCheck(ctx context.Context, box *worktree.Box, name, script string, job worktree.Job, exit int, log io.Writer) (output, failure string, err error) {
+	r.Journal.Emit(journal.Event{Kind: journal.GateStarted, Tag: job.Tag, Name: name})
+	began := time.Now()
+	job.Step = policy.StepGate
+	result, output, err := box.RunScript(ctx, script, job, log)
+	if err != nil {
+		return "", "", err
+	}
+	if result.Code != exit || result.Killed != "" {
+		failure = result.Failure()
+	}
+	r.Journal.Emit(journal.Event{Kind: journal.GateFinished, Tag: job.Tag, Name: name, Exit: &result.Code, Message: failure, Seconds: time.Since(began).Seconds()})
+	return output, failure, nil
 }

@@ -32,7 +32,12 @@ type Implement struct {
 	// Instructions are the user's, such as PROMPT.md. Documents are background.
 	Instructions, Documents []Document
 	Gates                   []project.Gate
-	SafetyLevel             string
+	// Failing has the output of the gates that have not passed yet, under --allow-failing.
+	Failing     []Document
+	Services    []Service
+	SafetyLevel string
+	// Approach is the plan that was made for a large task.
+	Approach string
 
 	// Resumed is set when the workspace holds unfinished work on the task.
 	Resumed bool

@@ -32,6 +32,10 @@ const (
 	Refused           Kind = "refused"
 	GateStarted       Kind = "gate_started"
 	GateFinished      Kind = "gate_finished"
+	GatesPassed       Kind = "gates_passed"
+	TaskPlanned       Kind = "task_planned"
+	Reviewed          Kind = "reviewed"
+	BranchChecked     Kind = "branch_checked"
 	IterationFinished Kind = "iteration_finished"
 	TaskDone          Kind = "task_done"
 	TaskFailed        Kind = "task_failed"
@@ -77,6 +81,12 @@ type Event struct {
 	Stalled  bool     `json:"stalled,omitempty"`
 	Commit   string   `json:"commit,omitempty"`
 	Evidence []string `json:"evidence,omitempty"`
+	// Unchecked are the criteria of a done task that nothing has checked.
+	Unchecked []string `json:"unchecked,omitempty"`
+	// Passed is the verdict of a review or of the final verification.
+	Passed *bool `json:"passed,omitempty"`
+	// Digest stands for a tree together with the gates that it has passed.
+	Digest string `json:"digest,omitempty"`
 	// Ref is where a task's unfinished work is kept.
 	Ref string `json:"ref,omitempty"`
 	// Deps is a tree whose dependencies need approval, or were given it.
@@ -202,6 +212,8 @@ func (s RunState) ExitCode() int {
 // Summary closes a run.
 type Summary struct {
 	State RunState `json:"state"`
+	// Verified is set if the whole branch passed its final verification in this run.
+	Verified bool `json:"verified,omitempty"`
 	// Reason says why a run ended early, and what to do about it.
 	Reason     string        `json:"reason,omitempty"`
 	Iterations int           `json:"iterations"`
@@ -212,6 +224,9 @@ type Summary struct {
 	Done      int `json:"done"`
 	Total     int `json:"total"`
 	Commits   int `json:"commits"`
+	// Evidence counts the done tasks by their evidence, and Unchecked their criteria that nothing checked.
+	Evidence  map[string]int `json:"evidence,omitempty"`
+	Unchecked int            `json:"unchecked,omitempty"`
 	// Branch is the run branch. Ref holds the landed commits that HEAD lacks, if
 	// there are any: it is the branch, unless that could not be moved.
 	Branch string `json:"branch"`

@@ -83,7 +83,7 @@ func (r Runs) Last(branch string) (*State, error) {
 	return Read(dir)
 }
 
-// Inherit returns what a new run on a branch remembers. Calls and history are
+// Inherit returns what a new run on a branch remembers. Calls, history and passed trees are
 // the checkout's, whichever branch they were made for.
 func (r Runs) Inherit(branch string) (last *State, memory Memory, err error) {
 	newest, err := r.Last("")
@@ -96,7 +96,7 @@ func (r Runs) Inherit(branch string) (last *State, memory Memory, err error) {
 		}
 	}
 	memory = last.Memory
-	memory.Calls, memory.History = newest.Calls, newest.History
+	memory.Calls, memory.History, memory.Passed = newest.Calls, newest.History, newest.Passed
 	// The user may have changed key or plan, and one request finds a limit that still holds.
 	memory.LimitUntil = time.Time{}
 	return last, memory, nil

@@ -12,6 +12,9 @@ import (
 // maxNotes is how many notes a run carries. The journal keeps them all.
 const maxNotes = 200
 
+// maxPassed is how many trees are remembered to have passed their gates.
+const maxPassed = 32
+
 // State is what a run's events add up to.
 type State struct {
 	Run              Run
@@ -39,7 +42,11 @@ type Memory struct {
 	LimitUntil time.Time   `json:"limit_until,omitzero"`
 	// Approved are the trees whose dependencies the user allowed.
 	Approved []string `json:"approved,omitempty"`
-	History  History  `json:"history,omitzero"`
+	// Passed holds the digests of the last trees that passed their gates.
+	Passed []string `json:"passed,omitempty"`
+	// Unverified is set from the first iteration until the branch passes its final verification.
+	Unverified bool    `json:"unverified,omitempty"`
+	History    History `json:"history,omitzero"`
 }
 
 // Record is what is known of one task.
@@ -52,13 +59,16 @@ type Record struct {
 	// State is Done, Failed or Blocked, and empty for a task that may be worked on.
 	State TaskState `json:"state,omitempty"`
 	// Reason and Output are why the last iteration did not finish the task.
-	Reason   string        `json:"reason,omitempty"`
-	Output   string        `json:"output,omitempty"`
-	Ref      string        `json:"ref,omitempty"`
-	Deps     string        `json:"deps,omitempty"`
-	Commit   string        `json:"commit,omitempty"`
-	Evidence []string      `json:"evidence,omitempty"`
-	Usage    gateway.Usage `json:"usage,omitzero"`
+	Reason    string        `json:"reason,omitempty"`
+	Output    string        `json:"output,omitempty"`
+	Ref       string        `json:"ref,omitempty"`
+	Deps      string        `json:"deps,omitempty"`
+	Commit    string        `json:"commit,omitempty"`
+	Evidence  []string      `json:"evidence,omitempty"`
+	Unchecked []string      `json:"unchecked,omitempty"`
+	Usage     gateway.Usage `json:"usage,omitzero"`
+	// Approach is the plan that was made for the task.
+	Approach string `json:"approach,omitempty"`
 }
 
 // Note is what an agent left for later iterations.
@@ -95,8 +105,10 @@ type Task struct {
 	Attempts int       `json:"attempts"`
 	Commit   string    `json:"commit"`
 	Evidence []string  `json:"evidence"`
-	Reason   string    `json:"reason,omitempty"`
-	Ref      string    `json:"ref,omitempty"`
+	// Unchecked are the criteria that neither ralph nor a reviewer checked.
+	Unchecked []string `json:"unchecked,omitempty"`
+	Reason    string   `json:"reason,omitempty"`
+	Ref       string   `json:"ref,omitempty"`
 	// NeedsApproval is set for a task that waits for `ralph retry --allow-deps`.
 	NeedsApproval bool `json:"needs_approval,omitempty"`
 	// HeldByList is set for a task that the task list itself holds back.
@@ -126,7 +138,7 @@ func (s *State) task(listed Listed) Task {
 	}
 	switch {
 	case task.State == Done:
-		task.Commit, task.Evidence = record.Commit, append(task.Evidence, record.Evidence...)
+		task.Commit, task.Evidence, task.Unchecked = record.Commit, append(task.Evidence, record.Evidence...), record.Unchecked
 	case s.running[listed.Key] && s.State == Running:
 		task.State = Working
 		task.Attempts++
@@ -155,6 +167,9 @@ func (s *State) Apply(e Event) {
 		s.plan(e.Tasks)
 	case IterationStarted:
 		s.Iterations++
+		s.Unverified = true
+	case BranchChecked:
+		s.Unverified = e.Passed == nil || !*e.Passed
 	case AgentStarted:
 		s.Waiting = Event{}
 		hourAgo := e.Time.Add(-time.Hour)
@@ -187,6 +202,9 @@ func (s *State) Apply(e Event) {
 			s.State, s.Summary = e.Summary.State, e.Summary
 		}
 	}
+	if e.Digest != "" {
+		s.Passed = append(s.Passed[max(0, len(s.Passed)+1-maxPassed):], e.Digest)
+	}
 	if e.Breaker != nil {
 		s.Breaker = *e.Breaker
 	}
@@ -202,7 +220,10 @@ func (s *State) plan(tasks []Listed) {
 		record, known := s.Records[task.Key]
 		switch {
 		case task.Done:
-			records[task.Key] = Record{State: Done, Attempts: record.Attempts, Usage: record.Usage, Commit: cmp.Or(task.Commit, record.Commit), Evidence: firstOf(task.Evidence, record.Evidence)}
+			records[task.Key] = Record{
+				State: Done, Attempts: record.Attempts, Usage: record.Usage, Unchecked: record.Unchecked,
+				Commit: cmp.Or(task.Commit, record.Commit), Evidence: firstOf(task.Evidence, record.Evidence),
+			}
 		case known && record.State != Done:
 			records[task.Key] = record
 		}
@@ -228,7 +249,9 @@ func (s *State) applyToTask(e Event) {
 		delete(s.running, e.Key)
 		record = record.after(e)
 	case TaskDone:
-		record = Record{State: Done, Attempts: record.Attempts + 1, Usage: record.Usage, Commit: e.Commit, Evidence: e.Evidence}
+		record = Record{State: Done, Attempts: record.Attempts + 1, Usage: record.Usage, Commit: e.Commit, Evidence: e.Evidence, Unchecked: e.Unchecked}
+	case TaskPlanned:
+		record.Approach = e.Output
 	case TaskFailed:
 		record.State, record.Reason = Failed, e.Message
 	case TaskBlocked:

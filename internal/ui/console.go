@@ -88,7 +88,17 @@ func Describe(e journal.Event) string {
 	case journal.IterationFinished:
 		return describeOutcome(e)
 	case journal.TaskDone:
-		return fmt.Sprintf("Task %s is done: commit %s (evidence: %s)", e.Task, short(e.Commit), strings.Join(e.Evidence, ", "))
+		return fmt.Sprintf("Task %s is done: commit %s (%s)", e.Task, short(e.Commit), describeEvidence(e.Evidence, e.Unchecked))
+	case journal.Reviewed:
+		if *e.Passed {
+			return fmt.Sprintf("The reviewer approves: %.300s", Line(e.Message))
+		}
+	case journal.BranchChecked:
+		if !*e.Passed {
+			return "The final verification failed: " + e.Message + lastLines(e.Output, 20)
+		} else if e.Commit != "" {
+			return "The final verification passed"
+		}
 	case journal.TaskFailed:
 		return fmt.Sprintf("Task %s failed: %s", e.Task, e.Message)
 	case journal.TaskBlocked:
@@ -103,6 +113,14 @@ func Describe(e journal.Event) string {
 		return DescribeSummary(*e.Summary)
 	}
 	return ""
+}
+
+func describeEvidence(evidence, unchecked []string) string {
+	text := "evidence: " + strings.Join(evidence, ", ")
+	if len(unchecked) > 0 {
+		text += fmt.Sprintf("; criteria not checked: %d", len(unchecked))
+	}
+	return text
 }
 
 func describeStart(run *journal.Run) string {

@@ -60,7 +60,7 @@ func (s Status) String() string {
 func details(task journal.Task) string {
 	var parts []string
 	if task.Commit != "" {
-		parts = append(parts, short(task.Commit), "evidence: "+strings.Join(task.Evidence, ", "))
+		parts = append(parts, short(task.Commit), describeEvidence(task.Evidence, task.Unchecked))
 	}
 	if task.Attempts > 1 {
 		parts = append(parts, fmt.Sprintf("%d attempts", task.Attempts))

@@ -1,7 +1,9 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,13 +21,23 @@ func DescribeSummary(s journal.Summary) string {
 	case journal.Complete:
 		lines = append(lines, "Complete! "+work)
 	case journal.Incomplete:
-		lines = append(lines, "Stopped with tasks failed or blocked. "+work)
+		lines = append(lines, cmp.Or(s.Reason, "Stopped with tasks failed or blocked")+". "+work)
 	case journal.Errored:
 		lines = append(lines, "Stopped by an error. "+work)
 	default:
 		lines = append(lines, s.Reason+". "+work)
 	}
 	lines = append(lines, fmt.Sprintf("Tasks: %d of %d done. Commits: %d. Cost: %s", s.Done, s.Total, s.Commits, Cost(s.Usage)))
+	if len(s.Evidence) > 0 {
+		var counts []string
+		for _, kind := range slices.Sorted(maps.Keys(s.Evidence)) {
+			counts = append(counts, fmt.Sprintf("%s for %d", kind, s.Evidence[kind]))
+		}
+		lines = append(lines, "Evidence: "+strings.Join(counts, "; "))
+	}
+	if s.Unchecked > 0 {
+		lines = append(lines, fmt.Sprintf("Criteria not checked: %d. `ralph status --json` lists them, and --review has a reviewer check such ones", s.Unchecked))
+	}
 	for _, task := range s.Left[:min(len(s.Left), shownLeft)] {
 		lines = append(lines, fmt.Sprintf("  %s (%s) is %s: %.400s", task.ID, Line(task.Title), task.State, Line(task.Reason)))
 		if task.Ref != "" {

@@ -48,6 +48,8 @@ type Box struct {
 	network atomic.Pointer[network]
 	// busy is set while a call may not have finished inside.
 	busy bool
+	// serving is set while services may be running.
+	serving bool
 }
 
 type network struct {
@@ -133,6 +135,7 @@ func (b *Box) explain(err error) error {
 func (b *Box) do(ctx context.Context, call func(context.Context) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, chores, errors.New("the container did not answer for an hour"))
 	defer cancel()
+	b.serving = false // Each such call ends them.
 	err := b.explain(call(ctx))
 	b.busy = b.busy || err != nil
 	return err
@@ -144,7 +147,7 @@ func (b *Box) Usable() bool { return !b.busy && !b.client.Lost() }
 // Close removes the container. It waits for that only if something may still
 // be running in there, since the worktree is about to be used again.
 func (b *Box) Close() {
-	if b.Usable() {
+	if b.Usable() && !b.serving {
 		b.pool.background.Go(b.remove)
 		return
 	}

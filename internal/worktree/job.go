@@ -25,9 +25,16 @@ type Job struct {
 	Args, Env []string
 	// Model is nil for a job without model access.
 	Model *gateway.Needs
+	// Search lets the provider search the web, at any level.
+	Search bool
 	guest.IO
 	// Timeout bounds the job, and Idle a time in which it shows no sign of work. Zero is no bound.
 	Timeout, Idle time.Duration
+	// Files are written first, by absolute path, after the folder Empty has been emptied.
+	Files []guest.File
+	Empty string
+
+	service *guest.Service
 }
 
 // Shell is the command line that runs a script.
@@ -63,7 +70,7 @@ func (b *Box) Run(ctx context.Context, job Job) (Result, error) {
 	defer netLog.Close()
 	refusals := &refusals{journal: p.Journal, tag: job.Tag}
 	session := p.Gateway.Open(gateway.Access{
-		Model: job.Model, ProviderTools: p.Policy.ProviderTools, Hosts: p.Policy.Hosts(job.Step, p.Registries),
+		Model: job.Model, ProviderTools: p.Policy.ProviderTools || job.Search, Hosts: p.Policy.Hosts(job.Step, p.Registries),
 		OnRefusal: refusals.report,
 		OnRequest: func(r gateway.Request) { logRequest(netLog, r) },
 	})
@@ -74,7 +81,10 @@ func (b *Box) Run(ctx context.Context, job Job) (Result, error) {
 	b.network.Store(&network{session, ports})
 	b.w.have = repo.Hash{}
 	b.commands++
-	command := guest.Command{ID: b.commands, Args: job.Args, Env: slices.Concat(p.env(), session.Env(), job.Env), Rules: p.rules(b.needs), Files: p.Settings}
+	command := guest.Command{
+		ID: b.commands, Args: job.Args, Env: slices.Concat(p.env(), session.Env(), job.Env), Rules: p.rules(b.needs),
+		Files: slices.Concat(p.Settings, job.Files), Empty: job.Empty, Service: job.service,
+	}
 
 	result, err := b.supervise(ctx, job, command, session)
 	b.network.Store(nil)

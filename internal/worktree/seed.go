@@ -57,7 +57,7 @@ func (p *Pool) Seed(ctx context.Context, view View) error {
 	}
 	defer box.Close()
 	box.needs = p.needsOf(view.Tree)
-	if err := box.replace(ctx, installation{}); err != nil {
+	if err := box.replace(ctx, installation{}, false); err != nil {
 		return err
 	}
 	if err := box.checkout(ctx, view); err != nil {

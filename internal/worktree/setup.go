@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -18,6 +19,8 @@ import (
 
 const (
 	setupTimeout = 30 * time.Minute
+	// unfinished is the key of an installation that is no tree's.
+	unfinished = "unfinished"
 	// maxKnown bounds the trees whose needs are remembered.
 	maxKnown = 256
 )
@@ -29,6 +32,9 @@ type needs struct {
 	setup, ignore, programs []string
 	gates                   []project.Gate
 }
+
+// SetupKey changes when a tree's dependencies must be installed again.
+func (p *Pool) SetupKey(tree repo.Hash) string { return p.needsOf(tree).key }
 
 // Gates returns the gates that are detected in a tree.
 func (p *Pool) Gates(tree repo.Hash) []project.Gate { return p.needsOf(tree).gates }
@@ -91,7 +97,7 @@ func (b *Box) Provision(ctx context.Context, view View, tag journal.Tag) error {
 		seed, _ = b.pool.seed(b.pool.base.key)
 	}
 	if exact || !w.state.Sound {
-		if err := b.replace(ctx, seed); err != nil {
+		if err := b.replace(ctx, seed, false); err != nil {
 			return err
 		}
 	}
@@ -102,19 +108,46 @@ func (b *Box) Provision(ctx context.Context, view View, tag journal.Tag) error {
 	return b.install(ctx, view, Job{Step: policy.StepGate, Tag: tag})
 }
 
+// Reinstall empties the worktree, and brings it to a landed view with a new setup that
+// has only a seed's downloads to start from. A setup that needs secrets or, at
+// strict, the registries cannot run on an agent's tree, so there the seed stands in.
+func (b *Box) Reinstall(ctx context.Context, view View, tag journal.Tag) (err error) {
+	p := b.pool
+	defer func() {
+		b.w.state.Landed = view.Head.String()
+		err = cmp.Or(err, b.w.save())
+	}()
+	b.needs = p.needsOf(view.Tree)
+	b.w.state.Sound = false
+	if b.needs.key == "" || len(p.SetupEnv) > 0 || !p.Policy.Registries(policy.StepGate) {
+		return b.Provision(ctx, view, tag)
+	}
+	seed, _ := p.seed(p.base.key)
+	if err := b.replace(ctx, installation{Key: seed.Key}, true); err != nil {
+		return err
+	}
+	if err := b.checkout(ctx, view); err != nil {
+		return err
+	}
+	return b.install(ctx, view, Job{Step: policy.StepGate, Tag: tag})
+}
+
 // replace empties the worktree, and fills it from a seed.
-func (b *Box) replace(ctx context.Context, seed installation) error {
+func (b *Box) replace(ctx context.Context, seed installation, cacheOnly bool) error {
 	w := b.w
 	w.state, w.have = state{Format: stateFormat, Unsaved: w.state.Unsaved}, repo.Hash{}
 	if err := w.save(); err != nil {
 		return err
 	}
 	err := b.do(ctx, func(ctx context.Context) (err error) {
-		seed.At, err = b.client.Replace(ctx, seed.Key)
+		seed.At, err = b.client.Replace(ctx, seed.Key, cacheOnly)
 		return err
 	})
 	if err != nil {
 		return err
+	}
+	if cacheOnly {
+		seed.Key = unfinished
 	}
 	w.state.Sound, w.state.Installed = true, seed
 	return w.save()
@@ -123,7 +156,7 @@ func (b *Box) replace(ctx context.Context, seed installation) error {
 // install runs the tree's setup commands as jobs like job.
 func (b *Box) install(ctx context.Context, view View, job Job) error {
 	w := b.w
-	w.state.Installed = installation{Key: "unfinished", At: time.Now()}
+	w.state.Installed = installation{Key: unfinished, At: time.Now()}
 	if err := w.save(); err != nil {
 		return err
 	}

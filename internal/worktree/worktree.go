@@ -49,6 +49,8 @@ type Unsaved struct {
 	Work   string `json:"work"`
 	Head   string `json:"head"`
 	Tree   string `json:"tree"`
+	// TestsOnly is set if only changes to test files are to be kept.
+	TestsOnly bool `json:"tests_only,omitempty"`
 }
 
 // Worktree is a folder in which one container after another works.

@@ -116,10 +116,17 @@ func (c *Client) Checkout(ctx context.Context, checkout Checkout) error {
 	return err
 }
 
-// Run runs a command, then kills every process that it left.
+// Run runs a command, then kills every process that it left. While services
+// run, it kills only the command's process group, and any call but Run kills the rest.
 func (c *Client) Run(ctx context.Context, command Command, streams IO) (Exit, error) {
 	reply, err := c.call(ctx, Request{Call: CallRun, Command: command}, streams)
 	return reply.Exit, err
+}
+
+// Quiet kills the services.
+func (c *Client) Quiet(ctx context.Context) error {
+	_, err := c.ask(ctx, Request{Call: CallQuiet})
+	return err
 }
 
 // Stop kills the command with that id, or keeps it from starting.
@@ -163,8 +170,8 @@ func (c *Client) Discard(ctx context.Context, installed time.Time) (damaged bool
 
 // Replace empties the workspace and the cache, and fills them from the seed, if one is
 // named. It gives the container's time when that is done.
-func (c *Client) Replace(ctx context.Context, seed string) (time.Time, error) {
-	reply, err := c.ask(ctx, Request{Call: CallReplace, Path: seed})
+func (c *Client) Replace(ctx context.Context, seed string, cacheOnly bool) (time.Time, error) {
+	reply, err := c.ask(ctx, Request{Call: CallReplace, Path: seed, CacheOnly: cacheOnly})
 	return reply.Now, err
 }
 

@@ -52,6 +52,7 @@ const (
 	CallReplace
 	CallInstalled
 	CallReadFile
+	CallQuiet
 )
 
 // Request is a call and the arguments that it uses.
@@ -62,6 +63,8 @@ type Request struct {
 	Command  Command
 	// Path is a file to read, or the name of a seed.
 	Path string
+	// CacheOnly leaves a seed's workspace out.
+	CacheOnly bool
 	// Since is when setup last ended in this worktree.
 	Since time.Time
 }
@@ -123,6 +126,20 @@ type Command struct {
 	Rules Rules
 	// Files are settings to put in place first, by absolute path.
 	Files []File
+	// Empty is a folder to empty first, if any.
+	Empty string
+	// Service is set for a program that is to stay, beside later commands.
+	Service *Service
+}
+
+// Service says how to tell that a program which stays is up.
+type Service struct {
+	// Port must take connections, unless it is zero, and the HTTP path Health must answer there, unless it is empty.
+	Port    int
+	Health  string
+	Timeout time.Duration
+	// Log is the file for its output.
+	Log string
 }
 
 // Exit is how a command ended.

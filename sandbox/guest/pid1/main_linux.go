@@ -117,7 +117,11 @@ func (s *server) dispatch(request guest.Request, streams guest.IO) (reply guest.
 
 	s.turn.Lock()
 	defer s.turn.Unlock()
+	if request.Call != guest.CallRun && s.runner.serving {
+		s.runner.quiet()
+	}
 	switch request.Call {
+	case guest.CallQuiet:
 	case guest.CallHello:
 		if err = s.listen(request.Hello.Ports); err == nil {
 			reply.Unconfined, err = s.runner.prepare(request.Hello.Rules)
@@ -134,7 +138,9 @@ func (s *server) dispatch(request guest.Request, streams guest.IO) (reply guest.
 	case guest.CallDiscard:
 		reply.Damaged, err = s.mark.discard(request.Since)
 	case guest.CallReplace:
-		err = replace(request.Path)
+		if err = replace(request.Path); err == nil && request.CacheOnly {
+			err = empty(guest.Workspace)
+		}
 	case guest.CallInstalled:
 		reply.Paths, err = installed(request.Checkout)
 	case guest.CallReadFile:

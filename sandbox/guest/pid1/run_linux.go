@@ -24,6 +24,8 @@ import (
 type runner struct {
 	rules guest.Rules
 	jail  *confine.Jail
+	// serving is set while services run.
+	serving bool
 
 	mu               sync.Mutex
 	started          time.Time // zero between commands
@@ -54,7 +56,10 @@ func (r *runner) run(command guest.Command, streams guest.IO) (guest.Exit, error
 	} else if unconfined {
 		return guest.Exit{}, confine.ErrUnsupported
 	}
-	// A command that cannot have its settings can still say so itself.
+	// A command that cannot have its files can still say so itself.
+	if command.Empty != "" {
+		_, _ = removeAll(command.Empty), os.MkdirAll(command.Empty, 0o755)
+	}
 	_ = writeFiles("/", command.Files)
 	program := lookPath(command.Args[0], r.jail.Path())
 	if program == "" {
@@ -64,6 +69,9 @@ func (r *runner) run(command guest.Command, streams guest.IO) (guest.Exit, error
 		Path: program, Args: command.Args, Dir: guest.Workspace,
 		Env:         slices.Concat(os.Environ(), command.Env, []string{"PATH=" + r.jail.Path()}),
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if command.Service != nil {
+		return r.serve(command.ID, cmd, *command.Service, streams.Stdout)
 	}
 	drain, err := connect(cmd, streams)
 	if err != nil {
@@ -95,28 +103,51 @@ func (r *runner) start(id int, cmd *exec.Cmd) error {
 	return nil
 }
 
-// reap waits for pid, then kills every other process and waits for them too.
-func (r *runner) reap(pid int) (code int) {
-	for ended := false; ; {
-		var status unix.WaitStatus
-		child, err := unix.Wait4(-1, &status, unix.WALL, nil)
-		if errors.Is(err, unix.ECHILD) {
+// reap waits for pid, and kills what it left.
+func (r *runner) reap(pid int) int {
+	defer r.finish()
+	var status unix.WaitStatus
+	for {
+		if child, err := unix.Wait4(-1, &status, unix.WALL, nil); child == pid || errors.Is(err, unix.ECHILD) {
 			break
 		}
-		if child == pid && !ended {
-			ended, code = true, status.ExitStatus()
-			if status.Signaled() {
-				code = 128 + int(status.Signal())
-			}
-		}
-		if ended {
-			_ = unix.Kill(-1, unix.SIGKILL)
+	}
+	if r.serving {
+		_ = unix.Kill(-pid, unix.SIGKILL)
+	} else {
+		r.quiet()
+	}
+	return exitCode(status)
+}
+
+// quiet kills every other process, and waits until all are gone.
+func (r *runner) quiet() {
+	r.serving = false
+	for {
+		_ = unix.Kill(-1, unix.SIGKILL)
+		if _, err := unix.Wait4(-1, nil, unix.WALL, nil); errors.Is(err, unix.ECHILD) {
+			return
 		}
 	}
+}
+
+func exitCode(status unix.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
+}
+
+func (r *runner) finish() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.started, r.running = time.Time{}, 0
-	return code
+}
+
+func (r *runner) wasStopped(id int) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.stopped >= id
 }
 
 func (r *runner) stop(id int) {
@@ -135,7 +166,7 @@ func (r *runner) startedAt() time.Time {
 }
 
 // connect gives cmd pipes to and from streams. The function it returns waits
-// for the last output, which has come once every process is gone.
+// for the last output. Beside services, a stray process may hold the pipes open, so it takes only what is there.
 func connect(cmd *exec.Cmd, streams guest.IO) (drain func(), err error) {
 	var reads, writes [3]*os.File
 	for i := range reads {
@@ -151,14 +182,29 @@ func connect(cmd *exec.Cmd, streams guest.IO) (drain func(), err error) {
 	var copying sync.WaitGroup
 	for i, to := range []io.Writer{streams.Stdout, streams.Stderr} {
 		copying.Go(func() {
-			_, _ = io.Copy(to, reads[i+1])
-			_ = reads[i+1].Close()
+			pipe := reads[i+1]
+			defer pipe.Close()
+			if _, err := io.Copy(to, pipe); errors.Is(err, os.ErrDeadlineExceeded) && pipe.SetReadDeadline(time.Time{}) == nil {
+				_, _ = io.CopyN(to, pipe, buffered(pipe))
+			}
 		})
 	}
 	return func() {
 		_, _, _ = reads[0].Close(), writes[1].Close(), writes[2].Close()
+		_, _ = reads[1].SetReadDeadline(time.Now()), reads[2].SetReadDeadline(time.Now())
 		copying.Wait()
 	}, nil
+}
+
+// buffered returns the number of bytes that wait in a pipe.
+func buffered(pipe *os.File) (size int64) {
+	if raw, err := pipe.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			count, _ := unix.IoctlGetInt(int(fd), unix.TIOCINQ)
+			size = int64(count)
+		})
+	}
+	return size
 }
 
 // lookPath finds a program as a shell in the workspace would, or returns "".

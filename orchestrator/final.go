@@ -1,0 +1,76 @@
+package orchestrator
+
+import (
+	"context"
+	"fmt"
+
+	"ralph/internal/journal"
+	"ralph/internal/tasks"
+	"ralph/internal/worktree"
+)
+
+// finish verifies the whole branch once every task is done. A failure goes to
+// an agent, for as many attempts as a task has.
+func (w *worker) finish(ctx context.Context) error {
+	if failing := w.stillFailing(); len(failing) > 0 {
+		return stopf(journal.Incomplete, "Every task is done, but the gate %s has never passed: add a task that mends it", failing[0].Name)
+	}
+	v, err := w.checkBranch(ctx)
+	for attempts := 0; err == nil && v.decided(); attempts++ {
+		if attempts == w.Config.Limits.AttemptsPerTask {
+			return stopf(journal.Incomplete, "Every task is done, but after %d repairs the branch still fails its final verification: %s", attempts, v.reason)
+		}
+		if err := w.limitReached(); err != nil {
+			return err
+		}
+		a := w.assign(repairTask(v), w)
+		a.repair = true
+		res := w.iterate(ctx, a)
+		switch w.settle(res); {
+		case res.err != nil:
+			return res.err
+		case res.outcome == journal.Parked:
+			return stopf(journal.Incomplete, "Every task is done, but the branch fails its final verification, as %s. The repair is blocked: %s", v.reason, res.reason)
+		case !res.landing.Commit.IsZero():
+			v, err = w.checkBranch(ctx)
+		}
+	}
+	return err
+}
+
+func repairTask(v verdict) tasks.Task {
+	return tasks.Task{
+		ID: "verify", Title: "Make the branch pass its final verification",
+		Description: fmt.Sprintf("Every task has landed, but on a clean copy of the whole branch, newly set up, %s. Find the cause and mend it.", v.reason),
+		Extra:       []tasks.Field{{Name: "output", Value: v.output}},
+	}
+}
+
+// checkBranch examines the tip in an emptied worktree, with a new setup. The verdict is undecided if it passes.
+func (w *worker) checkBranch(ctx context.Context) (v verdict, err error) {
+	w.rest()
+	tip := w.queue.head()
+	x := exam{commit: tip, gates: w.gatesFor(tip.Tree, tip.Tree)}
+	if len(x.gates)+len(w.Config.Services) == 0 {
+		w.Journal.Emit(journal.Event{Kind: journal.BranchChecked, Passed: new(true)})
+		return v, nil
+	}
+	w.Journal.Emit(journal.Event{Kind: journal.Notice, Message: "Verifying the whole branch in a new worktree"})
+	err = w.persist(ctx, x.tag, "The final verification", func() error {
+		box, err := w.gates.Open(ctx)
+		if err != nil {
+			return err
+		}
+		defer box.Close()
+		f, err := w.examine(ctx, box, x, box.Reinstall(ctx, worktree.ViewOf(tip), x.tag))
+		if v = f.verdict; !v.decided() && f.down != "" {
+			v = rejected("a service does not come up", f.down)
+		}
+		return err
+	})
+	if err == nil {
+		w.verified = !v.decided()
+		w.Journal.Emit(journal.Event{Kind: journal.BranchChecked, Passed: new(w.verified), Commit: tip.Hash.String(), Message: v.reason, Output: v.output})
+	}
+	return v, err
+}

@@ -1,0 +1,89 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"ralph/internal/journal"
+	"ralph/internal/repo"
+	"ralph/internal/worktree"
+)
+
+// rescueTimeout bounds the saving of an agent's work once the run has been told to end.
+const rescueTimeout = time.Minute
+
+// rescue saves the work that a crash or a lost container left in a worktree.
+func (r *Run) rescue(ctx context.Context, tree *worktree.Worktree) error {
+	if tree.Unsaved() == nil {
+		return nil
+	}
+	_, err := r.save(ctx, tree, nil, journal.Tag{})
+	if refused, ok := errors.AsType[*repo.RejectedError](err); ok {
+		r.warn("Unfinished work could not be kept: " + refused.Reason)
+		return nil
+	}
+	return err
+}
+
+// save snapshots an agent's work, less its edits to ralph's own files, and keeps
+// it under a ref. It uses box if that still works, and closes it.
+func (r *Run) save(ctx context.Context, tree *worktree.Worktree, box *worktree.Box, tag journal.Tag) (work repo.Commit, err error) {
+	ctx, cancel := outliving(ctx, rescueTimeout)
+	defer cancel()
+	if box != nil && !box.Usable() {
+		box.Close()
+		box = nil
+	}
+	if box == nil {
+		if box, err = tree.Open(ctx); err != nil {
+			return work, err
+		}
+	}
+	defer box.Close()
+	unsaved, store := tree.Unsaved(), r.Plan.Store
+	from := worktree.View{Head: repo.ParseHash(unsaved.Head), Tree: repo.ParseHash(unsaved.Tree)}
+	base, err := store.Commit(from.Head)
+	if err != nil {
+		return work, err
+	}
+	files, err := box.Snapshot(ctx, from)
+	if _, refused := errors.AsType[*repo.RejectedError](err); refused {
+		return work, cmp.Or(tree.SetUnsaved(nil), err)
+	} else if err != nil {
+		return work, err
+	}
+	files, dropped, err := r.withoutOwnFiles(files, base.Tree)
+	if err == nil && unsaved.TestsOnly {
+		files, dropped, err = r.onlyTests(files, from.Tree)
+	}
+	if err != nil {
+		return work, err
+	} else if len(dropped) > 0 {
+		r.Journal.Emit(journal.Event{Kind: journal.Notice, Tag: tag, Message: fmt.Sprintf("Dropped the agent's edits to %.500s", strings.Join(dropped, ", "))})
+	}
+	if work, err = store.NewCommit(base.Hash, files, r.Author, "Unfinished work on "+unsaved.Work+"\n"); err != nil {
+		return work, err
+	}
+	kept := work.Hash
+	if files == base.Tree {
+		kept = repo.Hash{}
+	}
+	if err := store.KeepWork(unsaved.Branch, unsaved.Work, kept); err != nil {
+		return work, err
+	}
+	return work, tree.SetUnsaved(nil)
+}
+
+// outliving returns a context that ends some time after ctx does.
+func outliving(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	later, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		_ = sleep(later, grace)
+		cancel(context.Cause(ctx))
+	})
+	return later, func() { stop(); cancel(nil) }
+}

@@ -1,0 +1,138 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ralph/internal/config"
+	"ralph/internal/journal"
+	"ralph/internal/project"
+	"ralph/internal/repo"
+	"ralph/internal/worktree"
+	"ralph/orchestrator/evidence"
+	"ralph/policy"
+	"ralph/prompts"
+)
+
+const (
+	// shownDiff is how much of a diff goes into the reviewer's prompt.
+	shownDiff   = 200 << 10
+	reviewTries = 2
+)
+
+// candidateOf works out what a turn's work must pass.
+func (w *worker) candidateOf(a assignment, t turn, changes []policy.Change) (c *candidate, err error) {
+	c = &candidate{assignment: a, base: t.base, work: t.work, finishes: !a.repair && (!a.task.UntilSignal || t.claim.ExitSignal)}
+	c.checks, c.unchecked = evidence.Split(a.task.Criteria)
+	doubt := func(text string) {
+		if text != "" {
+			c.doubts = append(c.doubts, text)
+		}
+	}
+	if len(changes) == 0 && !a.task.UntilSignal && (len(c.checks) == 0 || len(c.unchecked) > 0) {
+		doubt("the agent changed nothing")
+	}
+	// An explicit empty list is the user's choice to go without.
+	if w.Config.Gates != nil && len(w.Config.Gates) == 0 {
+		return c, nil
+	}
+	before, after := w.gatesFor(t.base.Tree, t.base.Tree), w.gatesFor(t.work.Tree, t.work.Tree)
+	if !slices.ContainsFunc(slices.Concat(before, after), func(gate project.Gate) bool { return gate.Fatal }) {
+		doubt("no gate checks this project")
+	}
+	var commands []string
+	for _, gate := range before {
+		if commands = append(commands, gate.Cmd); !slices.Contains(after, gate) {
+			doubt("it alters or removes the gate " + gate.Name)
+		}
+	}
+	for _, check := range c.checks {
+		commands = append(commands, check.Script)
+	}
+	weakened, testsErr := evidence.TestsWeakened(changes)
+	edited, gatesErr := evidence.GatesEdited(commands, w.Plan.Store.FS(t.base.Tree), changes)
+	doubt(weakened)
+	doubt(edited)
+	return c, errors.Join(testsErr, gatesErr)
+}
+
+// review has a fresh agent judge a candidate, where one is wanted or required. It leaves undecided work that may land.
+func (w *worker) review(ctx context.Context, c *candidate, f findings) (verdict, error) {
+	if c.review == nil && (len(c.doubts) > 0 || config.On(w.Config.Verify.Review)) {
+		v, err := w.askReviewer(ctx, c, f)
+		if err != nil {
+			return v, err
+		}
+		c.review = &v
+	}
+	return *cmp.Or(c.review, &verdict{}), nil
+}
+
+func (w *worker) askReviewer(ctx context.Context, c *candidate, f findings) (verdict, error) {
+	if len(c.doubts) > 0 {
+		w.Journal.Emit(journal.Event{Kind: journal.Notice, Tag: c.tag, Message: "A reviewer must approve, as " + strings.Join(c.doubts, "; ")})
+	}
+	store := w.Plan.Store
+	tree, err := w.withOwnInstructions(c.work.Tree)
+	if err != nil {
+		return verdict{}, err
+	}
+	prompt := prompts.Review{Project: w.project(), Task: c.task, Doubts: c.doubts, Unchecked: c.unchecked, Checks: f.outputs}
+	if prompt.Diff, prompt.Cut, err = store.Patch(ctx, c.base.Tree, c.work.Tree, shownDiff); err != nil {
+		return verdict{}, err
+	}
+	if prompt.Instructions, prompt.Documents, err = w.brief(c.task, w.base.Tree, roleReview); err != nil {
+		return verdict{}, err
+	}
+	var answer evidence.Verdict
+	_, err = w.Consult(ctx, Question{
+		Tag: c.tag, Role: roleReview, Tries: reviewTries,
+		Worktree: w.scratch(), Commit: c.base, View: worktree.View{Head: c.base.Hash, Tree: tree},
+		Prompt: func(output, _ string, failure prompts.Failure) prompts.Prompt {
+			prompt.Output, prompt.Failure = output, failure
+			return prompt
+		},
+		Check: func(text string) (err error) {
+			answer, err = evidence.ReadVerdict(text)
+			return err
+		},
+	})
+	if silent, ok := errors.AsType[*UnansweredError](err); ok {
+		return rejected(strings.Join(append(c.doubts[:len(c.doubts):len(c.doubts)], "the reviewer gave no verdict"), ", and "), silent.Reason), nil
+	} else if err != nil {
+		return verdict{}, giveUp(err)
+	}
+	reason := fmt.Sprintf("%.8000s", answer.Reason)
+	w.Journal.Emit(journal.Event{Kind: journal.Reviewed, Tag: c.tag, Passed: &answer.Approved, Message: reason})
+	if !answer.Approved {
+		return rejected("the reviewer rejected it", reason), nil
+	}
+	return verdict{}, nil
+}
+
+// scratch is the worktree of the agents whose changes are thrown away.
+func (w *worker) scratch() *worktree.Worktree {
+	return w.Pool.Worktree("scratch-" + strconv.Itoa(w.number))
+}
+
+// withOwnInstructions returns tree with everything that could steer an agent as the user's own commit has it.
+func (r *Run) withOwnInstructions(tree repo.Hash) (repo.Hash, error) {
+	diff, err := r.Plan.Store.Diff(r.base.Tree, tree)
+	if err != nil {
+		return tree, err
+	}
+	// The virtual environment comes first on PATH, where it could stand in for the agent's program.
+	paths := []string{".venv"}
+	for _, change := range diff {
+		if policy.SteersAgents(change.Path, modeOf(change.New)) {
+			paths = append(paths, change.Path)
+		}
+	}
+	tree, _, err = r.Plan.Store.Restore(tree, r.base.Tree, paths)
+	return tree, err
+}

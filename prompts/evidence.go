@@ -1,0 +1,57 @@
+package prompts
+
+import (
+	"ralph/internal/project"
+	"ralph/internal/tasks"
+)
+
+// Approach asks for a large task to be planned before it is done.
+type Approach struct {
+	Project                 Project
+	Task                    tasks.Task
+	Instructions, Documents []Document
+	// Output is the file to write.
+	Output string
+}
+
+func (Approach) file() string { return "approach.md" }
+
+// Test asks for tests of a task that has just been implemented.
+type Test struct {
+	Project      Project
+	Task         tasks.Task
+	Instructions []Document
+	Gates        []project.Gate
+	Services     []Service
+}
+
+func (Test) file() string { return "test.md" }
+
+// Review asks whether a change does its task.
+type Review struct {
+	Project Project
+	Task    tasks.Task
+	// Instructions and Documents are as the user's own commit has them.
+	Instructions, Documents []Document
+	// Doubts say why the gates are not enough for this change.
+	Doubts []string
+	// Unchecked are the criteria that ralph could not run.
+	Unchecked []string
+	// Diff is empty for a task that changed nothing. Cut is set if only its start is shown.
+	Diff string
+	Cut  bool
+	// Checks has the output of each gate and criterion.
+	Checks []Document
+	// Output is the file to write, and Failure why the last one was refused.
+	Output  string
+	Failure Failure
+}
+
+func (Review) file() string { return "review.md" }
+
+// Service is a program that runs beside the agent.
+type Service struct {
+	project.Service
+	// Log is the file with its output.
+	Log string
+}
