@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -19,7 +17,6 @@ import (
 	"ralph/internal/worktree"
 	"ralph/policy"
 	"ralph/prompts"
-	"ralph/sandbox/guest"
 )
 
 const (
@@ -66,84 +63,6 @@ func (c *Crew) WithDeadline(ctx context.Context) (context.Context, context.Cance
 
 func (c *Crew) overBudget() error {
 	return stopf(journal.AtLimit, "Reached the budget of $%.2f", c.Config.Limits.BudgetUSD)
-}
-
-// call is one request to an agent.
-type call struct {
-	tag     journal.Tag
-	role    string
-	attempt int
-	prompt  string
-	// output is the file that the role must write, if any.
-	output string
-	// converse keeps the conversation for the next call, and resume goes on with the last one's.
-	converse, resume bool
-	// search lets the provider search the web, at any level.
-	search bool
-}
-
-// reply is how an agent's process ended, and what it said.
-type reply struct {
-	worktree.Result
-	// agent is its name, and standIn is set if it was the fallback.
-	agent   string
-	standIn bool
-	said    agent.Result
-	fault   *gateway.Fault
-	// tail is the end of its standard error, or else its last message.
-	tail string
-}
-
-func (r reply) ok() bool { return r.OK() && !r.said.Failed }
-
-func (r reply) failure() string {
-	if r.OK() {
-		return "reported an error"
-	}
-	return r.Failure()
-}
-
-// ask runs the agent once in box.
-func (c *Crew) ask(ctx context.Context, box *worktree.Box, request call) (reply, error) {
-	backend, standIn := c.pick(request.role)
-	prompt := c.Gateway.Redact(request.prompt)
-	promptLog, agentLog := c.Journal.Log(request.tag.Iteration, journal.PromptLog), c.Journal.Log(request.tag.Iteration, journal.AgentLog)
-	_, _ = io.WriteString(promptLog, prompt)
-	promptLog.Close()
-	defer agentLog.Close()
-
-	reader := backend.NewReader(func(action agent.Action) {
-		fmt.Fprintf(agentLog, "%s %s: %s\n", time.Now().Format(time.TimeOnly), action.Kind, c.Gateway.Redact(action.Text))
-		c.Journal.Emit(journal.Event{Kind: journal.AgentAction, Tag: request.tag, Name: action.Kind, Message: action.Text})
-	})
-	var complaints journal.Excerpt
-	stderr := c.Gateway.Redactor(io.MultiWriter(agentLog, &complaints))
-	invocation := backend.Invocation(agent.Request{Prompt: prompt, ProviderTools: c.Policy.ProviderTools || request.search})
-	env := []string{"RALPH_ROLE=" + request.role, "RALPH_TASK_ID=" + request.tag.Task, "RALPH_ATTEMPT=" + strconv.Itoa(request.attempt)}
-	if request.output != "" {
-		env = append(env, "RALPH_OUTPUT="+request.output)
-	}
-	began := time.Now()
-	result, err := box.Run(ctx, worktree.Job{
-		Step: policy.StepAgent, Tag: request.tag, Args: invocation.Args, Env: append(env, invocation.Env...), Model: new(backend.Needs()), Search: request.search,
-		IO:      guest.IO{Stdin: strings.NewReader(invocation.Stdin), Stdout: reader, Stderr: stderr},
-		Timeout: c.Config.Agent.Timeout, Idle: c.Config.Agent.IdleTimeout,
-	})
-	_ = stderr.Close() // Neither writer fails.
-	answer := reply{Result: result, agent: backend.Name(), standIn: standIn, said: reader.Result()}
-	answer.fault = agent.Classify(answer.said, result.Fault)
-	answer.tail = cmp.Or(complaints.String(), lastPart(answer.said.Final, 4<<10))
-	fmt.Fprintf(agentLog, "\nFinal message:\n%s\n", c.Gateway.Redact(answer.said.Final))
-
-	finished := journal.Event{Kind: journal.AgentFinished, Tag: request.tag, Name: backend.Name(), Role: request.role, Usage: result.Usage, Seconds: time.Since(began).Seconds()}
-	if err == nil {
-		finished.Exit, finished.Message = &result.Code, result.Killed
-	}
-	c.Journal.Emit(finished)
-	if err == nil && result.NotStarted != "" && result.Killed == "" {
-		err = stopf(journal.Errored, "%s %s. Install it on PATH or in the image, or show its folder with sandbox.mounts", backend.Program(), result.Failure())
-	}
-	return answer, err
 }
 
 // faultError is a failure of the provider.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ralph/internal/agent"
 	"ralph/internal/journal"
 	"ralph/internal/ui"
 	"ralph/orchestrator"
@@ -32,6 +33,9 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit %d", int(c)) }
 
 // Main runs a command line, and returns its exit code.
 func Main(args []string) int {
+	if len(args) > 0 && args[0] == agent.BuiltinArg {
+		return agent.BuiltinMain(args[1:])
+	}
 	var err error
 	if len(args) == 1 && args[0] == guest.Arg {
 		err = pid1.Main()

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 	"slices"
 
+	"ralph/internal/agent"
 	"ralph/internal/config"
 	"ralph/internal/journal"
 	"ralph/internal/ui"
@@ -38,8 +40,14 @@ func (o *runOptions) showPlan(cfg *config.Config, plan *orchestrator.Plan, memor
 			held = append(held, task)
 		}
 	}
+	// A dry run needs no agent, so one that cannot be made is taken to resume.
+	backend, _ := agent.New(agent.Settings{Backend: cmp.Or(cfg.Roles.Implement.Backend, cfg.Agent.Backend), Command: cfg.Agent.Command})
+	mode, why := o.chooseMode(backend, plan, memory)
+	if why != "" {
+		plan.Notices = append(plan.Notices, why)
+	}
 	document := ui.DryRun{
-		Mode: "script", SafetyLevel: cfg.Safety.Level.String(), Branch: plan.Branch.Name, MaxIterations: cfg.Limits.MaxIterations,
+		Mode: mode, SafetyLevel: cfg.Safety.Level.String(), Branch: plan.Branch.Name, MaxIterations: cfg.Limits.MaxIterations,
 		Tasks: append(done, slices.Concat(running, held)...), Workers: o.workers, Notices: plan.Notices, Args: o.again(),
 		Estimate: ui.NewEstimate(memory.History, len(running), len(rounds)),
 	}

@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"ralph/internal/agent"
 	"ralph/internal/config"
 	"ralph/internal/gateway"
 	"ralph/internal/gateway/registries"
@@ -27,12 +25,10 @@ type equipment struct {
 	*site
 	config *config.Config
 	policy policy.Policy
-	// agent is nil for a command that starts none.
-	agent     agent.Backend
-	gateway   *gateway.Gateway
-	providers []string
-	engine    sandbox.Engine
-	image     sandbox.Image
+	agents
+	gateway *gateway.Gateway
+	engine  sandbox.Engine
+	image   sandbox.Image
 	// env and setupEnv are the configuration's, with their values.
 	env, setupEnv []string
 	registries    func() registries.Set
@@ -48,7 +44,7 @@ func (s *site) equip(ctx context.Context, cfg *config.Config, withAgent bool, sa
 		return nil, err
 	}
 	if withAgent {
-		if err := e.chooseAgent(); err != nil {
+		if err := e.chooseAgents(); err != nil {
 			return nil, err
 		}
 	}
@@ -97,32 +93,6 @@ func (e *equipment) openGateway() (err error) {
 	return err
 }
 
-func (e *equipment) chooseAgent() (err error) {
-	settings := e.config.Agent
-	if e.agent, err = agent.New(agent.Settings{Backend: settings.Backend, Model: settings.Model, Command: settings.Command}); err != nil {
-		return err
-	}
-	if err := e.checkProgram(e.agent.Program()); err != nil {
-		return err
-	}
-	e.providers, err = e.gateway.Check(e.agent.Needs())
-	return err
-}
-
-// checkProgram finds an agent that is missing, where the host can tell: its own
-// programs are the sandbox's, and nothing brings in others.
-func (e *equipment) checkProgram(program string) error {
-	box := e.config.Sandbox
-	inWorkspace := strings.HasPrefix(program, "/workspace/") || strings.Contains(program, "/") && !filepath.IsAbs(program)
-	if box.Image != sandbox.HostImage || len(box.Mounts) > 0 || inWorkspace {
-		return nil
-	}
-	if _, err := exec.LookPath(program); err != nil {
-		return fmt.Errorf("the agent's program %s was not found on PATH: install it, or choose another agent with --backend or agent.command", program)
-	}
-	return nil
-}
-
 // unenforced names the limits of the level that the engine cannot enforce here.
 func (e *equipment) unenforced() (names []string) {
 	limits, enforces := e.policy.Limits, e.engine.Info().Enforces
@@ -159,7 +129,7 @@ func (s *site) environOutside() []string {
 // crew joins the equipment to a journal. Its pool is set later.
 func (e *equipment) crew(j *journal.Journal) *orchestrator.Crew {
 	j.Redact = e.gateway.Redact
-	return &orchestrator.Crew{Config: e.config, Policy: e.policy, Journal: j, Gateway: e.gateway, Agent: e.agent}
+	return &orchestrator.Crew{Config: e.config, Policy: e.policy, Journal: j, Gateway: e.gateway, Agent: e.agent, Roles: e.roles, Fallback: e.fallback}
 }
 
 // background starts work, and returns a function that waits for its result.

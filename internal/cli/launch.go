@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -24,7 +25,7 @@ type launch struct {
 	config  *config.Config
 	plan    *orchestrator.Plan
 	console *ui.Console
-	// equipment is nil if no task can start, so that such a run needs no engine or key.
+	// equipment is nil if there is nothing to do, so that such a run needs no engine or key.
 	equipment *equipment
 }
 
@@ -55,11 +56,18 @@ func (l *launch) run(ctx context.Context, memory journal.Memory) (summary journa
 		return summary, err
 	}
 	defer j.Close()
-	run := &orchestrator.Run{Crew: &orchestrator.Crew{Config: l.config, Journal: j}, Plan: l.plan, Author: settings().Author, Workers: l.options.workers}
+	run := &orchestrator.Run{
+		Crew: &orchestrator.Crew{Config: l.config, Journal: j}, Plan: l.plan, Author: settings().Author,
+		Workers: l.options.workers, AllowFailing: l.options.allowFailing,
+	}
 	if l.equipment != nil {
 		defer machine.KeepAwake()()
 		l.explain(j, settings(), uncommitted)
-		run.Crew = l.equipment.crew(j)
+		mode, why := l.options.chooseMode(cmp.Or(l.equipment.roles["implement"], l.equipment.agent), l.plan, memory)
+		if why != "" {
+			notice(j, "%s", why)
+		}
+		run.Crew, run.HookMode = l.equipment.crew(j), mode == modeHook
 		run.Prompts, run.Open = templates, func(ctx context.Context) error { return l.open(ctx, run) }
 	}
 	return run.Execute(ctx), nil
@@ -67,7 +75,11 @@ func (l *launch) run(ctx context.Context, memory journal.Memory) (summary journa
 
 // check finds what would stop the run, before anything has changed.
 func (l *launch) check(ctx context.Context, memory journal.Memory) (err error) {
-	if len(l.plan.Rounds(l.plan.Standing(memory), maxWorkers)) == 0 {
+	standing := l.plan.Standing(memory)
+	allDone := !slices.ContainsFunc(standing, func(task journal.Task) bool { return task.State != journal.Done })
+	// The last run may have ended before the whole branch had passed.
+	toVerify := allDone && memory.Unverified && l.plan.Branch.Continued
+	if len(l.plan.Rounds(standing, maxWorkers)) == 0 && !toVerify {
 		return nil
 	}
 	safety, err := l.config.Policy()
@@ -77,7 +89,7 @@ func (l *launch) check(ctx context.Context, memory journal.Memory) (err error) {
 	if safety.Breaker && memory.Breaker.State == journal.BreakerOpen && !l.options.resetCircuit {
 		return orchestrator.BreakerOpen(memory.Breaker)
 	}
-	if err := l.plan.CheckDocuments(); err != nil {
+	if err := l.plan.CheckDocuments(l.config.Skills); err != nil {
 		return err
 	}
 	l.equipment, err = l.equip(ctx, l.config, true, l.console.Show)
@@ -124,7 +136,7 @@ func (l *launch) describe() *journal.Run {
 	}
 	if e := l.equipment; e != nil {
 		info := e.engine.Info()
-		run.Engine, run.Image, run.Agent, run.Providers = describeEngine(info), e.image.Name, e.agent.Program(), e.providers
+		run.Engine, run.Image, run.Agent, run.Providers = describeEngine(info), e.image.Name, e.agentName, e.providers
 		if e.policy.Breaker {
 			run.CallsPerHour = limits.CallsPerHour
 		}
@@ -155,6 +167,9 @@ func (l *launch) open(ctx context.Context, run *orchestrator.Run) error {
 
 // explain says what the user may not expect of this run.
 func (l *launch) explain(j *journal.Journal, settings repo.Settings, uncommitted func() []string) {
+	if why := l.equipment.chosen; why != "" {
+		notice(j, "No agent is named, so ralph takes %s: %s", l.equipment.agentName, why)
+	}
 	if l.plan.Branch.Continued {
 		notice(j, "Carrying on from %.10s", l.plan.Branch.Tip)
 	} else {

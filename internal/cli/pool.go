@@ -79,9 +79,7 @@ func (e *equipment) openPool(ctx context.Context, j *journal.Journal, place work
 
 // programs lists what the configuration itself has the sandbox run.
 func (e *equipment) programs() (names []string) {
-	if e.agent != nil {
-		names = append(names, e.agent.Program())
-	}
+	names = slices.Clone(e.agentPrograms)
 	for _, command := range e.config.Setup {
 		names = append(names, project.Programs(command)...)
 	}

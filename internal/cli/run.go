@@ -32,6 +32,8 @@ type runOptions struct {
 	dryRun, json                bool
 	carryOn, overnight          bool
 	resetCircuit, noHooks       bool
+	review, allowFailing        bool
+	mode                        string
 	workers                     int
 	limits                      config.Limits
 
@@ -68,7 +70,8 @@ blocked, 130 interrupted, 143 terminated.`,
 	flags.StringVar(&o.branch, "branch", "", "branch to commit to (default: the list's branchName, or ralph/<name>)")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "show the plan, and start and write nothing")
 	flags.BoolVar(&o.carryOn, "continue", false, "insist that there is a run to carry on")
-	flags.BoolVar(&o.overnight, "overnight", false, "run at the moderate safety level or above")
+	flags.BoolVar(&o.overnight, "overnight", false, "run in script mode, at the moderate safety level or above")
+	choice(cmd, &o.mode, "mode", "a fresh conversation for each iteration (the default), one for all, or by the size of the run", []string{modeScript, modeHook, modeAuto})
 	o.registerLoop(cmd)
 	return cmd
 }
@@ -82,6 +85,8 @@ func (o *runOptions) registerLoop(cmd *cobra.Command) {
 	flags.IntVar(&o.limits.CallsPerHour, "calls", 100, "start at most `N` agents an hour")
 	flags.Float64Var(&o.limits.BudgetUSD, "budget", 0, "stop once the model has cost this many `USD`")
 	flags.DurationVar(&o.limits.MaxDuration, "max-duration", 12*time.Hour, "stop after this long")
+	flags.BoolVar(&o.review, "review", false, "have a reviewer approve each task")
+	flags.BoolVar(&o.allowFailing, "allow-failing", false, "start although a gate fails already")
 	flags.BoolVar(&o.resetCircuit, "reset-circuit", false, "close the circuit breaker first")
 	flags.BoolVar(&o.noHooks, "no-hooks", false, "run none of the configured hooks")
 }
@@ -96,6 +101,8 @@ func (o *runOptions) configure(root string, level policy.Level) (*config.Config,
 		return nil, errors.New("--max-duration must be more than zero, as in 90m or 8h")
 	case given.BudgetUSD < 0 || math.IsNaN(given.BudgetUSD) || math.IsInf(given.BudgetUSD, 0):
 		return nil, errors.New("--budget must be an amount in US dollars, or 0 for none")
+	case !slices.Contains([]string{"", modeScript, modeHook, modeAuto}, o.mode):
+		return nil, fmt.Errorf("there is no mode %q: choose script, hook or auto", o.mode)
 	case o.workers < 1 || o.workers > maxWorkers:
 		return nil, fmt.Errorf("--parallel must be from 1 to %d", maxWorkers)
 	}
@@ -108,6 +115,7 @@ func (o *runOptions) configure(root string, level policy.Level) (*config.Config,
 	override(&cfg.Limits.BudgetUSD, o.limits.BudgetUSD, o.changed("budget"))
 	override(&cfg.Limits.MaxDuration, o.limits.MaxDuration, o.changed("max-duration"))
 	override(&cfg.Safety.Level, max(cfg.Safety.Level, policy.Moderate), o.overnight)
+	override(&cfg.Verify.Review, &o.review, o.changed("review"))
 	override(&cfg.Hooks, config.Hooks{}, o.noHooks)
 	return cfg, nil
 }

@@ -135,7 +135,7 @@ func (p *Pool) spec(dir string) sandbox.Spec {
 		mounts = append(mounts, sandbox.Mount{Source: p.Store.LFSDir(), Target: guest.StoreDir + "/lfs"})
 	}
 	return sandbox.Spec{
-		Owner: p.Owner, Image: p.Image, Command: p.Guest.Command, Limits: p.Policy.Limits,
+		Owner: p.Owner, Image: p.Image, Command: p.Guest.Command(), Limits: p.Policy.Limits,
 		Mounts: append(mounts, p.Mounts...),
 		Tmpfs: []sandbox.Tmpfs{
 			{Target: guest.Temp, Size: p.Policy.Disk},

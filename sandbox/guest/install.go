@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -16,9 +17,12 @@ import (
 type Program struct {
 	// Dir is the host folder to show at BinDir.
 	Dir string
-	// Command starts the guest from there.
-	Command []string
+	// Self starts the ralph binary from there.
+	Self []string
 }
+
+// Command starts the guest.
+func (p Program) Command() []string { return append(slices.Clone(p.Self), Arg) }
 
 const self = "/proc/self/exe"
 
@@ -35,15 +39,15 @@ func Install(root string) (Program, error) {
 		return Program{}, err
 	}
 	program := Program{
-		Dir:     filepath.Join(root, fmt.Sprintf("%x-%x", info.ModTime().UnixNano(), info.Size())),
-		Command: []string{path.Join(BinDir, "ralph"), Arg},
+		Dir:  filepath.Join(root, fmt.Sprintf("%x-%x", info.ModTime().UnixNano(), info.Size())),
+		Self: []string{path.Join(BinDir, "ralph")},
 	}
 	loader, libraries, err := linkage()
 	if err != nil {
 		return Program{}, fmt.Errorf("finding the libraries that ralph is linked with: %w", err)
 	}
 	if loader != "" {
-		program.Command = append([]string{path.Join(BinDir, filepath.Base(loader)), "--library-path", BinDir}, program.Command...)
+		program.Self = append([]string{path.Join(BinDir, filepath.Base(loader)), "--library-path", BinDir}, program.Self...)
 		libraries = append(libraries, loader)
 	}
 	if _, err := os.Stat(program.Dir); err == nil {
