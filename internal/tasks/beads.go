@@ -2,12 +2,119 @@ package tasks
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"ralph/internal/tasks/bd"
 )
 
-func hasBeads(root string) bool { return exists(filepath.Join(root, ".beads")) }
+// beadsMaxAge is how long a list serves while the database is unchanged. Time alone can end a deferral.
+const beadsMaxAge = time.Minute
 
-func openBeads(context.Context, Request) (Source, error) {
-	return nil, errors.New("this build cannot read Beads; name a task file")
+// beads is one epic of a Beads database.
+type beads struct {
+	client *bd.Client
+	epic   string
+
+	mu     sync.Mutex
+	tree   *beadTree
+	stamp  string
+	readAt time.Time
+	list   *List
+	// listed is the tree that list was made from.
+	listed *beadTree
+}
+
+func hasBeads(root string) bool {
+	info, err := os.Stat(filepath.Join(root, ".beads"))
+	return err == nil && info.IsDir()
+}
+
+func openBeads(ctx context.Context, req Request) (Source, error) {
+	client, err := bd.Open(ctx, req.Root)
+	if err != nil {
+		return nil, err
+	}
+	b := &beads{client: client, epic: req.Epic}
+	if err := b.read(ctx); err != nil {
+		return nil, err
+	}
+	if b.epic == "" {
+		if b.epic, err = b.tree.epicOf(req.Branch); err != nil {
+			return nil, err
+		}
+	}
+	if err := b.tree.checkClarified(b.epic); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *beads) Name() string { return "epic " + b.epic }
+
+func (b *beads) Path() string { return "" }
+
+func (b *beads) Load(ctx context.Context) (*List, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.load(ctx)
+}
+
+func (b *beads) load(ctx context.Context) (*List, error) {
+	if b.stamp == "" || b.stamp != b.client.Stamp() || time.Since(b.readAt) > beadsMaxAge {
+		if err := b.read(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if b.listed != b.tree {
+		list, err := b.tree.list(b.epic, b.readAt)
+		if err != nil {
+			return nil, err
+		}
+		b.listed = b.tree
+		if !reflect.DeepEqual(list, b.list) {
+			b.list = list
+		}
+	}
+	return b.list, nil
+}
+
+func (b *beads) read(ctx context.Context) error {
+	// The stamp is taken first, so that a write during the call is seen next time.
+	stamp := b.client.Stamp()
+	issues, err := b.client.Issues(ctx)
+	if err != nil {
+		return err
+	}
+	b.tree, b.stamp, b.readAt = newBeadTree(issues), stamp, time.Now()
+	return nil
+}
+
+func (b *beads) MarkDone(ctx context.Context, done []Task) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	list, err := b.load(ctx)
+	if err != nil {
+		return err
+	}
+	ids := b.tree.toClose(b.epic, list.openAmong(done))
+	if len(ids) == 0 {
+		return nil
+	}
+	b.stamp = ""
+	if err := b.client.Close(ctx, "Verified and landed by ralph", ids); err != nil {
+		return fmt.Errorf("%w; the work has landed, and the next run closes its beads", err)
+	}
+	if err := b.read(ctx); err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(ids, b.tree.isOpen); i >= 0 {
+		return fmt.Errorf("bd left %s open, although its work has landed; `bd close %[1]s` shows why", ids[i])
+	}
+	return nil
 }

@@ -1,7 +1,12 @@
 package tasks_test
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -36,4 +41,59 @@ func checkMarking(t *testing.T, name string, list *tasks.List, ids []string) []b
 	require.NoError(t, err)
 	require.Equal(t, marked, again)
 	return marked
+}
+
+func sample(t testing.TB, name string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join("testdata", name))
+	require.NoError(t, err)
+	return data
+}
+
+func parse(t testing.TB, name, text string) *tasks.List {
+	t.Helper()
+	list, err := tasks.Parse(name, []byte(text))
+	require.NoError(t, err)
+	return list
+}
+
+func allIDs(list *tasks.List) []string {
+	var ids []string
+	for _, task := range list.Tasks {
+		ids = append(ids, task.ID)
+	}
+	return ids
+}
+
+var madeUpID = regexp.MustCompile(`[a-z0-9-]+-[0-9a-f]{6}(-\d+)?\b`)
+
+// outline shows a list as "[x] id title {criteria} <dependencies", with "!" for a blocked task and "*" for an id that
+// ralph made up.
+func outline(list *tasks.List) string {
+	var lines []string
+	for _, task := range list.Tasks {
+		mark := " "
+		if task.Done {
+			mark = "x"
+		} else if task.Blocked != "" {
+			mark = "!"
+		}
+		line := fmt.Sprintf("[%s] %s %s", mark, task.ID, task.Title)
+		if len(task.Criteria) > 0 {
+			line += " {" + strings.Join(task.Criteria, "|") + "}"
+		}
+		if len(task.DependsOn) > 0 {
+			line += " <" + strings.Join(task.DependsOn, ",")
+		}
+		lines = append(lines, madeUpID.ReplaceAllString(line, "*"))
+	}
+	return strings.Join(lines, "; ")
+}
+
+func ranks(list *tasks.List) []int {
+	var ranks []int
+	for _, task := range list.Tasks {
+		ranks = append(ranks, task.Rank)
+	}
+	return ranks
 }

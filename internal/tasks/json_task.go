@@ -2,7 +2,6 @@ package tasks
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
@@ -38,11 +37,7 @@ func (r *jsonReader) readTask(o object, key string, in scope) {
 	r.entries = append(r.entries, e)
 }
 
-func isPath(value gjson.Result) bool {
-	extension := path.Ext(textOf(value))
-	return value.Type == gjson.String && len(extension) > 1 && !strings.ContainsAny(extension, " \t") &&
-		!strings.Contains(value.Str, "\n") && !strings.Contains(value.Str, "://")
-}
+func isPath(value gjson.Result) bool { return value.Type == gjson.String && isFileName(textOf(value)) }
 
 // criteriaOf reads a list of strings or objects, or a text with one criterion to a line.
 func criteriaOf(value gjson.Result) []string {
@@ -99,8 +94,4 @@ func targetsOf(value gjson.Result) []string {
 		}
 	}
 	return slices.DeleteFunc(targets, meansNone)
-}
-
-func meansNone(target string) bool {
-	return slices.Contains([]string{"", "-", "—", "none", "n/a"}, strings.ToLower(target))
 }

@@ -32,7 +32,7 @@ func stateOf(status string) state {
 	switch word := fold(status); {
 	case word == "" && strings.ContainsAny(status, ticks), status == "1", slices.Contains(doneWords, word):
 		return stateDone
-	case strings.TrimSpace(status) == "", slices.Contains(openWords, word):
+	case strings.Trim(status, " ⬜☐⏳🔄🚧") == "", slices.Contains(openWords, word):
 		return stateOpen
 	case slices.Contains(heldWords, word):
 		return stateHeld

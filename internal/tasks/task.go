@@ -6,8 +6,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"regexp"
-	"strings"
 )
 
 // Task is one unit of work.
@@ -62,21 +60,4 @@ func digest(parts []string) string {
 	}
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:])
-}
-
-func oneLine(text string) string {
-	return strings.Join(strings.Fields(text), " ")
-}
-
-var bullet = regexp.MustCompile(`^\s*(?:[-*+•]\s+|\d+[.)]\s+)?(?:\[[ xX]\]\s+)?`)
-
-// lineItems returns the lines of a text that are not blank, without bullets and checkboxes.
-func lineItems(text string) []string {
-	var items []string
-	for line := range strings.Lines(text) {
-		if item := strings.TrimSpace(line[len(bullet.FindString(line)):]); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
 }
