@@ -83,7 +83,7 @@ func (r *Run) stepBreaker(res result, record journal.Record) (stuck bool) {
 		attempt.Stalls, attempt.Error = record.Stalls, res.reason+"\n"+res.output
 	}
 	limits := r.Config.Limits
-	after, stuck := breaker.Thresholds{NoProgress: limits.NoProgressThreshold, SameError: limits.SameErrorThreshold}.Step(before, attempt)
+	after, stuck := breaker.Thresholds{NoProgress: limits.NoProgressThreshold, SameError: limits.SameErrorThreshold, PerTask: limits.AttemptsPerTask}.Step(before, attempt)
 	if after != before {
 		changed := journal.Event{Kind: journal.BreakerChanged, Breaker: &after}
 		if after.State != before.State {

@@ -168,6 +168,8 @@ type Breaker struct {
 	// Since and Key are when the breaker half opened, and at which task.
 	Since time.Time `json:"since,omitzero"`
 	Key   string    `json:"key,omitempty"`
+	// Stalls counts that task's attempts without progress, and those at others since.
+	Stalls int `json:"stalls,omitempty"`
 	// Error is a digest of the last error, and Repeats how often it came in a row.
 	Error   string `json:"error,omitempty"`
 	Repeats int    `json:"repeats,omitempty"`

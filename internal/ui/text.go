@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 	"unicode"
 
@@ -41,7 +42,13 @@ func Say(to io.Writer, text string) {
 }
 
 // SayError prints an error in the form that scripts look for.
-func SayError(to io.Writer, message string) { Say(to, "ERROR: "+message) }
+func SayError(to io.Writer, message string) {
+	// A full disk can fail any step, in git and in the sandbox too, where only its words are left.
+	if strings.Contains(strings.ToLower(message), syscall.ENOSPC.Error()) {
+		message += "\nA disk is full. Free some space, and run the same command again"
+	}
+	Say(to, "ERROR: "+message)
+}
 
 // Duration rounds a time to what a person cares about.
 func Duration(seconds float64) string {

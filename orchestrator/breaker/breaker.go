@@ -11,8 +11,8 @@ import (
 	"ralph/internal/journal"
 )
 
-// Thresholds are counts of attempts in a row.
-type Thresholds struct{ NoProgress, SameError int }
+// Thresholds are counts of attempts in a row. A task has PerTask attempts, which may be fewer than NoProgress.
+type Thresholds struct{ NoProgress, SameError, PerTask int }
 
 // Attempt is what the breaker learns of an attempt. Those that were blocked,
 // overtaken or cut short count neither way, and are not shown to it.
@@ -39,16 +39,19 @@ func (t Thresholds) Step(b journal.Breaker, a Attempt) (next journal.Breaker, fa
 		b.Error, b.Repeats = digest, 1
 	}
 	anotherStuck := b.State == journal.BreakerHalfOpen && a.Key != b.Key && !a.Started.Before(b.Since)
+	if anotherStuck {
+		b.Stalls++
+	}
 	switch {
 	case b.Repeats >= t.SameError:
 		b.State, b.Reason = journal.BreakerOpen, fmt.Sprintf("%d attempts in a row ended with the same error", b.Repeats)
 	case a.Stalls == 0:
 		b = journal.Breaker{State: journal.BreakerClosed, Error: b.Error, Repeats: b.Repeats}
-	case anotherStuck || t.NoProgress == 1:
+	case anotherStuck && b.Stalls >= t.NoProgress || t.NoProgress == 1:
 		b.State, b.Reason = journal.BreakerOpen, fmt.Sprintf("%d attempts in a row made no progress", t.NoProgress)
-	case failTask && b.State == journal.BreakerClosed:
+	case (failTask || a.Stalls >= t.PerTask) && b.State == journal.BreakerClosed:
 		b.State, b.Reason = journal.BreakerHalfOpen, "a task made no progress"
-		b.Since, b.Key = a.Ended, a.Key
+		b.Since, b.Key, b.Stalls = a.Ended, a.Key, a.Stalls
 	}
 	return b, failTask
 }
