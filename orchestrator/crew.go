@@ -17,6 +17,7 @@ import (
 	"ralph/internal/worktree"
 	"ralph/policy"
 	"ralph/prompts"
+	"ralph/sandbox/guest"
 )
 
 const (
@@ -116,7 +117,7 @@ func (c *Crew) persist(ctx context.Context, tag journal.Tag, what string, try fu
 // final returns the error with which to give up, or nil if err is worth another try.
 func (c *Crew) final(ctx context.Context, err error) error {
 	_, stop := errors.AsType[*Stop](err)
-	_, fatal := errors.AsType[*worktree.FatalError](err)
+	_, fatal := errors.AsType[guest.UnfitError](err)
 	switch fault, _ := errors.AsType[faultError](err); {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)

@@ -31,14 +31,15 @@ var all = []Prompt{Implement{}, Approach{}, Test{}, Review{}, Plan{}}
 // Set is the templates in force.
 type Set struct{ templates *template.Template }
 
-// Load reads the built-in templates, and then those in each folder, later ones
-// winning. A template may not be a link to somewhere outside its folder.
-func Load(dirs ...string) (*Set, error) {
+// Load reads the built-in templates, then the user's own, and then those of
+// the checkout at root. No link in the checkout may lead out of it.
+func Load(userDir, root string) (*Set, error) {
 	set := &Set{template.Must(template.New("").Funcs(template.FuncMap{"quote": quote}).ParseFS(builtin, "*.md"))}
-	for _, dir := range dirs {
+	for _, place := range []struct{ dir, bound string }{{filepath.Join(userDir, "prompts"), "/"}, {filepath.Join(root, ".ralph", "prompts"), root}} {
+		dir := place.dir
 		paths, _ := fs.Glob(builtin, "*.md")
 		for _, name := range paths {
-			text, err := textfile.ReadInside(dir, filepath.Join(dir, name), maxTemplate)
+			text, err := textfile.ReadInside(place.bound, filepath.Join(dir, name), maxTemplate)
 			if errors.Is(err, fs.ErrNotExist) {
 				continue
 			} else if err == nil {

@@ -148,7 +148,10 @@ func background[T any](work func() T) func() T {
 
 // describeEngine names an engine and its version, which may name it already.
 func describeEngine(info sandbox.Info) string {
-	text := info.Name + " " + strings.TrimPrefix(info.Version, info.Name+" ")
+	text := info.Name + " " + info.Version
+	if strings.HasPrefix(strings.ToLower(info.Version), info.Name) {
+		text = info.Name + info.Version[len(info.Name):]
+	}
 	if info.Rootless {
 		text += " (rootless)"
 	}

@@ -27,6 +27,7 @@ type launch struct {
 	console *ui.Console
 	// equipment is nil if there is nothing to do, so that such a run needs no engine or key.
 	equipment *equipment
+	mode      string
 }
 
 func (l *launch) run(ctx context.Context, memory journal.Memory) (summary journal.Summary, err error) {
@@ -63,11 +64,7 @@ func (l *launch) run(ctx context.Context, memory journal.Memory) (summary journa
 	if l.equipment != nil {
 		defer machine.KeepAwake()()
 		l.explain(j, settings(), uncommitted)
-		mode, why := l.options.chooseMode(cmp.Or(l.equipment.roles["implement"], l.equipment.agent), l.plan, memory)
-		if why != "" {
-			notice(j, "%s", why)
-		}
-		run.Crew, run.HookMode = l.equipment.crew(j), mode == modeHook
+		run.Crew, run.HookMode = l.equipment.crew(j), l.mode == modeHook
 		run.Prompts, run.Open = templates, func(ctx context.Context) error { return l.open(ctx, run) }
 	}
 	return run.Execute(ctx), nil
@@ -92,8 +89,14 @@ func (l *launch) check(ctx context.Context, memory journal.Memory) (err error) {
 	if err := l.plan.CheckDocuments(l.config.Skills); err != nil {
 		return err
 	}
-	l.equipment, err = l.equip(ctx, l.config, true, l.console.Show)
-	return err
+	if l.equipment, err = l.equip(ctx, l.config, true, l.console.Show); err != nil {
+		return err
+	}
+	var why string
+	if l.mode, why = l.options.chooseMode(cmp.Or(l.equipment.roles["implement"], l.equipment.agent), l.plan, memory); why != "" {
+		l.plan.Notices = append(l.plan.Notices, why)
+	}
+	return nil
 }
 
 // begin starts the journal, from what the branch and the last run say now that the lock is held.
@@ -131,7 +134,7 @@ func (l *launch) describe() *journal.Run {
 	limits := l.config.Limits
 	run := &journal.Run{
 		Format: journal.Format, ID: journal.NewID(time.Now()), Args: l.options.again(), Source: l.plan.Source.Name(),
-		Branch: l.plan.Branch.Name, Workers: l.options.workers, SafetyLevel: l.config.Safety.Level.String(),
+		Mode: cmp.Or(l.mode, modeScript), Branch: l.plan.Branch.Name, Workers: l.options.workers, SafetyLevel: l.config.Safety.Level.String(),
 		MaxIterations: limits.MaxIterations, MaxSeconds: limits.MaxDuration.Seconds(), BudgetUSD: limits.BudgetUSD,
 	}
 	if e := l.equipment; e != nil {

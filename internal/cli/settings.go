@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -80,5 +79,5 @@ func loadPrompts(root string) (*prompts.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	return prompts.Load(filepath.Join(own, "prompts"), filepath.Join(root, ".ralph", "prompts"))
+	return prompts.Load(own, root)
 }

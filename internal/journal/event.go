@@ -123,7 +123,9 @@ type Run struct {
 	Format int    `json:"format"`
 	ID     string `json:"id"`
 	// Args is the command line that carries the run on, less the program.
-	Args          []string `json:"args"`
+	Args []string `json:"args"`
+	// Mode is "script" or "hook".
+	Mode          string   `json:"mode"`
 	Source        string   `json:"source"`
 	Branch        string   `json:"branch"`
 	MaxIterations int      `json:"max_iterations"`

@@ -173,7 +173,7 @@ func (p *Pool) rules(n needs) guest.Rules {
 func (p *Pool) noteUnconfined() error {
 	const cause = "this kernel cannot restrict commands, which needs Linux 5.19 or later with Landlock on"
 	if p.Policy.MustLimit {
-		return &FatalError{cause + ": use a newer kernel, or --safety-level moderate"}
+		return guest.UnfitError(cause + ": use a newer kernel, or --safety-level moderate")
 	}
 	p.mu.Lock()
 	known := p.unconfined
@@ -191,11 +191,6 @@ func (p *Pool) Confined() bool {
 	defer p.mu.Unlock()
 	return !p.unconfined
 }
-
-// FatalError is a failure that trying again cannot mend.
-type FatalError struct{ Message string }
-
-func (e *FatalError) Error() string { return e.Message }
 
 func union(lists ...[]string) []string {
 	all := slices.Concat(lists...)

@@ -94,6 +94,8 @@ func (c *Client) call(ctx context.Context, request Request, streams IO) (Reply, 
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return reply, context.Cause(ctx)
+	case err == nil && reply.Unfit:
+		return reply, UnfitError(reply.Err)
 	case err == nil && reply.Err != "":
 		return reply, fmt.Errorf("in the sandbox: %s", reply.Err)
 	}

@@ -154,11 +154,18 @@ type Exit struct {
 	Denied []string
 }
 
+// UnfitError is an image or a kernel that lacks something which ralph needs. Trying again cannot mend that.
+type UnfitError string
+
+func (e UnfitError) Error() string { return string(e) }
+
 // Reply ends a call, with the results that the call has.
 type Reply struct {
-	Err  string
-	Exit Exit
-	Tree string
+	Err string
+	// Unfit is set if Err is an UnfitError.
+	Unfit bool
+	Exit  Exit
+	Tree  string
 	// Unconfined is set when the kernel cannot enforce command rules.
 	Unconfined bool
 	// Damaged is set when something that setup installed is gone.

@@ -45,7 +45,7 @@ type git struct{ workTree, index string }
 // openGit builds the guest's repository afresh. Only the index is carried over.
 func openGit(c guest.Checkout) (git, error) {
 	if c.LFS && lookPath("git-lfs", os.Getenv("PATH")) == "" {
-		return git{}, errors.New("the repository uses Git LFS, and the image has no git-lfs: install it there")
+		return git{}, guest.UnfitError("the repository uses Git LFS, and the image has no git-lfs: install it there")
 	}
 	reclaimRoots()
 	if info, err := os.Lstat(ownIndex); err == nil && !info.Mode().IsRegular() {
@@ -101,7 +101,7 @@ func (g git) run(stdin io.Reader, stdout io.Writer, args ...string) error {
 	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
 	if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) {
-		return errors.New("the image has no git program: ralph needs git and a shell in it")
+		return guest.UnfitError("the image has no git program: ralph needs git and a shell in it")
 	} else if err != nil {
 		return err
 	}

@@ -98,6 +98,7 @@ func (s *server) answer(conn *guest.Conn) {
 		reply, err = s.dispatch(request, guest.IO{Stdin: input, Stdout: answer.Output(guest.Stdout), Stderr: answer.Output(guest.Stderr)})
 	}
 	if err != nil {
+		_, reply.Unfit = errors.AsType[guest.UnfitError](err)
 		reply.Err = fmt.Sprintf("%.4000s", err)
 	}
 	reply.Now = time.Now()
