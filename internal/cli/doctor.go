@@ -98,19 +98,19 @@ func (s *spare) examine(ctx context.Context, exam doctor.Exam) error {
 	} else if agentErr != nil {
 		return fmt.Errorf("the sandbox works, but a run could not start: %w", agentErr)
 	}
-	ui.Say(os.Stdout, describeAgent(s.agent.Program(), s.providers, s.config))
+	ui.Say(os.Stdout, describeAgent(s.agentName, s.providers, s.config))
 	ui.Say(os.Stdout, "A run can start")
 	return nil
 }
 
 // findAgent looks for the agent's credential on the host, and for its program in the sandbox.
 func (s *spare) findAgent(ctx context.Context, box *worktree.Box) error {
-	if err := s.chooseAgent(); err != nil {
+	if err := s.chooseAgents(); err != nil {
 		return err
 	}
 	program := s.agent.Program()
 	// The project's own files are not in this sandbox.
-	if dir, _ := filepath.Split(program); dir != "" && (!filepath.IsAbs(dir) || strings.HasPrefix(dir, guest.Workspace+"/")) {
+	if dir, _ := filepath.Split(program); program == "" || dir != "" && (!filepath.IsAbs(dir) || strings.HasPrefix(dir, guest.Workspace+"/")) {
 		return nil
 	}
 	result, _, err := box.RunScript(ctx, "command -v "+ui.Command(program), worktree.Job{Step: policy.StepAgent}, io.Discard)
