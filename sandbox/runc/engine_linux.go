@@ -39,15 +39,15 @@ func Open(ctx context.Context, stateDir string, store images.Store) (sandbox.Eng
 	} else {
 		e.cgroups = oci.SystemCgroups()
 	}
-	e.info.Enforces = e.cgroups.Enforces
-	if e.info.Rootless && countsProcessesPerNamespace() {
-		e.info.Enforces.Pids = true
-	}
 	var err error
 	if e.runtime, err = findRuntime(ctx, filepath.Join(stateDir, "runc", "state"), e.cgroups); err != nil {
 		return nil, err
 	}
-	e.info.Version = e.runtime.version
+	e.info.Version, e.info.Enforces = e.runtime.version, e.cgroups.Enforces
+	// crun sets RLIMIT_NPROC outside the user namespace, where all of the user's processes count.
+	if e.info.Rootless && strings.HasPrefix(e.runtime.version, "runc ") && countsProcessesPerNamespace() {
+		e.info.Enforces.Pids = true
+	}
 	if err := os.MkdirAll(e.bundles, 0o700); err != nil {
 		return nil, fmt.Errorf("make the folder for containers: %w", err)
 	}

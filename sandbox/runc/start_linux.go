@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"ralph/sandbox"
 	"ralph/sandbox/internal/launch"
 	"ralph/sandbox/oci"
@@ -55,13 +53,13 @@ func (c *container) writeBundle(spec sandbox.Spec) error {
 // run returns once the container's command is running. With keep, the cgroup
 // outlives the command, so that it can tell whether memory ran out.
 func (c *container) run(ctx context.Context, keep bool) error {
-	// The only sign of a start is that the runtime moves the pid file into place.
-	renamed, stop, err := watchRenames(c.bundle)
+	// The only sign of a start is the runtime's pid file.
+	pidFile := filepath.Join(c.bundle, "pid")
+	written, stop, err := awaitFile(pidFile)
 	if err != nil {
 		return err
 	}
 	defer stop()
-	pidFile := filepath.Join(c.bundle, "pid")
 	args := []string{"run", "--bundle", c.bundle, "--pid-file", pidFile}
 	if keep {
 		args = append(args, "--keep")
@@ -80,7 +78,7 @@ func (c *container) run(ctx context.Context, keep bool) error {
 	})
 	defer cancelKill()
 	select {
-	case <-renamed:
+	case <-written:
 	case <-c.done:
 	}
 	text, _ := os.ReadFile(pidFile)
@@ -119,24 +117,4 @@ func (c *container) spawn(args []string) error {
 		c.exit, c.err = c.outcome(cmd.Wait())
 	}()
 	return nil
-}
-
-// watchRenames returns a channel that closes when a file is moved into dir.
-func watchRenames(dir string) (renamed <-chan struct{}, stop func(), err error) {
-	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
-	if err != nil {
-		return nil, nil, fmt.Errorf("cannot watch for the container's start, so raise the sysctl fs.inotify.max_user_instances: %w", err)
-	}
-	events := os.NewFile(uintptr(fd), "inotify")
-	if _, err := unix.InotifyAddWatch(fd, dir, unix.IN_MOVED_TO); err != nil {
-		events.Close()
-		return nil, nil, fmt.Errorf("cannot watch for the container's start, so raise the sysctl fs.inotify.max_user_watches: %w", err)
-	}
-	seen := make(chan struct{})
-	go func() {
-		defer close(seen)
-		_, _ = events.Read(make([]byte, unix.SizeofInotifyEvent+unix.NAME_MAX+1))
-	}()
-	// The kernel takes milliseconds to close an inotify descriptor.
-	return seen, func() { go events.Close() }, nil
 }
