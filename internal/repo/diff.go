@@ -2,12 +2,9 @@ package repo
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 )
-
-const maxDepth = 256
 
 // Change is a file that differs between two trees. Old or New is zero where it does not exist.
 type Change struct {
@@ -18,7 +15,7 @@ type Change struct {
 // Diff lists the files that differ between two trees, and reads only the folders that do.
 func (s *Store) Diff(from, to Hash) ([]Change, error) {
 	d := differ{store: s}
-	err := d.walk("", from, to, 0)
+	err := d.walk("", from, to)
 	return d.changes, err
 }
 
@@ -28,13 +25,12 @@ type differ struct {
 	visited int
 }
 
-func (d *differ) walk(prefix string, from, to Hash, depth int) error {
+func (d *differ) walk(prefix string, from, to Hash) error {
 	if from == to {
 		return nil
 	}
-	// A few small trees that name one another many times can describe billions of files.
-	if d.visited++; depth > maxDepth || d.visited+len(d.changes) > maxObjects {
-		return &RejectedError{fmt.Sprintf("the change has more than %d files, or folders more than %d deep", maxObjects, maxDepth)}
+	if d.visited++; d.visited+len(d.changes) > maxObjects {
+		return tooMany()
 	}
 	before, beforeErr := d.store.entries(from)
 	after, afterErr := d.store.entries(to)
@@ -54,7 +50,7 @@ func (d *differ) walk(prefix string, from, to Hash, depth int) error {
 		if pair.Old.leaf() != pair.New.leaf() {
 			d.changes = append(d.changes, Change{prefix + name, pair.Old.leaf(), pair.New.leaf()})
 		}
-		if err := d.walk(prefix+name+"/", pair.Old.subtree(), pair.New.subtree(), depth+1); err != nil {
+		if err := d.walk(prefix+name+"/", pair.Old.subtree(), pair.New.subtree()); err != nil {
 			return err
 		}
 	}

@@ -28,6 +28,10 @@ func tooLarge(limit int64) error {
 	return &RejectedError{fmt.Sprintf("the change is larger than %s, the limit that safety.disk sets", units.BytesSize(float64(limit)))}
 }
 
+func tooMany() error {
+	return &RejectedError{fmt.Sprintf("the change has more than %d files and folders", maxObjects)}
+}
+
 // Upload collects a snapshot from a sandbox. Nothing in it is trusted.
 type Upload struct {
 	store *Store
@@ -90,7 +94,8 @@ func (u *Upload) Accept(ctx context.Context, tree string) (Hash, error) {
 	if _, err := u.store.entries(hash); err != nil || hash.IsZero() {
 		return Hash{}, &RejectedError{fmt.Sprintf("the snapshot lacks its tree %.40q", tree)}
 	}
-	return hash, nil
+	_, err := u.store.measure(hash, 0)
+	return hash, err
 }
 
 // fromCheck tells git's verdict on a pack from a fault of this machine, such as a full disk.
@@ -103,7 +108,7 @@ func checkPack(pack io.Reader, limit int64) error {
 	scanner := packfile.NewScanner(pack)
 	_, count, err := scanner.Header()
 	if count > maxObjects {
-		return &RejectedError{fmt.Sprintf("the change has more than %d files and folders", maxObjects)}
+		return tooMany()
 	}
 	left := limit
 	for ; err == nil && count > 0; count-- {

@@ -64,7 +64,9 @@ func (s *Store) acceptLFS(archive io.Reader) error {
 		} else if err != nil || !lfsID.MatchString(header.Name) || header.Typeflag != tar.TypeReg || header.PAXRecords["GNU.sparse.size"] != "" || header.PAXRecords["GNU.sparse.realsize"] != "" {
 			return &RejectedError{"the snapshot's LFS objects are malformed"}
 		}
-		if err := writeLFS(s.LFSDir(), header.Name, reader); err != nil {
+		if err := writeLFS(s.LFSDir(), header.Name, reader); errors.Is(err, io.ErrUnexpectedEOF) {
+			return &RejectedError{"the snapshot's LFS objects are cut short"}
+		} else if err != nil {
 			return err
 		}
 		if err := os.WriteFile(filepath.Join(s.madeLFS(), header.Name), nil, 0o644); err != nil {

@@ -44,6 +44,7 @@ type Store struct {
 	mu      sync.Mutex // go-git's storage is not safe for concurrent use
 	objects *filesystem.Storage
 	digests map[folder]Hash
+	extents map[Hash]extent
 }
 
 // NewStore names the store in dir. Nothing is written before Create.
@@ -56,6 +57,7 @@ func NewStore(dir string, checkout *Checkout) *Store {
 			"GIT_CONFIG_COUNT=0", "GIT_CONFIG_PARAMETERS=", "GIT_ATTR_NOSYSTEM=1"),
 		objects: filesystem.NewStorageWithOptions(osfs.New(dir), cache.NewObjectLRU(2*cache.MiByte), options),
 		digests: map[folder]Hash{},
+		extents: map[Hash]extent{},
 	}
 }
 
