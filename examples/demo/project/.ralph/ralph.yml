@@ -1,0 +1,6 @@
+# The gate, `make test`, is detected. Without this file ralph picks a real agent.
+agent:
+  backend: command
+  command: [standin, agent]
+  prices:
+    scripted: {input: 0, output: 0}

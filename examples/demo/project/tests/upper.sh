@@ -1,0 +1,1 @@
+test "$(echo hello | bin/upper)" = HELLO
