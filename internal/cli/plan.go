@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
@@ -36,8 +38,12 @@ func newPlanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan PRD.md",
 		Short: "Have an agent turn a requirements document into prd.json",
-		Args:  cobra.ExactArgs(1),
-		RunE:  func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one requirements document, as in `ralph plan PRD.md`")
+			}
+			return o.run(cmd.Context(), args[0])
+		},
 	}
 	o.register(cmd)
 	cmd.Flags().StringVarP(&o.output, "output", "o", "", "`FILE` to write (default: the list that ralph run would read, or .ralph/prd.json)")
@@ -64,6 +70,9 @@ func (o *planOptions) run(ctx context.Context, prd string) error {
 		return err
 	}
 	output := s.planPath(o.output)
+	if !strings.EqualFold(filepath.Ext(output), ".json") {
+		return fmt.Errorf("a plan is JSON, and %s is not named so: give --output a name that ends in .json", o.output)
+	}
 	if err := s.checkReplaceable(ctx, output, cfg.Git.BaseBranch); err != nil {
 		return err
 	}
@@ -146,8 +155,10 @@ func writePlan(dir, path, content string, list *tasks.List) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	if err := os.Rename(path, path+".bak"); err == nil {
-		ui.Say(os.Stdout, "The earlier plan is now "+shown+".bak")
+	if suffix, err := backUp(path); err == nil {
+		ui.Say(os.Stdout, "The earlier plan is now "+shown+suffix)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
 	if err := renameio.WriteFile(path, []byte(content), 0o666); err != nil {
 		return err
@@ -158,4 +169,15 @@ func writePlan(dir, path, content string, list *tasks.List) error {
 	}
 	ui.Say(os.Stdout, "Read them, and then start: "+ui.Ralph("run", shown))
 	return nil
+}
+
+// backUp renames a file to a name that is free, and returns what it added to the name.
+func backUp(path string) (suffix string, err error) {
+	suffix = ".bak"
+	for number := 2; ; number++ {
+		if _, err := os.Lstat(path + suffix); err != nil {
+			return suffix, os.Rename(path, path+suffix)
+		}
+		suffix = ".bak" + strconv.Itoa(number)
+	}
 }
