@@ -66,6 +66,9 @@ func (w *worker) checkBranch(ctx context.Context) (v verdict, err error) {
 		if v = f.verdict; !v.decided() && f.down != "" {
 			v = rejected("a service does not come up", f.down)
 		}
+		if err == nil && !v.decided() {
+			v, err = w.browse(ctx, box, tip)
+		}
 		return err
 	})
 	if err == nil {

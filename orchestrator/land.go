@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -19,9 +20,9 @@ type candidate struct {
 	base, work repo.Commit
 	// finishes is false for a commit that is no task's last, such as one step of a prompt loop.
 	finishes bool
-	// checks are the criteria that ralph can run, and unchecked the others.
-	checks    []evidence.Check
-	unchecked []string
+	// checks are the criteria that ralph runs now, deferred those for the browser at the end, and unchecked the others.
+	checks              []evidence.Check
+	deferred, unchecked []string
 	// doubts say why the gates are not enough, so that a reviewer must approve.
 	doubts []string
 	// review is the reviewer's verdict, once there is one. It holds wherever the work ends up in the queue.
@@ -134,8 +135,8 @@ func (w *worker) commit(e *entry, c *candidate, f findings) (l landing, err erro
 	add(evidence.Criteria, len(c.checks) > 0)
 	add(evidence.Review, c.review != nil)
 	add(evidence.Unverified, len(l.Evidence) == 0)
-	if c.review == nil {
-		l.unchecked = c.unchecked
+	if l.unchecked = c.deferred; c.review == nil {
+		l.unchecked = slices.Concat(c.unchecked, c.deferred)
 	}
 	if len(f.passed) > 0 && len(f.tolerated) == 0 {
 		l.digest = w.digest(e.commit.Tree)

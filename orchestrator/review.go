@@ -29,12 +29,18 @@ const (
 func (w *worker) candidateOf(a assignment, t turn, changes []policy.Change) (c *candidate, err error) {
 	c = &candidate{assignment: a, base: t.base, work: t.work, finishes: !a.repair && (!a.task.UntilSignal || t.claim.ExitSignal)}
 	c.checks, c.unchecked = evidence.Split(a.task.Criteria)
+	for _, criterion := range c.unchecked {
+		if _, ok := evidence.ParseVisit(criterion, ""); ok && w.Config.UI.AgentBrowser.Enabled {
+			c.deferred = append(c.deferred, criterion)
+		}
+	}
+	c.unchecked = slices.DeleteFunc(c.unchecked, func(criterion string) bool { return slices.Contains(c.deferred, criterion) })
 	doubt := func(text string) {
 		if text != "" {
 			c.doubts = append(c.doubts, text)
 		}
 	}
-	if len(changes) == 0 && !a.task.UntilSignal && (len(c.checks) == 0 || len(c.unchecked) > 0) {
+	if len(changes) == 0 && !a.task.UntilSignal && (len(c.checks) == 0 || len(c.checks) < len(a.task.Criteria)) {
 		doubt("the agent changed nothing")
 	}
 	// An explicit empty list is the user's choice to go without.
@@ -73,42 +79,49 @@ func (w *worker) review(ctx context.Context, c *candidate, f findings) (verdict,
 	return *cmp.Or(c.review, &verdict{}), nil
 }
 
-func (w *worker) askReviewer(ctx context.Context, c *candidate, f findings) (verdict, error) {
+func (w *worker) askReviewer(ctx context.Context, c *candidate, f findings) (v verdict, err error) {
 	if len(c.doubts) > 0 {
 		w.Journal.Emit(journal.Event{Kind: journal.Notice, Tag: c.tag, Message: "A reviewer must approve, as " + strings.Join(c.doubts, "; ")})
 	}
-	store := w.Plan.Store
-	tree, err := w.withOwnInstructions(c.work.Tree)
-	if err != nil {
-		return verdict{}, err
-	}
 	prompt := prompts.Review{Project: w.project(), Task: c.task, Doubts: c.doubts, Unchecked: c.unchecked, Checks: f.outputs}
-	if prompt.Diff, prompt.Cut, err = store.Patch(ctx, c.base.Tree, c.work.Tree, shownDiff); err != nil {
-		return verdict{}, err
+	if prompt.Diff, prompt.Cut, err = w.Plan.Store.Patch(ctx, c.base.Tree, c.work.Tree, shownDiff); err != nil {
+		return v, err
 	}
 	if prompt.Instructions, prompt.Documents, err = w.brief(c.task, w.base.Tree, roleReview); err != nil {
+		return v, err
+	}
+	v, err = w.askForVerdict(ctx, c.tag, c.base, c.work.Tree, func(output string, failure prompts.Failure) prompts.Prompt {
+		prompt.Output, prompt.Failure = output, failure
+		return prompt
+	})
+	if v.decided() && len(c.doubts) > 0 {
+		v.reason = strings.Join(c.doubts, ", ") + ", and " + v.reason
+	}
+	return v, err
+}
+
+// askForVerdict shows the reviewer a tree, with git's HEAD at a landed commit. The verdict is undecided if it approves.
+func (w *worker) askForVerdict(ctx context.Context, tag journal.Tag, head repo.Commit, tree repo.Hash, prompt func(output string, failure prompts.Failure) prompts.Prompt) (verdict, error) {
+	tree, err := w.withOwnInstructions(tree)
+	if err != nil {
 		return verdict{}, err
 	}
 	var answer evidence.Verdict
 	_, err = w.Consult(ctx, Question{
-		Tag: c.tag, Role: roleReview, Tries: reviewTries,
-		Worktree: w.scratch(), Commit: c.base, View: worktree.View{Head: c.base.Hash, Tree: tree},
-		Prompt: func(output, _ string, failure prompts.Failure) prompts.Prompt {
-			prompt.Output, prompt.Failure = output, failure
-			return prompt
-		},
+		Tag: tag, Role: roleReview, Tries: reviewTries, Worktree: w.scratch(), Commit: head, View: worktree.View{Head: head.Hash, Tree: tree},
+		Prompt: func(output, _ string, failure prompts.Failure) prompts.Prompt { return prompt(output, failure) },
 		Check: func(text string) (err error) {
 			answer, err = evidence.ReadVerdict(text)
 			return err
 		},
 	})
 	if silent, ok := errors.AsType[*UnansweredError](err); ok {
-		return rejected(strings.Join(append(c.doubts[:len(c.doubts):len(c.doubts)], "the reviewer gave no verdict"), ", and "), silent.Reason), nil
+		return rejected("the reviewer gave no verdict", silent.Reason), nil
 	} else if err != nil {
 		return verdict{}, giveUp(err)
 	}
 	reason := fmt.Sprintf("%.8000s", answer.Reason)
-	w.Journal.Emit(journal.Event{Kind: journal.Reviewed, Tag: c.tag, Passed: &answer.Approved, Message: reason})
+	w.Journal.Emit(journal.Event{Kind: journal.Reviewed, Tag: tag, Passed: &answer.Approved, Message: reason})
 	if !answer.Approved {
 		return rejected("the reviewer rejected it", reason), nil
 	}

@@ -99,6 +99,9 @@ func (r *Run) work(ctx context.Context) error {
 		r.idle = append(r.idle, w)
 	}
 	first := r.idle[r.Workers-1]
+	if err := first.checkForBrowser(ctx); err != nil {
+		return err
+	}
 	if !r.allDone() {
 		first.agents.Warm(ctx)
 		if err := first.checkBaseline(ctx); err != nil {

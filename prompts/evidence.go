@@ -55,3 +55,13 @@ type Service struct {
 	// Log is the file with its output.
 	Log string
 }
+
+// Browser asks whether pages show what their criteria expect.
+type Browser struct {
+	// Pages are named by their criteria.
+	Pages   []Document
+	Output  string
+	Failure Failure
+}
+
+func (Browser) file() string { return "browser.md" }

@@ -85,6 +85,8 @@ type Event struct {
 	Unchecked []string `json:"unchecked,omitempty"`
 	// Passed is the verdict of a review or of the final verification.
 	Passed *bool `json:"passed,omitempty"`
+	// Screenshot is a picture's path from the run's folder.
+	Screenshot string `json:"screenshot,omitempty"`
 	// Digest stands for a tree together with the gates that it has passed.
 	Digest string `json:"digest,omitempty"`
 	// Ref is where a task's unfinished work is kept.

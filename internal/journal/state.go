@@ -250,6 +250,10 @@ func (s *State) applyToTask(e Event) {
 		record = record.after(e)
 	case TaskDone:
 		record = Record{State: Done, Attempts: record.Attempts + 1, Usage: record.Usage, Commit: e.Commit, Evidence: e.Evidence, Unchecked: e.Unchecked}
+	case BrowserChecked:
+		if e.Passed != nil && *e.Passed {
+			record.Unchecked = slices.DeleteFunc(slices.Clone(record.Unchecked), func(criterion string) bool { return criterion == e.Name })
+		}
 	case TaskPlanned:
 		record.Approach = e.Output
 	case TaskFailed:

@@ -93,6 +93,12 @@ func Describe(e journal.Event) string {
 		if *e.Passed {
 			return fmt.Sprintf("The reviewer approves: %.300s", Line(e.Message))
 		}
+	case journal.BrowserChecked:
+		if e.Passed == nil {
+			return fmt.Sprintf("Browser: the steps worked, but only a reviewer can judge the page: %s", Line(e.Name))
+		} else if *e.Passed {
+			return "Browser: passed: " + Line(e.Name)
+		}
 	case journal.BranchChecked:
 		if !*e.Passed {
 			return "The final verification failed: " + e.Message + lastLines(e.Output, 20)

@@ -1,0 +1,1 @@
+compgen -G '/usr/lib/postgresql/*/bin/postgres' >/dev/null || debian postgres postgresql
