@@ -59,6 +59,10 @@ func execute(args []string) error {
 	if os.Geteuid() == 0 {
 		syscall.Umask(0o022)
 	}
+	// The live heap is a few megabytes, so collecting early is cheap, and keeps a long run under 45 MB.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
+	}
 	ctx := untilSignal()
 	root := NewRoot(args)
 	root.SetArgs(args)

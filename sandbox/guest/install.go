@@ -11,6 +11,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
+
+	"ralph/internal/statefile"
 )
 
 // Program is the guest, ready to be mounted.
@@ -50,7 +53,7 @@ func Install(root string) (Program, error) {
 		program.Self = append([]string{path.Join(BinDir, filepath.Base(loader)), "--library-path", BinDir}, program.Self...)
 		libraries = append(libraries, loader)
 	}
-	if _, err := os.Stat(program.Dir); err == nil {
+	if now := time.Now(); os.Chtimes(program.Dir, now, now) == nil {
 		return program, nil
 	}
 	if err := fill(program.Dir, libraries); err != nil {
@@ -98,10 +101,24 @@ func linkage() (loader string, libraries []string, err error) {
 	return strings.TrimRight(string(interp), "\x00"), libraries, nil
 }
 
-// fill makes dir appear whole or not at all.
+// keptUnused is how long the guest of another build stays after a run last started with it.
+const keptUnused = 30 * 24 * time.Hour
+
+// fill makes dir appear whole or not at all. It removes old builds, and what an install that died left.
 func fill(dir string, libraries []string) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return err
+	}
+	lock, err := statefile.WaitLock(filepath.Dir(dir) + ".lock")
+	if err != nil {
+		return err
+	}
+	defer lock.Release() //nolint:errcheck // a file that stays behind holds no lock
+	others, _ := os.ReadDir(filepath.Dir(dir))
+	for _, other := range others {
+		if info, err := other.Info(); err == nil && (strings.HasPrefix(other.Name(), "new-") || time.Since(info.ModTime()) > keptUnused) {
+			_ = os.RemoveAll(filepath.Join(filepath.Dir(dir), other.Name())) // It only takes up room.
+		}
 	}
 	staging, err := os.MkdirTemp(filepath.Dir(dir), "new-")
 	if err != nil {

@@ -36,6 +36,8 @@ func SessionConfig() *yamux.Config {
 	config.EnableKeepAlive = false
 	config.ConnectionWriteTimeout = 24 * time.Hour
 	config.StreamOpenTimeout = 0
+	// A call's stream is half closed from the end of its stdin to its reply, which can be hours.
+	config.StreamCloseTimeout = 0
 	config.MaxStreamWindowSize = 1 << 20
 	return config
 }
