@@ -90,7 +90,8 @@ func (k tracker) isClosed(t testing.TB, id string) bool {
 }
 
 // addLargeEpic adds 150 tasks under 5 stages of 3 parts. Each stage waits for the one before, as does each task.
-func (k tracker) addLargeEpic(t testing.TB) {
+// The first few tasks of each part are closed.
+func (k tracker) addLargeEpic(t testing.TB, closed int) {
 	beads := []bead{{ID: "t-big", Title: "Large", Type: "epic"}}
 	var nest func(parent string, widths []int)
 	nest = func(parent string, widths []int) {
@@ -98,6 +99,9 @@ func (k tracker) addLargeEpic(t testing.TB) {
 			b := bead{ID: fmt.Sprintf("%s.%d", parent, i), Title: "Work"}
 			if i > 1 && len(widths) != 2 {
 				b.After = fmt.Sprintf("%s.%d", parent, i-1)
+			}
+			if len(widths) == 1 && i <= closed {
+				b.Status = "closed"
 			}
 			beads = append(beads, b)
 			nest(b.ID, widths[1:])
@@ -201,17 +205,18 @@ func (k tracker) closesTasks(t *testing.T) {
 	assert.Len(t, doneIDs(load(t, open(t, k.request("closing", "")))), 3, "a finished run can be started again")
 }
 
+// Closing is slow, so this starts at the last task of each part. BenchmarkBeads closes all 150.
 func (k tracker) runsALargeEpic(t *testing.T) {
-	k.addLargeEpic(t)
+	k.addLargeEpic(t, 9)
 	source := open(t, k.request("main", "t-big"))
 	require.Len(t, load(t, source).Tasks, 150)
 	for stage := 1; stage <= 5; stage++ {
 		list := load(t, source)
 		require.Len(t, ready(list), 3)
 		for _, task := range ready(list) {
-			assert.Regexp(t, fmt.Sprintf(`^t-big\.%d\.\d\.1$`, stage), task.ID)
+			assert.Regexp(t, fmt.Sprintf(`^t-big\.%d\.\d\.10$`, stage), task.ID)
 		}
-		require.NoError(t, source.MarkDone(t.Context(), list.Tasks[30*(stage-1):30*stage]))
+		require.NoError(t, source.MarkDone(t.Context(), ready(list)))
 	}
 	assert.Len(t, doneIDs(load(t, source)), 150)
 	assert.NotContains(t, k.run(t, "", "bd", "list", "--limit=0", "--json"), "t-big")
@@ -258,7 +263,7 @@ func BenchmarkBeads(b *testing.B) {
 	}
 	for b.Loop() {
 		k := newTracker(b)
-		k.addLargeEpic(b)
+		k.addLargeEpic(b, 0)
 		var source tasks.Source
 		timed(&opening, func() { source = open(b, k.request("large", "")) })
 		for range 150 {

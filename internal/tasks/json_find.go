@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -28,7 +29,7 @@ func (r *jsonReader) findTasks(o object, depth int) []*member {
 			lists = slices.DeleteFunc(lists, func(m *member) bool { return !isTracked(m) })
 		}
 		if len(lists) > 0 {
-			r.checkRivals(o, lists)
+			r.checkRivals(o, lists, depth)
 			return lists[:1]
 		}
 	}
@@ -41,15 +42,18 @@ func (r *jsonReader) findTasks(o object, depth int) []*member {
 	return holders
 }
 
-// checkRivals refuses a file in which choosing lists[0] could leave out open tasks.
-func (r *jsonReader) checkRivals(o object, lists []*member) {
+// checkRivals refuses a file in which choosing lists[0] would leave out open tasks, and warns where it might.
+func (r *jsonReader) checkRivals(o object, lists []*member, depth int) {
 	for i := range o.members {
 		m := &o.members[i]
 		aside := slices.Contains(groupNames, m.name) || slices.Contains(criteriaNames, m.name)
-		if m != lists[0] && (slices.Contains(lists, m) || (!aside && hasOpenFlag(m.value))) {
+		switch {
+		case m == lists[0]:
+		case slices.Contains(lists, m), !aside && hasOpenFlag(m.value), hidesOpenTasks(m.value, depth):
 			r.failf(m.key.Index, "both %q and %q look like the list of tasks; merge them, or remove one",
 				lists[0].key.Str, m.key.Str)
-			return
+		case !aside && m.value.IsArray() && isTracked(m):
+			r.warnf(m.key.Index, "%q reaches the prompt, but only %q is run; move any tasks there", m.key.Str, lists[0].key.Str)
 		}
 	}
 }
@@ -94,7 +98,8 @@ func (r *jsonReader) readList(list gjson.Result, in scope) {
 // groups a state of its own is only a summary.
 func (r *jsonReader) readGroupOrTask(o object, key string, in scope) {
 	var holders []*member
-	if in.depth < maxListDepth && (slices.Contains(groupNames, in.name) || !hasState(o)) {
+	amongGroups := slices.Contains(groupNames, in.name)
+	if in.depth < maxListDepth && (amongGroups || !hasState(o)) {
 		for i := range o.members {
 			if m := &o.members[i]; holdsGroupTasks(m, in.depth) {
 				m.taken = true
@@ -103,15 +108,17 @@ func (r *jsonReader) readGroupOrTask(o object, key string, in scope) {
 		}
 	}
 	if len(holders) == 0 {
-		if emptied := o.all(listNames[0]); len(emptied) == 0 || !isEmpty(emptied[0].value) || !slices.Contains(groupNames, in.name) {
+		emptyGroup := amongGroups && slices.ContainsFunc(o.all(listNames[0]), func(m *member) bool { return isEmpty(m.value) })
+		if !emptyGroup {
 			r.readTask(o, key, in)
 		}
 		return
 	}
-	id := o.text(idNames)
-	if id == "" {
-		id = key
-	}
+	r.readGroup(o, cmp.Or(o.text(idNames), key), holders, in)
+}
+
+// readGroup gives the group's text and dependencies to the tasks in it.
+func (r *jsonReader) readGroup(o object, id string, holders []*member, in scope) {
 	inner := scope{depth: in.depth + 1, partOf: in.partOf, links: in.links}
 	for _, l := range takeLinks(o) {
 		l.loose = true
@@ -125,65 +132,4 @@ func (r *jsonReader) readGroupOrTask(o object, key string, in scope) {
 	for i := first; i < len(r.entries) && id != ""; i++ {
 		r.groups[id] = append(r.groups[id], i)
 	}
-}
-
-func holdsGroupTasks(m *member, depth int) bool {
-	if slices.Contains(criteriaNames, m.name) || !holdsObjects(m.value) {
-		return false
-	}
-	return namesTasks(m.name) || (m.name == "subtasks" && isTracked(m)) ||
-		(slices.Contains(groupNames, m.name) && leadsToTasks(m.value, depth))
-}
-
-// namesTasks reports whether a name is enough to make a list one of tasks, wherever it is.
-func namesTasks(name string) bool {
-	return slices.Contains(listNames[0], name) || slices.Contains(listNames[1], name)
-}
-
-func isListName(name string) bool {
-	return slices.ContainsFunc(listNames, func(names []string) bool { return slices.Contains(names, name) })
-}
-
-// isWrapper reports whether m is an object around a list, and not a list itself.
-func isWrapper(m *member) bool { return m.value.IsObject() && !isListName(m.name) }
-
-// leadsToTasks reports whether there are tasks in or below a value whose own name does not say so.
-func leadsToTasks(value gjson.Result, depth int) bool {
-	if value.Type != gjson.JSON || depth >= maxListDepth {
-		return false
-	}
-	return anyChild(value, func(key, child gjson.Result) bool {
-		return (value.IsArray() && child.IsObject() && hasState(newObject(child))) ||
-			(namesTasks(fold(key.Str)) && holdsObjects(child)) || leadsToTasks(child, depth+1)
-	})
-}
-
-// holdsObjects reports whether list is an array with an object in it, or an object of nothing but objects and such
-// arrays.
-func holdsObjects(list gjson.Result) bool {
-	if list.IsArray() {
-		return anyChild(list, func(_, child gjson.Result) bool { return child.IsObject() })
-	}
-	return list.IsObject() && !isEmpty(list) && !anyChild(list, func(_, child gjson.Result) bool {
-		return !child.IsObject() && (!child.IsArray() || (!isEmpty(child) && !holdsObjects(child)))
-	})
-}
-
-func isTracked(m *member) bool {
-	return anyChild(m.value, func(_, child gjson.Result) bool { return child.IsObject() && hasState(newObject(child)) })
-}
-
-func hasOpenFlag(list gjson.Result) bool {
-	return list.IsArray() && anyChild(list, func(_, child gjson.Result) bool {
-		return child.IsObject() &&
-			slices.ContainsFunc(newObject(child).all(flagNames), func(m *member) bool { return m.value.Type == gjson.False })
-	})
-}
-
-func anyChild(value gjson.Result, test func(key, child gjson.Result) bool) (found bool) {
-	value.ForEach(func(key, child gjson.Result) bool {
-		found = test(key, child)
-		return !found
-	})
-	return found
 }

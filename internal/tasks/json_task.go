@@ -15,12 +15,16 @@ func (r *jsonReader) readTask(o object, key string, in scope) {
 	e.Title = oneLine(o.text(titleNames))
 	e.Description = o.text(descriptionNames)
 	if e.Title == "" {
-		e.Title = cmp.Or(titleFrom(e.Description), e.ID)
-		if e.Title == e.Description {
+		if e.Title = titleFrom(e.Description); e.Title == e.Description {
 			e.Description = ""
 		}
 	}
-	if e.Title == "" {
+	switch {
+	case e.Title != "":
+	case e.ID != "":
+		e.Title = e.ID
+		r.warnf(e.at, `task %q has no title or description, so its id serves as one; add a "title"`, e.ID)
+	default:
 		r.failf(e.at, `this task has no title or description; add a "title"`)
 	}
 	e.Criteria = criteriaOf(o.take(criteriaNames, func(value gjson.Result) bool { return !value.IsBool() }))

@@ -77,17 +77,18 @@ func TestJSONFaults(t *testing.T) {
 		`[{"id":"a\u001b[2J"}]`:         "control characters",
 		`[{"id":"a","deps":["z"]}]`:     `task a depends on "z", which is no task`,
 		`[{"id":"a","deps":["a"]}]`:     "dependency cycle: a -> a",
-		`[{"id":"s","deps":"a"},{"id":"a","deps":"b"},{"id":"b","deps":"a"}]`: "dependency cycle: a -> b -> a",
-		`[{"title":"T"},{"title":"T"},{"id":"a","deps":"T"}]`:                 "fits 2 tasks",
-		"[{\"id\":1,\"passes\":false,\n\"status\":\"done\"}]":                 `prd.json:2: task "1" has "passes": false but "status": "done"`,
-		`[{"id":1,"passes":true,"passes":false}]`:                             `"passes" twice`,
-		`[{"id":1,"status":"amber"}]`:                                         `cannot tell from "status": "amber"`,
-		`[{"id":1,"passes":[true]}]`:                                          `cannot tell from "passes"`,
-		`[{"id":1,"erledigt":true}]`:                                          `cannot tell whether "erledigt": true means`,
-		`[{"id":1,"passes":true},{"id":2,"completedAt":"2026-01-02"}]`:        `cannot tell whether "completedAt"`,
-		`{"tasks":[{"id":1}],"userStories":[{"id":2}]}`:                       `both "tasks" and "userStories"`,
-		`{"tasks":[{"id":1}],"bugs":[{"id":2,"passes":false}]}`:               `both "tasks" and "bugs"`,
-		"[" + strings.Repeat(`{"title":"a"},`, tasks.MaxTasks+1) + "]":        "more than 50000 tasks",
+		`[{"id":"s","deps":"a"},{"id":"a","deps":"b"},{"id":"b","deps":"a"}]`:  "dependency cycle: a -> b -> a",
+		`[{"title":"T"},{"title":"T"},{"id":"a","deps":"T"}]`:                  "fits 2 tasks",
+		"[{\"id\":1,\"passes\":false,\n\"status\":\"done\"}]":                  `prd.json:2: task "1" has "passes": false but "status": "done"`,
+		`[{"id":1,"passes":true,"passes":false}]`:                              `"passes" twice`,
+		`[{"id":1,"status":"amber"}]`:                                          `cannot tell from "status": "amber"`,
+		`[{"id":1,"passes":[true]}]`:                                           `cannot tell from "passes"`,
+		`[{"id":1,"erledigt":true}]`:                                           `cannot tell whether "erledigt": true means`,
+		`[{"id":1,"passes":true},{"id":2,"completedAt":"2026-01-02"}]`:         `cannot tell whether "completedAt"`,
+		`{"tasks":[{"id":1}],"userStories":[{"id":2}]}`:                        `both "tasks" and "userStories"`,
+		`{"tasks":[{"id":1}],"epics":[{"stories":[{"id":2,"passes":false}]}]}`: `both "tasks" and "epics"`,
+		`{"tasks":[{"id":1}],"bugs":[{"id":2,"passes":false}]}`:                `both "tasks" and "bugs"`,
+		"[" + strings.Repeat(`{"title":"a"},`, tasks.MaxTasks+1) + "]":         "more than 50000 tasks",
 	} {
 		_, err := tasks.ParseJSON("prd.json", []byte(text))
 		assert.ErrorContains(t, err, want, "%.80s", text)
@@ -113,12 +114,18 @@ func TestMarkingKeepsTheStyleOfTheFile(t *testing.T) {
 	}
 }
 
+func TestAListThatIsNotRunIsNamed(t *testing.T) {
+	list := parse(t, "prd.json", `{"tasks":[{"title":"A"}],"bugs":[{"title":"B","status":"open"}]}`)
+	assert.Equal(t, []string{`prd.json:1: "bugs" reaches the prompt, but only "tasks" is run; move any tasks there`}, list.Warnings)
+}
+
 func TestPriorities(t *testing.T) {
 	list := parse(t, "prd.json", `[{"id":1,"priority":10},{"id":2,"priority":"2"},{"id":3,"priority":"P0-Critical"},
 		{"id":4,"priority":"Must have"},{"id":5,"priority":"medium"},{"id":6},{"id":7,"priority":"soonish"},{"id":8,"priority":-1.5}]`)
 	assert.Equal(t, []int{4, 3, 1, 2, 3, 5, 5, 0}, ranks(list))
-	require.Len(t, list.Warnings, 1)
-	assert.Contains(t, list.Warnings[0], `prd.json:2: the priority "soonish" of task 7`)
+	warnings := strings.Join(list.Warnings, "\n")
+	assert.Contains(t, warnings, `prd.json:2: the priority "soonish" of task 7`)
+	assert.Contains(t, warnings, `prd.json:1: task "1" has no title`)
 }
 
 func TestUnknownFieldsReachThePrompt(t *testing.T) {

@@ -60,6 +60,8 @@ func TestMarkdownFaults(t *testing.T) {
 		"```\n- [ ] A\n```":                           "found no tasks",
 		"- [ ] A\n-[ ] B":                             "plan.md:2: this line looks like a task",
 		"- [ ] A\n\n•\u00a0[ ] B":                     "plan.md:3: this line looks like a task",
+		"##\u00a0Task 1: A\n- [ ] a":                  `plan.md:1: Markdown reads this line as plain text, because it starts with "##\u00a0"`,
+		"- [ ] A\n\n\x1b[32m- [ ] B":                  "plan.md:3: Markdown reads this line as plain text",
 		"- [ ] A\n- [ ]":                              "plan.md:2: this checkbox has no text",
 		"- [x] A\n  - [ ] a":                          "plan.md:2: this checkbox is open, but its task \"A\" is marked as done",
 		"## Task 1: A ✅\n- [ ] a":                     "plan.md:2: this checkbox is open",

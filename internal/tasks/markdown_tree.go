@@ -129,9 +129,15 @@ func (r *markdownReader) setText(b *block, lines []span) {
 // strayBox matches a checkbox at the start of a line. Its group holds the bullet, if there is one.
 var strayBox = regexp.MustCompile(`(?m)^[\pZ\t>]*([-*+•–—]|\d+[.)])?[\pZ\t]*\[[\pZxX]?\](?:[^(\[:]|$)`)
 
+// spoiledLine matches a heading or item that pasted text has spoiled, with a no-break space or a colour code.
+var spoiledLine = regexp.MustCompile(`^(?:#{1,6}\pZ|\x1b\[[\d;]*m[-*+#])`)
+
 func (r *markdownReader) addLines(b *block, lines []span) {
 	b.lines = append(b.lines, lines...)
 	for _, line := range lines {
+		if start := spoiledLine.FindString(r.text[line.start:line.end]); start != "" && !strings.HasSuffix(start, " ") {
+			r.failf(line.start, "Markdown reads this line as plain text, because it starts with %+q; type that part again", start)
+		}
 		switch match := strayBox.FindStringSubmatch(r.text[line.start:line.end]); {
 		case match == nil:
 		case match[1] == "":

@@ -64,6 +64,9 @@ var (
 )
 
 func (r *jsonReader) checkShape() {
+	if !gjson.Valid(r.text) {
+		r.failf(0, "the plan has comments or trailing commas; remove them, so that it is plain JSON")
+	}
 	if !r.root.IsObject() {
 		r.failf(r.root.Index, `the plan must be one object, with "project", "branchName", "description" and "tasks"`)
 		return

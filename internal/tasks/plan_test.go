@@ -49,7 +49,8 @@ func TestCheckPlanNamesEveryFault(t *testing.T) {
 
 func TestCheckPlanRefusesOtherShapes(t *testing.T) {
 	for text, want := range map[string]string{
-		"```json\n{}\n```":     "prd.json:1: not valid JSON",
+		"```json\n{}\n```":     "prd.json:1: not valid JSON: it is inside a Markdown code fence",
+		`{"tasks":[],}`:        "comments or trailing commas",
 		`[{"id":"a"}]`:         "must be one object",
 		`{"items":[{"id":1}]}`: `needs "tasks"`,
 		`{"tasks":[]}`:         "found no tasks",

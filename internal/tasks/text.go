@@ -5,10 +5,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
+// oneLine joins the words of a text with single spaces. NUL counts as a space, since no commit message can hold it.
 func oneLine(text string) string {
-	return strings.Join(strings.Fields(text), " ")
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == 0 || unicode.IsSpace(r) }), " ")
 }
 
 var bullet = regexp.MustCompile(`^\s*(?:[-*+•]\s+|\d+[.)]\s+)?(?:\[[ xX]\]\s+)?`)

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -19,6 +20,8 @@ import (
 const (
 	callTimeout = 5 * time.Minute
 	maxOutput   = 256 << 20
+	// closeBatch keeps a call well within callTimeout: each issue takes a transaction of its own.
+	closeBatch = 25
 )
 
 // Issue is one bead.
@@ -102,21 +105,25 @@ func (c *Client) Issues(ctx context.Context) ([]*Issue, error) {
 // Close closes the issues in order, even those that are assigned to someone or have gained a blocker. The bd program
 // reports success when it closed only some of them, so the caller must read them again.
 func (c *Client) Close(ctx context.Context, reason string, ids []string) error {
-	_, err := c.run(ctx, "close", append([]string{"--force", "--reason=" + reason, "--"}, ids...)...)
-	return err
+	for batch := range slices.Chunk(ids, closeBatch) {
+		if _, err := c.run(ctx, "close", append([]string{"--force", "--reason=" + reason, "--"}, batch...)...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Stamp returns a text that changes with every write to an embedded database, without starting bd. It is empty where
 // the database is on a server.
 func (c *Client) Stamp() string {
 	databases, _ := os.ReadDir(filepath.Join(c.home, "embeddeddolt"))
-	stamp := ""
+	var stamp []byte
 	for _, database := range databases {
 		// The manifest names the hash of the database's content. File times are no use: reading changes them.
 		manifest, _ := os.ReadFile(filepath.Join(c.home, "embeddeddolt", database.Name(), ".dolt", "noms", "manifest"))
-		stamp += string(manifest)
+		stamp = append(stamp, manifest...)
 	}
-	return stamp
+	return string(stamp)
 }
 
 func (c *Client) run(ctx context.Context, command string, args ...string) (io.Reader, error) {
