@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	cacheName = "registries.json"
 	// The fingerprint cannot know every file that a client reads, so an answer
 	// also expires: soon, if a client failed.
 	cacheLife        = 24 * time.Hour
@@ -23,7 +22,6 @@ const (
 )
 
 type cacheEntry struct {
-	Key     string    `json:"key"`
 	Expires time.Time `json:"expires"`
 	Set     Set       `json:"set"`
 }
@@ -61,8 +59,8 @@ func readCache(dir, key string) (Set, bool) {
 	if dir == "" {
 		return Set{}, false
 	}
-	err := readSettings([]string{filepath.Join(dir, cacheName)}, func(data []byte) error { return json.Unmarshal(data, &entry) })
-	return entry.Set, err == nil && entry.Key == key && time.Now().Before(entry.Expires)
+	err := readSettings([]string{filepath.Join(dir, key+".json")}, func(data []byte) error { return json.Unmarshal(data, &entry) })
+	return entry.Set, err == nil && time.Now().Before(entry.Expires)
 }
 
 // writeCache may fail quietly: that only makes the next start slower.
@@ -71,8 +69,20 @@ func writeCache(dir, key string, set Set) {
 	if len(set.Warnings) > 0 {
 		life = cacheLifeWarning
 	}
-	data, err := json.Marshal(cacheEntry{Key: key, Expires: time.Now().Add(life), Set: set})
+	data, err := json.Marshal(cacheEntry{Expires: time.Now().Add(life), Set: set})
 	if err == nil && dir != "" && os.MkdirAll(dir, 0o700) == nil {
-		_ = renameio.WriteFile(filepath.Join(dir, cacheName), data, 0o600)
+		_ = renameio.WriteFile(filepath.Join(dir, key+".json"), data, 0o600)
+		pruneCache(dir)
+	}
+}
+
+// pruneCache removes expired answers. There is one for each environment, as
+// projects on one machine often differ in theirs.
+func pruneCache(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > cacheLife {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
 	}
 }

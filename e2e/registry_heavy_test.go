@@ -1,0 +1,94 @@
+//go:build heavy
+
+package e2e
+
+import (
+	"archive/zip"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"ralph/internal/ralphtest"
+)
+
+// runAsUser runs a package manager in the checkout, as its user would have before ralph came.
+func runAsUser(t *testing.T, p *ralphtest.Project, program string, args ...string) {
+	ralphtest.Need(t, program)
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Dir, cmd.Env = p.Dir, p.Env
+	output, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+}
+
+func TestHeavyPnpmWorkspaceNeedsNoConfiguration(t *testing.T) {
+	t.Parallel()
+	p := ralphtest.New(t)
+	registry := useLocalNpm(t, p)
+	p.Write(".gitignore", "node_modules\n")
+	p.Write("package.json", `{"private": true}`)
+	p.Write("pnpm-workspace.yaml", "packages: [lib, app]\n")
+	p.Write("lib/package.json", `{"name": "lib", "version": "1.0.0", "dependencies": {"first": "1.0.0"}}`)
+	p.Write("lib/index.js", `module.exports = require("first")`)
+	p.Write("app/package.json", `{"name": "app", "scripts": {"test": "node load.js"}, "dependencies": {"lib": "workspace:*"}}`)
+	p.Write("app/load.js", `require("assert").equal(require("lib"), 1)`)
+	runAsUser(t, p, "pnpm", "install")
+	registry.asked()
+	requireWarmAfterSetup(t, p, registry)
+}
+
+// newPythonProject has a test that needs the package "first", which its user's index has.
+func newPythonProject(t *testing.T) (*ralphtest.Project, *localRegistry) {
+	registry := newLocalRegistry(t, func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasSuffix(r.URL.Path, ".whl") {
+			w.Header().Set("Content-Type", "text/html")
+			fmt.Fprint(w, `<!DOCTYPE html><a href="/first-1.0-py3-none-any.whl">first-1.0-py3-none-any.whl</a>`)
+			return
+		}
+		wheel := zip.NewWriter(w)
+		defer wheel.Close()
+		for _, file := range [][2]string{
+			{"first.py", "value = 1\n"},
+			{"first-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: first\nVersion: 1.0\n"},
+			{"first-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"},
+			{"first-1.0.dist-info/RECORD", ""},
+		} {
+			if entry, err := wheel.Create(file[0]); assert.NoError(t, err) {
+				fmt.Fprint(entry, file[1])
+			}
+		}
+	})
+	p := ralphtest.New(t)
+	p.Setenv("PIP_INDEX_URL", registry.URL+"/simple")
+	p.Setenv("UV_DEFAULT_INDEX", registry.URL+"/simple")
+	// A version manager finds its Pythons from the real home.
+	if home, err := os.UserHomeDir(); err == nil {
+		p.Setenv("PYENV_ROOT", filepath.Join(home, ".pyenv"))
+	}
+	p.Write("test_first.py", "import first, unittest\nclass Test(unittest.TestCase):\n    def test(self): self.assertEqual(first.value, 1)\n")
+	return p, registry
+}
+
+func TestHeavyPipProjectNeedsNoConfiguration(t *testing.T) {
+	t.Parallel()
+	p, registry := newPythonProject(t)
+	p.Write("requirements.txt", "first==1.0\n")
+	requireWarmAfterSetup(t, p, registry)
+}
+
+func TestHeavyUvProjectWithItsVenvActiveNeedsNoConfiguration(t *testing.T) {
+	t.Parallel()
+	p, registry := newPythonProject(t)
+	p.Write("pyproject.toml", "[project]\nname = 'app'\nversion = '1'\nrequires-python = '>=3.8'\ndependencies = ['first']\n")
+	runAsUser(t, p, "uv", "sync", "--no-python-downloads")
+	registry.asked()
+	p.Setenv("VIRTUAL_ENV", filepath.Join(p.Dir, ".venv"))
+	p.Setenv("PATH", filepath.Join(p.Dir, ".venv", "bin")+":"+os.Getenv("PATH"))
+	requireWarmAfterSetup(t, p, registry)
+}
