@@ -102,4 +102,5 @@ func TestImageWithoutGitIsNamedAsTheCause(t *testing.T) {
 	p := newProject(t, writesOwnFile, "a")
 	result := p.Run(1, "run", "--image", sandboxtest.TinyImage(t))
 	assert.Contains(t, result.Stderr, "the image has no git")
+	assert.NotContains(t, result.Stdout, "Retry")
 }

@@ -62,14 +62,15 @@ func TestSyntaxInATitleStaysText(t *testing.T) {
 func TestSpecCannotPullInPrivateFiles(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, keepsItsPrompt)
-	p.Write(".gitignore", ".env\n")
+	p.Write(".gitignore", ".env\nkey.txt\n")
+	p.Write("key.txt", "private line")
 	p.Write(".env", "private line")
 	p.Write("../outside.md", "private line")
-	p.Write("allowed.md", "public line")
+	p.Write("allowed.txt", "public line")
 	for link, target := range map[string]string{"to-env.md": ".env", "to-outside.md": "../outside.md", "up": "..", "to-config.md": ".git/config"} {
 		require.NoError(t, os.Symlink(target, filepath.Join(p.Dir, link)))
 	}
-	specs := []string{"allowed.md", ".env", "../outside.md", p.Base + "/outside.md", "to-env.md", "to-outside.md", "up/outside.md", "to-config.md"}
+	specs := []string{"allowed.txt", ".env", "key.txt", "../outside.md", p.Base + "/outside.md", "to-env.md", "to-outside.md", "up/outside.md", "to-config.md"}
 	var list []string
 	for i, spec := range specs {
 		list = append(list, `{"id": "`+string(rune('a'+i))+`", "title": "T", "spec": "`+spec+`", "passes": false}`)
@@ -84,20 +85,28 @@ func TestSpecCannotPullInPrivateFiles(t *testing.T) {
 
 func TestLinkedInstructionsCannotPullInPrivateFiles(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"CLAUDE.md", "PROMPT.md", "progress.txt", ".ralph/prompts/implement.md"} {
-		t.Run(name, func(t *testing.T) {
+	for _, c := range []struct{ link, target string }{
+		{"CLAUDE.md", "../outside/implement.md"},
+		{"AGENTS.md", "key.txt"},
+		{"PROMPT.md", ".env"},
+		{"progress.txt", "../outside/implement.md"},
+		{".ralph/prompts", "../../outside"},
+		{".ralph/prompts/implement.md", "../../../outside/implement.md"},
+		{".ralph/prompts/implement.md", "../../.env"},
+	} {
+		t.Run(c.link, func(t *testing.T) {
 			t.Parallel()
 			p := newProject(t, keepsItsPrompt, "a")
-			p.Write("../outside/implement.md", "private line")
-			link, target := filepath.Join(p.Dir, name), p.Base+"/outside"
-			if filepath.Ext(name) != "" {
-				target += "/implement.md"
+			p.Write(".gitignore", ".env\nkey.txt\n")
+			for _, private := range []string{"../outside/implement.md", ".env", "key.txt"} {
+				p.Write(private, "private line")
 			}
+			link := filepath.Join(p.Dir, c.link)
 			require.NoError(t, os.MkdirAll(filepath.Dir(link), 0o755))
-			require.NoError(t, os.Symlink(target, link))
+			require.NoError(t, os.Symlink(c.target, link))
 			p.Commit()
 			result := p.Run(1, "run")
-			assert.Contains(t, result.Stderr, name)
+			assert.Contains(t, result.Stderr, c.link)
 			assert.NotContains(t, result.String(), "private line")
 		})
 	}

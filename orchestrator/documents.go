@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -124,6 +125,10 @@ func (p *Plan) fromCheckout(file string, limit int64) (string, error) {
 	}
 	if !slices.Contains(documentTypes, strings.ToLower(filepath.Ext(target))) {
 		return "", fmt.Errorf("%s is not a document (%s), so only a committed copy is shown to agents", file, strings.Join(documentTypes, ", "))
+	}
+	// People keep keys in plain text files too, and have git ignore those.
+	if strings.EqualFold(filepath.Ext(target), ".txt") && filepath.Base(target) != "progress.txt" && p.Checkout.Ignores(context.Background(), target) {
+		return "", fmt.Errorf("%s is a text file that git ignores, so it may be private: commit it, or give it the ending .md", file)
 	}
 	root := p.Checkout.Root
 	if list := p.Source.Path(); list != "" && p.File.Path == "" && !strings.HasPrefix(file, root+"/") && !strings.HasPrefix(list, root+"/") {

@@ -39,7 +39,7 @@ func Load(userDir, root string) (*Set, error) {
 		dir := place.dir
 		paths, _ := fs.Glob(builtin, "*.md")
 		for _, name := range paths {
-			text, err := textfile.ReadInside(place.bound, filepath.Join(dir, name), maxTemplate)
+			text, err := readTemplate(place.bound, filepath.Join(dir, name))
 			if errors.Is(err, fs.ErrNotExist) {
 				continue
 			} else if err == nil {
@@ -57,6 +57,14 @@ func Load(userDir, root string) (*Set, error) {
 		}
 	}
 	return set, nil
+}
+
+// readTemplate follows a link only to Markdown inside bound, so that it cannot name .env or .git/config.
+func readTemplate(bound, path string) (string, error) {
+	if target, err := filepath.EvalSymlinks(path); err == nil && filepath.Ext(target) != ".md" {
+		return "", errors.New("it is a link to a file that is not Markdown: copy the text there")
+	}
+	return textfile.ReadInside(bound, path, maxTemplate)
 }
 
 // Render fills in a prompt's template.

@@ -121,6 +121,12 @@ func (c *Checkout) Locate(ctx context.Context, path string) (File, error) {
 	}, err
 }
 
+// Ignores reports whether git ignores the file at an absolute path.
+func (c *Checkout) Ignores(ctx context.Context, path string) bool {
+	_, err := c.git.with("GIT_LITERAL_PATHSPECS=0").run(ctx, "check-ignore", "--quiet", path)
+	return err == nil
+}
+
 // DefaultBranches guesses the names of the branch that work is merged into.
 func (c *Checkout) DefaultBranches(ctx context.Context) []string {
 	names := []string{"main", "master"}
