@@ -6,7 +6,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -81,8 +80,7 @@ func TestClaudeCodeWorksThroughARealPlan(t *testing.T) {
 					return scripted.Say("Done.\n---RALPH_STATUS---\nSTATUS: COMPLETE\n---END_RALPH_STATUS---")
 				}
 				// The tool's result shows what the container knows, and goes into the next request.
-				id := regexp.MustCompile(`US-\d+`).FindString(regexp.MustCompile(`Your task: .*`).FindString(turn.Prompt))
-				return scripted.Bash(fmt.Sprintf(`echo done > %s.txt; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2>/dev/null | tr '\0' '\n' | sort -u | cut -c-200`, id))
+				return scripted.Bash(`echo done > "$RALPH_TASK_ID.txt"; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2>/dev/null | tr '\0' '\n' | sort -u | cut -c-200`)
 			})
 			run := p.Command("run", "--engine", engine).Begin()
 			var result ralphtest.Result

@@ -27,7 +27,7 @@ func withModel(args []string) error {
 
 // answer gives the shell commands that do a task. It claims success every time, also for the one with a bug.
 func answer(turn scripted.Turn) scripted.Reply {
-	assigned := func(id string) bool { return strings.Contains(turn.Prompt, "Your task: "+id) }
+	assigned := func(id string) bool { return strings.Contains(turn.Prompt, "task: "+id) }
 	const text = "The cat saw the dog, the end"
 	switch {
 	case assigned("T-1"):

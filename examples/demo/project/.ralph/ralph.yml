@@ -2,5 +2,3 @@
 agent:
   backend: command
   command: [standin, agent]
-  prices:
-    scripted: {input: 0, output: 0}

@@ -1,0 +1,27 @@
+package e2e
+
+import (
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"ralph/internal/ralphtest"
+	"ralph/sandbox/sandboxtest"
+)
+
+func TestDemoShowsAGateRefusingAFirstAttempt(t *testing.T) {
+	t.Parallel()
+	// Without an engine the demo would install one.
+	sandboxtest.Require(t, "auto")
+	ralphtest.Need(t, "make")
+	scratch := t.TempDir()
+	demo := exec.Command(filepath.Join(ralphtest.Source(), "examples", "demo", "run"), ralphtest.Binary(t))
+	demo.Env = append(demo.Environ(), "TMPDIR="+scratch)
+	output, err := demo.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	assert.Regexp(t, `(?s)model is scripted.*Gate make test failed.*Complete! 4 iterations, 3 tasks completed`, string(output))
+	assert.Empty(t, filesBelow(t, scratch))
+}
