@@ -143,3 +143,9 @@ func TestPromptIsOneTaskThatFollowsItsFile(t *testing.T) {
 	_, err = source.Load(t.Context())
 	assert.ErrorContains(t, err, "is empty")
 }
+
+func TestBeadsNeedsBd(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	_, err := tasks.Open(t.Context(), tasks.Request{Root: t.TempDir(), Beads: true})
+	assert.ErrorContains(t, err, "bd is not on PATH")
+}

@@ -1,3 +1,5 @@
+//go:build heavy
+
 package tasks_test
 
 import (
@@ -119,7 +121,7 @@ func ready(list *tasks.List) []tasks.Task {
 }
 
 // The cases share one database, because making one takes seconds.
-func TestBeads(t *testing.T) {
+func TestHeavyBeads(t *testing.T) {
 	k := newTracker(t)
 	t.Run("finds the epic", k.findsTheEpic)
 	t.Run("reads tasks", k.readsTasks)
@@ -245,12 +247,6 @@ func (k tracker) leavesTheRepositoryAlone(t *testing.T) {
 
 	k.run(t, "", "bd", "close", "t-q.2")
 	assert.NotEqual(t, before, state(), "by itself, bd does change the repository")
-}
-
-func TestBeadsNeedsBd(t *testing.T) {
-	t.Setenv("PATH", t.TempDir())
-	_, err := tasks.Open(t.Context(), tasks.Request{Root: t.TempDir(), Beads: true})
-	assert.ErrorContains(t, err, "bd is not on PATH")
 }
 
 // BenchmarkBeads works through an epic of 150 tasks one at a time, as a run does.
