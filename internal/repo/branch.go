@@ -4,8 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
+	"syscall"
+	"time"
 )
 
 // The trailers of a landed commit.
@@ -185,9 +189,25 @@ func (s *Store) export(ctx context.Context, commit Hash, have ...Hash) error {
 		err := s.git.stream(ctx, strings.NewReader(revisions), write, "pack-objects", "-q", "--revs", "--window=0", "--stdout")
 		packed <- errors.Join(err, write.Close())
 	}()
+	began := time.Now()
 	err = s.checkout.git.stream(ctx, read, nil, "unpack-objects", "-q")
+	if err != nil && strings.Contains(strings.ToLower(err.Error()), syscall.ENOSPC.Error()) {
+		s.checkout.removeHalfWritten(began)
+	}
 	if err := errors.Join(err, read.Close(), <-packed, s.exportLFS()); err != nil {
 		return fmt.Errorf("copying commits into %s: %w", s.checkout.Root, err)
 	}
 	return nil
+}
+
+// removeHalfWritten removes the temporary objects that git has left on a full disk since then.
+func (c *Checkout) removeHalfWritten(since time.Time) {
+	names, _ := fs.Glob(os.DirFS(c.GitDir), "objects/??/tmp_obj_*")
+	for _, name := range names {
+		path := filepath.Join(c.GitDir, name)
+		// File times come from a coarser clock.
+		if info, err := os.Lstat(path); err == nil && info.ModTime().After(since.Add(-time.Second)) {
+			_ = os.Remove(path) // Otherwise `git gc` does.
+		}
+	}
 }
