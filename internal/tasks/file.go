@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"sync"
 	"time"
 
@@ -106,6 +108,7 @@ func replaceIfSame(path string, old, data []byte) (replaced bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	removeAbandoned(target)
 	pending, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)), renameio.WithExistingPermissions())
 	if err != nil {
 		return false, err
@@ -121,4 +124,17 @@ func replaceIfSame(path string, old, data []byte) (replaced bool, err error) {
 		return false, err
 	}
 	return true, pending.CloseAtomicallyReplace()
+}
+
+// removeAbandoned removes the temporary copies of a file that a run left when it died. Only the run that holds the
+// checkout's lock makes them. renameio names each with a dot, the file's name and a random 63-bit number.
+func removeAbandoned(path string) {
+	dir := filepath.Dir(path)
+	abandoned := regexp.MustCompile(`^\.` + regexp.QuoteMeta(strings.ToValidUTF8(filepath.Base(path), "?")) + `\d{15,19}$`)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if abandoned.MatchString(entry.Name()) {
+			_ = os.Remove(filepath.Join(dir, entry.Name())) // It only takes up room.
+		}
+	}
 }
