@@ -81,7 +81,7 @@ func (b *Box) greet(ctx context.Context) (err error) {
 	if b.client, err = guest.Connect(b.container, b.serve); err != nil {
 		return err
 	}
-	hello := guest.Hello{Ports: []uint16{gateway.Port}, Rules: b.pool.rules(needs{})}
+	hello := guest.Hello{Ports: []uint16{gateway.Port}, Rules: b.pool.expectedRules()}
 	for _, port := range slices.Concat(b.pool.Forward, b.pool.RegistryPorts) {
 		if !slices.Contains(hello.Ports, uint16(port)) {
 			hello.Ports = append(hello.Ports, uint16(port))

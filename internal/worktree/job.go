@@ -133,11 +133,14 @@ func (b *Box) supervise(ctx context.Context, job Job, command guest.Command, ses
 }
 
 func logRequest(log io.Writer, r gateway.Request) {
-	verdict := "allowed"
+	verdict, failure := "allowed", ""
+	if r.Error != "" {
+		failure = ": " + r.Error
+	}
 	if !r.Allowed {
 		verdict = "refused"
 	}
-	fmt.Fprintf(log, "%s %s %s:%d sent %d received %d\n", time.Now().Format(time.TimeOnly), verdict, r.Host, r.Port, r.Sent, r.Received)
+	fmt.Fprintf(log, "%s %s %s:%d sent %d received %d%s\n", time.Now().Format(time.TimeOnly), verdict, r.Host, r.Port, r.Sent, r.Received, failure)
 }
 
 // maxRefusals is how many different refusals of one job become events. The network log has the rest.

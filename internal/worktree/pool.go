@@ -67,6 +67,7 @@ type Pool struct {
 	mu         sync.Mutex
 	worktrees  map[string]*Worktree
 	known      map[repo.Hash]needs
+	latest     needs
 	unconfined bool
 	errs       []error
 }
@@ -163,10 +164,20 @@ func (p *Pool) rules(n needs) guest.Rules {
 	rules := guest.Rules{Path: project.SearchPath(guest.Workspace, guest.Cache, path)}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.latest = n
 	if !p.unconfined {
 		rules.Commands = p.Policy.Commands(union(p.Programs, p.base.programs, n.programs))
 	}
 	return rules
+}
+
+// expectedRules are those of the latest job. A waiting container builds its jail
+// from them, so that the next job, which mostly has the same, need not wait for that.
+func (p *Pool) expectedRules() guest.Rules {
+	p.mu.Lock()
+	latest := p.latest
+	p.mu.Unlock()
+	return p.rules(latest)
 }
 
 // noteUnconfined deals with a kernel that cannot enforce the command list.

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	askTimeout = 10 * time.Second
+	askTimeout = time.Minute
 	// maxSettingsBytes bounds a client's answer and a settings file.
 	maxSettingsBytes = 1 << 20
 )
