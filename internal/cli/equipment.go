@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"ralph/policy"
 	"ralph/sandbox"
 	"ralph/sandbox/engines"
+	"ralph/sandbox/guest"
 )
 
 // equipment is what sandboxes need from this machine. Gathering it finds every
@@ -43,28 +45,49 @@ func (s *site) equip(ctx context.Context, cfg *config.Config, withAgent bool, sa
 	if err := e.openGateway(); err != nil {
 		return nil, err
 	}
+	// The engine decides which image the agent must be in, but a missing agent or key is reported first.
+	var engineErr error
+	e.engine, engineErr = openEngine(ctx, cfg.Sandbox.Engine, s.shared)
+	if engineErr == nil && cfg.Sandbox.Image == sandbox.HostImage && e.engine.Info().Name == "docker" && !e.engine.Info().ServesHost {
+		cfg.Sandbox.Image = imageToBuild
+	}
 	if withAgent {
-		if err := e.chooseAgents(); err != nil {
-			return nil, err
-		}
+		err = e.chooseAgents()
 	}
-	if e.engine, err = openEngine(ctx, cfg.Sandbox.Engine, s.shared); err != nil {
-		return nil, err
+	if engineErr != nil {
+		return nil, cmp.Or(err, engineErr)
 	}
-	e.registries = background(func() registries.Set {
-		return registries.Discover(ctx, s.environOutside(), filepath.Join(s.shared.CacheDir, "registries"))
-	})
-	if err = e.checkLimits(); err == nil {
-		e.image, err = e.engine.Prepare(ctx, sandbox.ImageRequest{
-			Name:     cfg.Sandbox.Image,
-			Hidden:   []string{s.checkout.Root, s.checkout.GitDir, s.shared.StateDir, s.shared.CacheDir},
-			Progress: func(message string) { say(journal.Event{Kind: journal.Notice, Message: message}) },
+	if err = cmp.Or(err, e.checkLimits()); err == nil {
+		e.registries = background(func() registries.Set {
+			return registries.Discover(ctx, s.environOutside(), filepath.Join(s.shared.CacheDir, "registries"))
 		})
+		err = e.prepareImage(ctx, func(message string) { say(journal.Event{Kind: journal.Notice, Message: message}) })
 	}
 	if err != nil {
 		return nil, errors.Join(err, e.engine.Close())
 	}
 	return e, nil
+}
+
+// imageToBuild stands for the agent image until that is built, where Docker cannot show the host's programs.
+const imageToBuild = "Dockerfile.agent"
+
+func (e *equipment) prepareImage(ctx context.Context, progress func(string)) (err error) {
+	request := sandbox.ImageRequest{Name: e.config.Sandbox.Image, Progress: progress, Hidden: []string{
+		e.checkout.Root, e.checkout.GitDir, e.shared.StateDir, e.shared.CacheDir,
+		// The host's folders of these names would be in the way of the sandbox's own.
+		guest.Workspace, guest.Cache, filepath.Dir(guest.BinDir),
+	}}
+	if request.Name == imageToBuild {
+		request.Name, err = engines.BuildImage(ctx, engines.BuildOptions{Project: e.checkout.Root, Starting: func() {
+			progress("This Docker cannot run the host's programs, so ralph builds its agent image. That takes a few minutes, once")
+		}})
+		if err != nil {
+			return fmt.Errorf("%w. `ralph image build` shows the whole log", err)
+		}
+	}
+	e.image, err = e.engine.Prepare(ctx, request)
+	return err
 }
 
 func openEngine(ctx context.Context, name string, dirs engines.Options) (sandbox.Engine, error) {
@@ -110,7 +133,7 @@ func (e *equipment) unenforced() (names []string) {
 
 func (e *equipment) checkLimits() error {
 	if names := e.unenforced(); len(names) > 0 && e.policy.MustLimit {
-		return fmt.Errorf("the %s safety level needs limits that %s cannot enforce here (%s): use an engine with control of cgroups, such as Docker or runc as root, or --safety-level moderate",
+		return fmt.Errorf("the %s safety level needs limits that %s cannot enforce here (%s): use Docker or runc as root, set Delegate=cpu memory pids for systemd's user@.service, or pass --safety-level moderate",
 			e.policy.Level, e.engine.Info().Name, strings.Join(names, ", "))
 	}
 	return nil

@@ -20,6 +20,8 @@ type BuildOptions struct {
 	Rebuild bool
 	// Output receives the builder's log. It may be nil.
 	Output io.Writer
+	// Starting is called if there is something to build. It may be nil.
+	Starting func()
 }
 
 // BuildImage builds the agent image for a project, which needs Docker or
@@ -37,6 +39,9 @@ func BuildImage(ctx context.Context, opts BuildOptions) (string, error) {
 	defer daemon.Close()
 	id, err := daemon.ImageID(ctx, recipe.Name())
 	if err == nil && (id == "" || opts.Rebuild) {
+		if opts.Starting != nil {
+			opts.Starting()
+		}
 		err = daemon.Build(ctx, recipe, cmp.Or(opts.Output, io.Discard))
 	}
 	if err != nil {

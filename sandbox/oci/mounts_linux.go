@@ -22,7 +22,7 @@ func buildMounts(spec sandbox.Spec, info sandbox.Info, cgroups Cgroups) ([]specs
 		virtual("tmpfs", "/dev/shm", "nosuid", "nodev", "noexec", "mode=1777", "size=64m"),
 		virtual("sysfs", "/sys", "nosuid", "nodev", "noexec", "ro"),
 	}
-	if cgroups.Enforces.Memory {
+	if cgroups.Enforces != (sandbox.Enforced{}) {
 		mounts = append(mounts, virtual("cgroup", cgroupRoot, "nosuid", "nodev", "noexec", "ro"))
 	}
 	for _, mount := range wanted {
