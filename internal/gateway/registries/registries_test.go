@@ -41,6 +41,8 @@ func (u user) discover() Set {
 	return Discover(u.t.Context(), u.environ, filepath.Join(u.home, "cache"))
 }
 
+func (u user) cacheFile() string { return "cache/" + machine{u.environ}.fingerprint() + ".json" }
+
 func TestPublicRegistriesWithoutClients(t *testing.T) {
 	set := newUser(t).discover()
 	assert.Equal(t, []string{
@@ -86,7 +88,7 @@ func TestMirrorsReplacePublicRegistriesAndLoseTheirCredentials(t *testing.T) {
 
 	returned, err := json.Marshal(set)
 	require.NoError(t, err)
-	cached, err := os.ReadFile(filepath.Join(u.home, "cache", cacheName))
+	cached, err := os.ReadFile(filepath.Join(u.home, u.cacheFile()))
 	require.NoError(t, err)
 	assert.NotContains(t, string(returned)+string(cached), "hunter2")
 }
@@ -127,7 +129,7 @@ func TestClientsAreAskedAgainOnlyAfterAChange(t *testing.T) {
 	assert.Equal(t, 2, asked())
 	u.environ = append(u.environ, "npm_config_fund=true")
 	assert.Equal(t, 3, asked())
-	u.write("cache/"+cacheName, "{broken")
+	u.write(u.cacheFile(), "{broken")
 	assert.Equal(t, 4, asked())
 }
 
