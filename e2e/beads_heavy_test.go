@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/ralphtest"
+	"ralph/sandbox/sandboxtest"
 )
 
 func runBd(p *ralphtest.Project, program, input string, args ...string) string {
@@ -46,12 +47,14 @@ func nestedBeads(parent string, widths ...int) (lines string, leaves []string) {
 
 func TestHeavyBeadsEpicRunsToTheEndAcrossACrash(t *testing.T) {
 	t.Parallel()
+	sandboxtest.Require(t, "runc")
 	ralphtest.Need(t, "bd")
 	bd, err := exec.LookPath("bd")
 	require.NoError(t, err)
 	p := newProject(t, writesOwnFile+"[ $RALPH_TASK_ID != t-e.3.1.1 ] || "+callsTheTest)
 	p.Setenv("HOME", p.Base)
 	p.Setenv("BD_DISABLE_METRICS", "1")
+	p.Config("gates: []")
 	p.Git("rm", "-q", "prd.json")
 	p.Commit()
 	runBd(p, bd, "", "init", "--quiet", "--prefix", "t")
@@ -64,7 +67,7 @@ func TestHeavyBeadsEpicRunsToTheEndAcrossACrash(t *testing.T) {
 	// The first call that would close a bead kills ralph instead.
 	p.Write("../bin/bd", fmt.Sprintf("#!/bin/sh\ncase \" $* \" in *' close '*) mkdir %q 2>/dev/null && kill -9 $PPID && exit ;; esac\nexec %q \"$@\"\n", p.Base+"/crashed", bd))
 	p.Setenv("PATH", p.Base+"/bin:"+os.Getenv("PATH"))
-	args := []string{"run", "--max-iterations=200", "--calls=200"}
+	args := []string{"run", "--engine=runc", "--max-iterations=200", "--calls=200"}
 	assert.Contains(t, p.Run(-1, args...).Stdout, "[ralph] Starting automation for epic t-e\n")
 	assert.NotContains(t, runBd(p, bd, "", "list", "--status=closed", "--json"), leaves[0])
 
