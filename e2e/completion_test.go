@@ -49,7 +49,7 @@ a) rm -r .ralph ;;
 b) echo 'gates: []' > .ralph/ralph.yml; touch bad ;;
 esac`, "a", "b")
 	result := p.Run(3, "run")
-	assert.Contains(t, result.Stdout, "Dropped the agent's edits to .ralph and prd.json")
+	assert.Contains(t, result.Stdout, "Dropped the agent's edits to .ralph, prd.json")
 	assert.Equal(t, []string{"a"}, p.Landed())
 	assert.Equal(t, "a.txt\nprd.json", p.Git("diff", "--name-only", "main", ralphtest.Branch))
 	assert.Contains(t, p.Show("prd.json"), `"Task b", "dependsOn": [], "passes": false`)
