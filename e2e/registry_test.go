@@ -71,7 +71,8 @@ func useLocalNpm(t *testing.T, p *ralphtest.Project) *localRegistry {
 	return registry
 }
 
-// requireWarmAfterSetup lands a task with the detected setup and gates, and then two more with no request to the registry.
+// requireWarmAfterSetup lands a task with the detected setup and gates, and a second with no request to
+// the registry. The third ends the list, whose final verification installs anew.
 func requireWarmAfterSetup(t *testing.T, p *ralphtest.Project, registry *localRegistry) {
 	p.Agent(writesOwnFile)
 	p.Tasks("a", "b", "c")
@@ -79,8 +80,9 @@ func requireWarmAfterSetup(t *testing.T, p *ralphtest.Project, registry *localRe
 	before := p.Git("status", "--porcelain", "--ignored")
 	p.Run(2, "run", "--max-iterations", "1")
 	require.NotEmpty(t, registry.asked())
-	result := p.Run(0, "run")
+	result := p.Run(2, "run", "--max-iterations", "1")
 	assert.Empty(t, registry.asked(), result)
+	p.Run(0, "run")
 	assert.Contains(t, p.Task("c").Evidence, "gates")
 	assert.Equal(t, before, p.Git("status", "--porcelain", "--ignored"))
 	assert.ElementsMatch(t, append(strings.Fields(p.Git("ls-files")), "a.txt", "b.txt", "c.txt"), p.Files())
@@ -94,7 +96,7 @@ func newNpmProject(t *testing.T) (*ralphtest.Project, *localRegistry) {
 	return p, useLocalNpm(t, p)
 }
 
-func TestSetupAsksTheRegistryOnlyOnce(t *testing.T) {
+func TestTheSecondIterationAsksNoRegistry(t *testing.T) {
 	t.Parallel()
 	p, registry := newNpmProject(t)
 	requireWarmAfterSetup(t, p, registry)
