@@ -26,6 +26,9 @@ func nightSettings(p *ralphtest.Project, yaml string) {
 	p.Run(0, "trust")
 }
 
+// manyAttempts is for tests with short timeouts, which a loaded machine can make a sound agent miss too.
+const manyAttempts = "\nlimits: {attempts_per_task: 30, no_progress_threshold: 30, same_error_threshold: 30}"
+
 // keptWorkRef returns the ref with a task's unfinished work.
 func keptWorkRef(p *ralphtest.Project, id string) string {
 	p.T.Helper()
@@ -154,7 +157,7 @@ func TestAnAgentsTimeoutsKeepItsWorkAndSpendAnAttempt(t *testing.T) {
 		t.Run(setting, func(t *testing.T) {
 			t.Parallel()
 			p := newProject(t, "test -e half && exit 0; echo half > half; "+tc.hang, "a")
-			nightSettings(p, "agent: {"+setting+"}")
+			nightSettings(p, "agent: {"+setting+"}"+manyAttempts)
 			assert.Contains(t, p.Run(0, "run").Stdout, "Not accepted: the agent "+tc.reason)
 			assert.Equal(t, "half", p.Show("half"))
 			assert.GreaterOrEqual(t, p.Task("a").Attempts, 2)

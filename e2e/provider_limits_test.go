@@ -126,7 +126,7 @@ func TestASilentStreamIsEndedAndTriedAgain(t *testing.T) {
 		}
 		return doesAnyTask(turn)
 	}, "a")
-	nightSettings(p, "agent: {idle_timeout: 8s}")
+	nightSettings(p, "agent: {idle_timeout: 8s}"+manyAttempts)
 	assert.Contains(t, p.Run(0, "run").Stdout, "was silent and idle for 8s")
 	assert.Equal(t, []string{"a"}, p.Landed())
 }

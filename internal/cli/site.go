@@ -85,7 +85,7 @@ func (s *site) running() (pid int, found bool) {
 }
 
 func anotherRun(pid int) error {
-	return fmt.Errorf("Another ralph is running (PID %d): wait for it, or stop it with `ralph cancel`", pid) //nolint:staticcheck,revive // scripts match these words
+	return fmt.Errorf("Another ralph is running (PID %d): wait for it, or stop it with `ralph cancel`", pid) //nolint:staticcheck // scripts match these words
 }
 
 // lock makes this process the checkout's only run. With no branch it is for clearing up, which a full disk must not prevent.
