@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"ralph/internal/plugin"
+	"ralph/internal/ui"
+)
+
+// maxHookInput leaves room for the file that a tool has read, which its event repeats.
+const maxHookInput = 64 << 20
+
+// newPluginCommand is what the hooks of the Claude Code plugin run.
+func newPluginCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "__plugin",
+		Short:  "Answer the Claude Code hook event on stdin",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var in plugin.Input
+			if err := json.NewDecoder(io.LimitReader(os.Stdin, maxHookInput)).Decode(&in); err != nil {
+				return fmt.Errorf("reading Claude Code's hook event: %w", err)
+			}
+			out, err := answerHook(cmd.Context(), in)
+			if err != nil && in.Command != "" {
+				// This code keeps the command from the model, and shows the user why.
+				ui.SayError(os.Stderr, err.Error())
+				return exitCode(2)
+			} else if err == nil {
+				ui.WriteJSON(os.Stdout, out)
+			}
+			return err
+		},
+	}
+}
+
+func answerHook(ctx context.Context, in plugin.Input) (out plugin.Output, err error) {
+	// The conversation may have changed folder since it began.
+	if err := os.Chdir(cmp.Or(os.Getenv("CLAUDE_PROJECT_DIR"), ".")); err != nil {
+		return out, err
+	}
+	s, err := findSite(ctx)
+	if err != nil {
+		return out, err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return out, err
+	}
+	return plugin.Hooks{Ralph: self, Dir: s.dir, Runs: s.runs, Log: filepath.Join(s.stateDir, "plugin.log"), Hide: s.checkout.Hide}.Answer(ctx, in)
+}
