@@ -37,6 +37,14 @@ var inspections = []struct {
 	{&openAI, `{"web_search_options":{}}`, "web_search_options"},
 	{&openAI, `{"model":"gpt-5-search-api"}`, "model"},
 	{&openAI, `{"background":true}`, "background"},
+
+	{&gemini, `{"tools":[{"functionDeclarations":[{"name":"a","parametersJsonSchema":{"tools":{"fileData":1}}}]},{"function_declarations":[]}]}`, ""},
+	{&gemini, `{"contents":[{"parts":[{"functionCall":{"args":{"fileData":1}}},{"inlineData":{"data":"AA"}}]}]}`, ""},
+	{&gemini, `{"tools":[{"functionDeclarations":[],"googleSearch":{}}]}`, "tools.googlesearch"},
+	{&gemini, `{"tools":[{"mcp_servers":[{"name":"a"}]}]}`, "tools.mcp_servers"},
+	{&gemini, `{"generateContentRequest":{"tools":{"urlContext":{}}}}`, "generatecontentrequest.tools.urlcontext"},
+	{&gemini, `{"contents":[{"parts":[{"file_data":{"file_uri":"https://a.test"}}]}]}`, "contents.parts.file_data"},
+	{&gemini, `{"cachedContent":"cachedContents/1"}`, "cachedcontent"},
 }
 
 func TestInspect(t *testing.T) {
