@@ -16,7 +16,8 @@ func (codex) Name() string { return "Codex" }
 
 func (codex) Program() string { return "codex" }
 
-func (codex) Helpers() []string { return []string{"node"} }
+// Helpers names the program with which Codex finds out what system it is on.
+func (codex) Helpers() []string { return []string{"lsb_release"} }
 
 func (codex) Resumes() bool { return true }
 

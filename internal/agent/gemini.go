@@ -51,12 +51,15 @@ func (g gemini) Invocation(request Request) Invocation {
 	if request.Resume {
 		args = append(args, "--resume=latest")
 	}
-	settings := guest.Home + "/.gemini/settings.json"
 	return Invocation{
-		Args:  request.keeping(".gemini/tmp/workspace/chats", args),
-		Env:   []string{"GEMINI_CLI_NO_RELAUNCH=true"},
-		Files: []File{{settings, fmt.Sprintf(geminiSettings, excluded)}},
-		Stdin: asText(request.Prompt),
+		Args: request.keeping(".gemini/tmp/workspace/chats", args),
+		Env:  []string{"GEMINI_CLI_NO_RELAUNCH=true"},
+		Files: []File{
+			{guest.Home + "/.gemini/settings.json", fmt.Sprintf(geminiSettings, excluded)},
+			{guest.Home + "/.gemini/commands/ralph-task.toml", `prompt = "Your instructions follow."`},
+		},
+		// Only the arguments of a command stay as they are: in a plain prompt, "@path" pulls in that file.
+		Stdin: "/ralph-task\n" + request.Prompt,
 	}
 }
 

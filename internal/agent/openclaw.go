@@ -49,6 +49,7 @@ func (o openclaw) Invocation(request Request) Invocation {
 			// The run has its own limit on time.
 			"--message-file=-", "--json", "--timeout=0", "--code-mode=direct",
 		},
+		Env:   []string{"OPENCLAW_NO_RESPAWN=1", "NODE_DISABLE_COMPILE_CACHE=1"},
 		Files: []File{{config, fmt.Sprintf(openclawConfig, api, url, gateway.Placeholder, quoted(o.model))}},
 		Stdin: asText(request.Prompt),
 	}

@@ -17,7 +17,7 @@ func (opencode) Name() string { return "OpenCode" }
 
 func (opencode) Program() string { return "opencode" }
 
-func (opencode) Helpers() []string { return []string{"node"} }
+func (opencode) Helpers() []string { return []string{"rg"} }
 
 func (opencode) Resumes() bool { return true }
 
@@ -29,6 +29,9 @@ const opencodeConfig = `{
   "permission": {"*": "allow", "question": "deny", "webfetch": %[5]q, "websearch": "deny"},
   "provider": {%[1]q: {"npm": "@ai-sdk/%[1]s", "options": {"baseURL": %[2]q, "apiKey": %[3]q}, "models": {%[4]s: {}}}}
 }`
+
+// opencodeLock keeps OpenCode from fetching its kit for plugins, none of which run, at every start.
+const opencodeLock = `{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}`
 
 func (o opencode) Invocation(request Request) Invocation {
 	provider, url := "openai", o.provider.BaseURL()
@@ -46,6 +49,10 @@ func (o opencode) Invocation(request Request) Invocation {
 	}
 	// A title saves the request that would make one up.
 	args := []string{o.Program(), "run", "--format=json", "--pure", "--title=ralph", "--dir=" + guest.Workspace, "--model=" + provider + "/" + o.model}
+	database := ":memory:"
+	if request.Conversation != "" {
+		database = guest.Home + "/.conversation/opencode.db"
+	}
 	if request.Resume {
 		args = append(args, "--continue")
 	}
@@ -53,8 +60,13 @@ func (o opencode) Invocation(request Request) Invocation {
 		Args: request.keeping(".conversation", args),
 		Env: []string{
 			"OPENCODE_CONFIG_CONTENT=" + fmt.Sprintf(opencodeConfig, provider, url, gateway.Placeholder, quoted(o.model), fetch),
+			"OPENCODE_DB=" + database,
 			"OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
 			"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
+		},
+		Files: []File{
+			{guest.Home + "/.config/opencode/node_modules/.keep", ""},
+			{guest.Home + "/.config/opencode/package-lock.json", opencodeLock},
 		},
 		Stdin: request.Prompt,
 	}

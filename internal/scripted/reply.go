@@ -16,6 +16,8 @@ type Reply struct {
 	hang    bool
 	// shell is a command for whichever shell tool is on offer.
 	shell string
+	// freeform says that input is plain text, and not JSON.
+	freeform bool
 }
 
 type failure struct {
@@ -40,13 +42,17 @@ func Bash(command string) Reply {
 // Shell runs a command with the shell tool of whichever agent asks.
 func Shell(command string) Reply { return Reply{shell: command} }
 
-// withShell turns a reply from Shell into a call of one of tools.
-func (r Reply) withShell(tools []string) Reply {
+// withShell turns a reply from Shell into a call of one of the turn's tools.
+func (r Reply) withShell(turn Turn) Reply {
 	if r.shell == "" {
 		return r
 	}
 	command := encode(r.shell)
-	for _, name := range tools {
+	if turn.codeMode {
+		r.tool, r.freeform, r.input = "exec", true, fmt.Appendf(nil, `text((await tools.exec_command({cmd: %s})).output)`, command)
+		return r
+	}
+	for _, name := range turn.Tools {
 		switch name {
 		case "Bash", "shell", "exec":
 			r.tool, r.input = name, fmt.Appendf(nil, `{"command":%s}`, command)
@@ -57,7 +63,7 @@ func (r Reply) withShell(tools []string) Reply {
 		}
 	}
 	if r.tool == "" {
-		return Say(fmt.Sprintf("The scripted model finds no shell among the tools %q.", tools))
+		return Say(fmt.Sprintf("The scripted model finds no shell among the tools %q.", turn.Tools))
 	}
 	return r
 }

@@ -60,11 +60,15 @@ func (r Reply) items(e exchange) (items []item) {
 	}
 	if r.tool != "" {
 		id, arguments := fmt.Sprintf(`"fc_scripted_%d"`, e.number), encode(string(r.input))
-		const shape = `{"type":"function_call","id":%s,"call_id":"call_scripted_%d","status":"completed","name":%s,"arguments":%s}`
+		kind, field := "function_call", "arguments"
+		if r.freeform {
+			kind, field = "custom_tool_call", "input"
+		}
+		head := fmt.Sprintf(`{"type":%q,"id":%s,"call_id":"call_scripted_%d","status":"completed","name":%s,%q:`, kind, id, e.number, encode(r.tool), field)
 		items = append(items, item{
-			fmt.Sprintf(shape, id, e.number, encode(r.tool), `""`),
-			fmt.Sprintf(`"type":"response.function_call_arguments.delta","item_id":%s,"delta":%s`, id, arguments),
-			fmt.Sprintf(shape, id, e.number, encode(r.tool), arguments),
+			head + `""}`,
+			fmt.Sprintf(`"type":"response.%s_%s.delta","item_id":%s,"delta":%s`, kind, field, id, arguments),
+			head + string(arguments) + "}",
 		})
 	}
 	return items

@@ -81,7 +81,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	e.model = turn.Model
-	p.write(w, r, s.script(turn).withShell(turn.Tools), e)
+	p.write(w, r, s.script(turn).withShell(turn), e)
 }
 
 func tokensIn(bytes int) int { return bytes/4 + 1 }

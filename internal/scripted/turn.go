@@ -20,10 +20,13 @@ type Turn struct {
 	// Tools names the tools on offer.
 	Tools []string
 	Model string
+	// codeMode says that the tool exec takes JavaScript, which calls the other tools, as in Codex.
+	codeMode bool
 }
 
 // namedTool is a tool on offer, or a group of them.
 type namedTool struct {
+	Type  string      `json:"type"`
 	Name  string      `json:"name"`
 	Tools []namedTool `json:"tools"`
 }
@@ -32,6 +35,7 @@ func (t *Turn) offer(tools ...namedTool) {
 	for _, tool := range tools {
 		if t.offer(tool.Tools...); tool.Tools == nil {
 			t.Tools = append(t.Tools, tool.Name)
+			t.codeMode = t.codeMode || tool.Name == "exec" && tool.Type == "custom"
 		}
 	}
 }
