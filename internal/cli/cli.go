@@ -93,6 +93,7 @@ func NewRoot(args []string) *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
+	root.AddCommand(newPluginCommand())
 	group("Do the work:", workCommands(args))
 	group("Watch and steer a run:", watchCommands())
 	group("Set up the sandbox:", setupCommands())
