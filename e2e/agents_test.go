@@ -109,7 +109,8 @@ func (a realAgent) landsAtStrict(t *testing.T) {
 	p.Write("private.txt", "the content of a file that was only mentioned")
 	p.Write("prd.json", `{"project": "test", "tasks": [{"id": "a", "title": "Greet @private.txt now", "passes": false}]}`)
 	p.Commit()
-	model := a.api.serve(p, doing(`echo hello > a.txt; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2>/dev/null | tr '\0' '\n' > seen.txt; `+
+	model := a.api.serve(p, doing(`echo hello > a.txt; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2>/dev/null | tr '\0' '\n' > /tmp/seen; `+
+		`grep '^[A-Z]*_API_KEY=' /tmp/seen > seen.txt; `+
 		`start=`+providerKeyStart+`; grep -rlsD skip "${start}`+providerKeyEnd+`" "$HOME" /tmp /etc /cache > found.txt; echo searched`))
 
 	result := p.Run(0, a.run(p, "--safety-level", "strict", "--json")...)
@@ -155,8 +156,8 @@ func (a realAgent) waitsForALimit(t *testing.T) {
 
 	p.Command(a.run(p)...).Begin().Await("Waiting for the provider's usage limit")
 
-	assert.Zero(t, p.Task("a").Attempts)
 	assert.Contains(t, p.Run(0, "cancel").Stdout, "Stopping")
+	assert.Zero(t, p.Task("a").Attempts)
 }
 
 func (a realAgent) isEndedWhenItHangs(t *testing.T) {
@@ -183,12 +184,48 @@ func (a realAgent) secondTaskHeardOfTheFirst(t *testing.T, mode string) bool {
 	return strings.Contains(string(requests[2].Body), "output of a")
 }
 
+// keepsItsConversation has the agent join as the fallback, so that it is first told to resume a conversation that it never had.
 func (a realAgent) keepsItsConversation(t *testing.T) {
-	assert.True(t, a.secondTaskHeardOfTheFirst(t, "hook"))
+	p := modelProject(t, "agent: {backend: builtin, model: first, fallback: {backend: "+a.backend+", model: second}}\n", "a", "b:a", "c:b")
+	a.install(p)
+	var heard atomic.Bool
+	script := func(turn scripted.Turn) scripted.Reply {
+		earlier := strings.Join(turn.ToolResults, "")
+		if turn.Model == "first" && !turn.AfterTool && earlier != "" {
+			return usageLimit(3600)
+		}
+		heard.Store(strings.Contains(earlier, "output of b") && strings.Contains(earlier, "output of c"))
+		return doing(`touch "$RALPH_TASK_ID.txt"; echo "output of $RALPH_TASK_ID"`)(turn)
+	}
+	openAIAPI.serve(p, script)
+	a.api.serve(p, script)
+
+	result := p.Run(0, "run", "--mode", "hook", "--safety-level", "strict")
+
+	assert.Equal(t, []string{"a", "b", "c"}, p.Landed())
+	assert.NotContains(t, result.Stdout, "Retry")
+	assert.True(t, heard.Load())
+}
+
+func TestHookModeResumesOneConversation(t *testing.T) {
+	assert.True(t, claudeAgent.secondTaskHeardOfTheFirst(t, "hook"))
 }
 
 func TestScriptModeStartsEachConversationAfresh(t *testing.T) {
 	assert.False(t, claudeAgent.secondTaskHeardOfTheFirst(t, "script"))
+}
+
+func TestAutoModeSaysWhatItChose(t *testing.T) {
+	p := modelProject(t, "", "a")
+	says := func(args ...string) string {
+		return p.Run(0, append([]string{"run", "--dry-run", "--mode", "auto"}, args...)...).Stdout
+	}
+	assert.Contains(t, says(), "Mode: hook, as 1 open tasks")
+	assert.Contains(t, says("--overnight"), "Mode: script, as --overnight")
+	assert.Contains(t, says("--parallel", "2"), "Mode: script, as parallel workers")
+	assert.Contains(t, says("--backend", "openclaw"), "Mode: script, as this agent cannot resume")
+	p.Tasks(strings.Fields("a b c d e f g h i j")...)
+	assert.Contains(t, says(), "Mode: script, as 10 open tasks")
 }
 
 func TestWorkGoesOnOnceAUsageLimitHasReset(t *testing.T) {

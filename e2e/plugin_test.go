@@ -96,10 +96,14 @@ func (c claudeProcess) succeeds(t *testing.T) string {
 	return result.String()
 }
 
-func TestThePluginFollowsARunToItsEnd(t *testing.T) {
-	if !withOnlyLoopback(t) {
-		return
+func TestThePlugin(t *testing.T) {
+	if withOnlyLoopback(t) {
+		t.Run("follows a run to its end", pluginFollowsARun)
+		t.Run("cancels a run", pluginCancelsARun)
 	}
+}
+
+func pluginFollowsARun(t *testing.T) {
 	// There is more news than Claude Code takes blocks in a row.
 	tasks := strings.Fields("a b c d e f g h i j k")
 	var u pluginUser
@@ -136,10 +140,7 @@ func TestThePluginFollowsARunToItsEnd(t *testing.T) {
 	}
 }
 
-func TestThePluginCancelsARun(t *testing.T) {
-	if !withOnlyLoopback(t) {
-		return
-	}
+func pluginCancelsARun(t *testing.T) {
 	u, _ := newPluginUser(t, scripted.Steps(scripted.Say("Noted.")), "a")
 
 	refused := u.claude("--print", "/ralph \"$(touch one) `touch two`; !`touch three`\"").End()
