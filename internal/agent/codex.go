@@ -23,7 +23,7 @@ func (codex) Resumes() bool { return true }
 
 func (codex) Reads() string { return "AGENTS.md" }
 
-func (codex) Needs() gateway.Needs { return gateway.Needs{Provider: gateway.OpenAI} }
+func (codex) Needs() gateway.Needs { return gateway.Needs{Provider: gateway.OpenAI, Stubborn: true} }
 
 // codexConfig names the gateway as a provider, since Codex ignores OPENAI_BASE_URL.
 const codexConfig = `model_provider = "ralph"

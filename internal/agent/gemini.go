@@ -27,7 +27,7 @@ func (gemini) Resumes() bool { return true }
 
 func (gemini) Reads() string { return "GEMINI.md" }
 
-func (gemini) Needs() gateway.Needs { return gateway.Needs{Provider: gateway.Gemini} }
+func (gemini) Needs() gateway.Needs { return gateway.Needs{Provider: gateway.Gemini, Stubborn: true} }
 
 const geminiSettings = `{
   "security": {"auth": {"selectedType": "gemini-api-key"}},

@@ -34,7 +34,7 @@ type route struct {
 	model    string
 }
 
-func (r route) Needs() gateway.Needs { return gateway.Needs{Provider: r.provider} }
+func (r route) Needs() gateway.Needs { return gateway.Needs{Provider: r.provider, Stubborn: true} }
 
 // chooseRoute is for an agent that knows all providers. The model's name
 // decides. Failing that, the first provider that is set up does, well or badly,

@@ -30,6 +30,8 @@ const (
 	// maxAgentWait is the longest limit that an agent may sit out by itself.
 	// For longer ones it is told to give up, and the run does the waiting.
 	maxAgentWait = 10 * time.Second
+	// maxAgentTries is how many failures in a row a stubborn agent gets to see.
+	maxAgentTries = 3
 )
 
 var (
@@ -114,8 +116,11 @@ func (c *call) passError(w http.ResponseWriter, reply *http.Response) {
 	body := c.session.gateway.Redact(string(raw))
 	fault := c.upstream.fault(readFailure(reply.StatusCode, reply.Header, gjson.Get(body, "error"), time.Now()))
 	c.conclude(fault)
+	if c.dissuade(w, fault) {
+		return
+	}
 	c.passHeaders(w, reply)
-	if fault != nil && (fault.Kind == FaultKey || time.Until(fault.ResetAt) > maxAgentWait) {
+	if fault != nil && fault.lasts() {
 		forbidRetry(w.Header())
 	}
 	w.WriteHeader(reply.StatusCode)
@@ -157,9 +162,29 @@ func (c *call) newMeter(streamed bool) *meter {
 
 // conclude records the provider's latest word.
 func (c *call) conclude(fault *Fault) {
-	if !c.endpoint.free {
-		c.session.fault.Store(fault)
+	if c.endpoint.free {
+		return
 	}
+	c.session.fault.Store(fault)
+	if fault == nil {
+		c.session.faults.Store(0)
+	} else {
+		c.session.faults.Add(1)
+	}
+}
+
+// lasts reports whether an agent should leave f to the run.
+func (f *Fault) lasts() bool { return f.Kind == FaultKey || time.Until(f.ResetAt) > maxAgentWait }
+
+// dissuade answers a stubborn agent that has tried enough, and reports whether
+// it did. No agent retries this status, unless the provider's words come with it.
+func (c *call) dissuade(w http.ResponseWriter, fault *Fault) bool {
+	enough := fault != nil && (fault.lasts() || c.session.faults.Load() >= maxAgentTries)
+	if !enough || !c.session.access.Model.Stubborn {
+		return false
+	}
+	writeAPIError(w, http.StatusPaymentRequired, "billing_error", "ralph: the provider cannot serve this now, and the run deals with that")
+	return true
 }
 
 func (c *call) outage(what string) *Fault {
@@ -169,7 +194,9 @@ func (c *call) outage(what string) *Fault {
 func (c *call) badGateway(w http.ResponseWriter, what string) {
 	fault := c.outage(what)
 	c.conclude(fault)
-	writeAPIError(w, http.StatusBadGateway, "api_error", "ralph: "+fault.Message)
+	if !c.dissuade(w, fault) {
+		writeAPIError(w, http.StatusBadGateway, "api_error", "ralph: "+fault.Message)
+	}
 }
 
 var errClientGone = errors.New("the sandbox closed the connection")

@@ -101,3 +101,18 @@ func TestAnUnreachableProviderIsAPassingFault(t *testing.T) {
 	assert.Contains(t, report.Fault.Message, "no route")
 	assert.Zero(t, report.Usage)
 }
+
+func TestAStubbornAgentIsMadeToGiveUp(t *testing.T) {
+	for retryAfter, want := range map[string][]int{"3600": {402}, "1": {429, 429, 402}} {
+		g := modelGateway(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Retry-After", retryAfter)
+			w.WriteHeader(http.StatusTooManyRequests)
+		}), Options{})
+		stubborn, other := openSandbox(t, g, Access{Model: &Needs{Stubborn: true}}), openSandbox(t, g, Access{Model: &Needs{}})
+		for _, status := range want {
+			assert.Equal(t, status, stubborn.post(chatPath, hello).status)
+			assert.Equal(t, http.StatusTooManyRequests, other.post(chatPath, hello).status)
+		}
+		assert.Equal(t, FaultLimit, stubborn.Close().Fault.Kind)
+	}
+}

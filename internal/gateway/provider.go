@@ -36,6 +36,9 @@ type Needs struct {
 	Subscription bool
 	// Keyless permits a server that the environment names without a key, such as a local one.
 	Keyless bool
+	// Stubborn says that the agent retries for as long as it takes, even when told
+	// not to. The gateway then ends its tries, so that the run can wait or fall back.
+	Stubborn bool
 }
 
 // ErrNoKey says that a provider is not set up at all, as opposed to wrongly.

@@ -79,6 +79,8 @@ type Session struct {
 	active atomic.Int64 // nanoseconds from opened to the last byte
 	spent  ledger
 	fault  atomic.Pointer[Fault]
+	// faults counts the provider's failures in a row.
+	faults atomic.Int32
 
 	mu       sync.Mutex // orders new connections and handlers against Close
 	conns    map[*sandboxConn]struct{}
