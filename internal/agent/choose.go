@@ -3,6 +3,7 @@ package agent
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"ralph/internal/gateway"
@@ -42,6 +43,27 @@ func Choose(installed func(program string) bool, usable func(gateway.Needs) erro
 	}
 	return "", "", fmt.Errorf("no agent can run here. Give one of these what it lacks, or set agent.command with --backend command:\n%s", strings.Join(lacks, "\n"))
 }
+
+// Serving narrows usable, for Choose, to the provider that a model's name points
+// to. So work that is meant for a local model goes to no other whose key is set.
+func Serving(model string, usable func(gateway.Needs) error) func(gateway.Needs) error {
+	if model == "" || claudeAlias.MatchString(model) {
+		return usable
+	}
+	meant := chooseRoute(Settings{Model: model, Usable: func(needs gateway.Needs) error {
+		needs.Keyless = needs.Provider == gateway.OpenAI
+		return usable(needs)
+	}}).provider
+	return func(needs gateway.Needs) error {
+		if needs.Provider != meant {
+			return fmt.Errorf("%w that fits: the model %s is taken to be one for %s", gateway.ErrNoKey, model, meant)
+		}
+		return usable(needs)
+	}
+}
+
+// claudeAlias matches Claude Code's own short names for models.
+var claudeAlias = regexp.MustCompile(`^(sonnet|opus|haiku|fable|default)`)
 
 func fitness(b Backend) string {
 	if b.Program() == "" {

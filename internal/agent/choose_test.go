@@ -53,6 +53,15 @@ func TestChoose(t *testing.T) {
 	}
 }
 
+func TestAModelsNameSteersTheChoice(t *testing.T) {
+	usable := usableWith(t, "ANTHROPIC_API_KEY OPENAI_BASE_URL GEMINI_API_KEY")
+	for model, want := range map[string]string{"": "claude", "sonnet": "claude", "claude-opus-5": "claude", "qwen:9b": "builtin", "gemini-2.5-pro": "gemini"} {
+		name, _, err := Choose(func(string) bool { return true }, Serving(model, usable))
+		require.NoError(t, err)
+		assert.Equal(t, want, name, model)
+	}
+}
+
 func TestChooseRoute(t *testing.T) {
 	const both = "ANTHROPIC_API_KEY OPENAI_API_KEY"
 	for _, tc := range []struct {

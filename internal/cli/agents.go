@@ -29,7 +29,7 @@ func (e *equipment) chooseAgents() (err error) {
 	settings := e.config.Agent
 	usual := config.Role{Backend: settings.Backend, Model: settings.Model, Command: settings.Command}
 	if usual.Backend == "" {
-		if usual.Backend, e.chosen, err = agent.Choose(e.installed, e.usable); err != nil {
+		if usual.Backend, e.chosen, err = agent.Choose(e.installed, agent.Serving(usual.Model, e.usable)); err != nil {
 			return err
 		}
 	}
