@@ -43,15 +43,15 @@ func scriptModelFor(p *ralphtest.Project, variable string, script func(scripted.
 // argumentsBelow returns the command lines of a process and its descendants.
 func argumentsBelow(pid string) string {
 	arguments, _ := os.ReadFile("/proc/" + pid + "/cmdline") // Processes come and go.
-	all := string(arguments)
+	all := []string{string(arguments)}
 	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
 	for _, list := range lists {
 		children, _ := os.ReadFile(list)
 		for child := range strings.FieldsSeq(string(children)) {
-			all += "\n" + argumentsBelow(child)
+			all = append(all, argumentsBelow(child))
 		}
 	}
-	return all
+	return strings.Join(all, "\n")
 }
 
 func TestClaudeCodeWorksThroughARealPlan(t *testing.T) {

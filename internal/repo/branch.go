@@ -174,10 +174,10 @@ func (s *Store) settlePending(ctx context.Context, branch string, tip, held Hash
 
 // export copies commit into the user's repository, less the history of the commits that it has.
 func (s *Store) export(ctx context.Context, commit Hash, have ...Hash) error {
-	revisions := commit.String() + "\n"
+	revisions := []string{commit.String()}
 	for _, hash := range have {
 		if _, err := s.Commit(hash); err == nil {
-			revisions += "^" + hash.String() + "\n"
+			revisions = append(revisions, "^"+hash.String())
 		}
 	}
 	read, write, err := os.Pipe()
@@ -186,7 +186,7 @@ func (s *Store) export(ctx context.Context, commit Hash, have ...Hash) error {
 	}
 	packed := make(chan error)
 	go func() {
-		err := s.git.stream(ctx, strings.NewReader(revisions), write, "pack-objects", "-q", "--revs", "--window=0", "--stdout")
+		err := s.git.stream(ctx, strings.NewReader(strings.Join(revisions, "\n")+"\n"), write, "pack-objects", "-q", "--revs", "--window=0", "--stdout")
 		packed <- errors.Join(err, write.Close())
 	}()
 	began := time.Now()

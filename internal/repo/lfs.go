@@ -28,7 +28,7 @@ func (s *Store) madeLFS() string { return s.path("lfs-new") }
 // content was never downloaded.
 func (s *Store) ImportLFS(ctx context.Context, commit Commit) (used bool, missing []string, err error) {
 	if _, err := os.Stat(s.checkout.lfsDir()); err != nil {
-		return false, nil, nil //nolint:nilerr // git-lfs has never run here
+		return false, nil, nil // git-lfs has never run here.
 	}
 	// The store's git, as git-lfs would install its hooks in the user's repository.
 	attributes, err := s.git.with("GIT_LITERAL_PATHSPECS=0").run(ctx, "grep", "-l", "filter=lfs", commit.Hash.String(), "--", "*.gitattributes")

@@ -34,7 +34,8 @@ func (t treeFS) Open(name string) (fs.File, error) {
 		entry, err := t.store.Lookup(t.tree, target)
 		if err != nil {
 			return nil, err
-		} else if entry == (Entry{}) {
+		}
+		if entry == (Entry{}) {
 			break
 		} else if entry.Mode != filemode.Symlink {
 			return &treeFile{store: t.store, name: path.Base(name), entry: entry}, nil
