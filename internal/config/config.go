@@ -21,15 +21,17 @@ type Config struct {
 	Sandbox Sandbox `yaml:"sandbox"`
 	Safety  Safety  `yaml:"safety"`
 	// Setup and Gates are nil when absent, and empty when they were set to [].
-	Setup    []string          `yaml:"setup"`
-	Gates    []project.Gate    `yaml:"gates"`
-	Verify   Verify            `yaml:"verify"`
-	Services []project.Service `yaml:"services"`
-	Skills   []Skill           `yaml:"skills"`
-	UI       UI                `yaml:"ui"`
-	Limits   Limits            `yaml:"limits"`
-	Git      Git               `yaml:"git"`
-	Hooks    Hooks             `yaml:"hooks"`
+	Setup     []string          `yaml:"setup"`
+	Gates     []project.Gate    `yaml:"gates"`
+	Verify    Verify            `yaml:"verify"`
+	Services  []project.Service `yaml:"services"`
+	Skills    []Skill           `yaml:"skills"`
+	UI        UI                `yaml:"ui"`
+	Limits    Limits            `yaml:"limits"`
+	Git       Git               `yaml:"git"`
+	PR        PR                `yaml:"pr"`
+	Hooks     Hooks             `yaml:"hooks"`
+	Autopilot Autopilot         `yaml:"autopilot"`
 }
 
 // Agent chooses the coding agent.
@@ -97,7 +99,9 @@ type Limits struct {
 // Git describes the user's repository.
 type Git struct {
 	// BaseBranch is empty unless a file names it.
-	BaseBranch string `yaml:"base_branch"`
+	BaseBranch string `yaml:"base_branch" check:"branch"`
+	// Remote is a name, never an address.
+	Remote string `yaml:"remote"`
 }
 
 // Hooks are shell commands that run on the host.
@@ -121,6 +125,9 @@ func defaults(level policy.Level) Config {
 			NoProgressThreshold: 3,
 			SameErrorThreshold:  5,
 		},
+		Git:       Git{Remote: "origin"},
+		PR:        PR{TitleTemplate: "Ralph: {priority_item}"},
+		Autopilot: defaultAutopilot,
 	}
 }
 

@@ -101,7 +101,13 @@ func TestEveryKey(t *testing.T) {
 			MaxIterations: 10, AttemptsPerTask: 2, CallsPerHour: 20, BudgetUSD: 2.5, MaxDuration: 8 * time.Hour,
 			RetryDelay: 10 * time.Millisecond, NoProgressThreshold: 4, SameErrorThreshold: 6,
 		},
-		Git:   Git{BaseBranch: "develop"},
+		Git: Git{BaseBranch: "develop", Remote: "upstream"},
+		PR:  PR{Forge: "gitea", Draft: true, TitleTemplate: "{branch}: {priority_item}"},
+		Autopilot: Autopilot{
+			ReportsDir: "./daily", ReportPatterns: []string{"*.md"}, BranchPrefix: "auto/",
+			Analysis: Analysis{Provider: "openai", Model: "small"}, PRD: PRD{Mode: "interactive", OutputDir: "docs"},
+			Tasks: Tasks{Output: "plan.json", MinCount: 2, MaxCount: 3}, Memory: Memory{Progress: "auto.log", Archive: "old"},
+		},
 		Hooks: Hooks{SessionInit: "./hooks/start", Iteration: "./hooks/step", Stop: "./hooks/stop"},
 	}, u.load())
 

@@ -3,6 +3,7 @@ package config
 import (
 	"crypto/sha256"
 	"fmt"
+	"path/filepath"
 	"reflect"
 )
 
@@ -33,6 +34,8 @@ func loosens(trust string, own, value reflect.Value, userSet bool) bool {
 	switch trust {
 	case "other":
 		return brings(own, value)
+	case "outside":
+		return brings(own, value) && !filepath.IsLocal(value.String())
 	case "lower":
 		return number(value) < number(own)
 	case "higher":

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/docker/go-units"
 
 	"ralph/policy"
@@ -23,7 +24,9 @@ func (d *decoder) scalar(text string, k key) (err error) {
 	check := k.tag.Get("check")
 	switch target := k.value.Addr().Interface().(type) {
 	case *string:
-		*target, err = checkText(text, check)
+		if *target, err = checkText(text, check); err == nil {
+			err = checkChoice(*target, k)
+		}
 	case *bool:
 		*target, err = parseBool(text)
 	case **bool:
@@ -61,10 +64,22 @@ func checkText(text, check string) (string, error) {
 		}
 	case "env":
 		return text, checkVariable(text)
-	case "path":
+	case "branch":
+		if text != "" {
+			return text, checkRef(text, text)
+		}
+	case "prefix":
+		return text, checkRef(text, text+"x")
+	case "title":
+		return text, checkTitle(text)
+	case "pattern":
+		if !doublestar.ValidatePattern(text) || !filepath.IsLocal(text) {
+			return "", fmt.Errorf("%q is not a pattern for files in the folder: write one like *.md", text)
+		}
+	case "path", "folder":
 		clean := path.Clean(text)
-		if !filepath.IsLocal(clean) || clean == "." || strings.Contains(clean, "*") || slices.Contains(strings.Split(strings.ToLower(clean), "/"), ".git") {
-			return "", fmt.Errorf("%q is not a file or folder of the checkout: name one, such as .env.test, or use sandbox.mounts", text)
+		if !filepath.IsLocal(clean) || clean == "." && check == "path" || strings.Contains(clean, "*") || slices.Contains(strings.Split(strings.ToLower(clean), "/"), ".git") {
+			return "", fmt.Errorf("%q is not a file or folder of the checkout: name one from its root, such as .env.test. sandbox.mounts shows others to a sandbox", text)
 		}
 		return clean, nil
 	case "program":
@@ -116,13 +131,16 @@ func parseWhole(text, check string) (int64, error) {
 		}
 		return size, nil
 	}
-	limit := int64(largest)
-	if check == "port" {
+	least, limit := int64(1), int64(largest)
+	switch check {
+	case "port":
 		limit = 65535
+	case "zero":
+		least = 0
 	}
 	number, err := strconv.ParseInt(text, 10, 64)
-	if err != nil || number < 1 || number > limit {
-		return 0, fmt.Errorf("%q is not a whole number from 1 to %d", text, limit)
+	if err != nil || number < least || number > limit {
+		return 0, fmt.Errorf("%q is not a whole number from %d to %d", text, least, limit)
 	}
 	return number, nil
 }

@@ -40,6 +40,18 @@ limits:
   same_error_threshold: 6
 git:
   base_branch: develop
+  remote: upstream
+pr: {forge: gitea, draft: true, title_template: "{branch}: {priority_item}"}
+autopilot:
+  enabled: false
+  reports_dir: ./daily
+  report_patterns: ["*.md"]
+  branch_prefix: auto/
+  create_pr: false
+  analysis: {provider: openai, model: small, recent_days: 0}
+  prd: {mode: interactive, output_dir: ./docs, auto_commit: false}
+  tasks: {output: plan.json, min_count: 2, max_count: 3, auto_commit: false}
+  memory: {progress: auto.log, archive: ./old}
 hooks:
   session_init: ./hooks/start
   iteration: ./hooks/step
