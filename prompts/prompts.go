@@ -26,7 +26,7 @@ const maxTemplate = 1 << 20
 type Prompt interface{ file() string }
 
 // all has an empty value of each kind of Prompt.
-var all = []Prompt{Implement{}, Approach{}, Test{}, Review{}, Browser{}, Plan{}}
+var all = []Prompt{Implement{}, Approach{}, Test{}, Review{}, Browser{}, Plan{}, Analysis{}, Research{}, Questions{}, PRD{}, Tasks{}}
 
 // Set is the templates in force.
 type Set struct{ templates *template.Template }

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"time"
 
 	"github.com/docker/go-units"
 
 	"ralph/internal/config"
+	"ralph/internal/gateway"
 	"ralph/internal/journal"
 	"ralph/internal/machine"
 	"ralph/internal/repo"
@@ -28,10 +30,18 @@ type launch struct {
 	// equipment is nil if there is nothing to do, so that such a run needs no engine or key.
 	equipment *equipment
 	mode      string
+	// autopilot is set if that holds the lock, has spent from its own gateway, and watches the run.
+	autopilot *escort
+}
+
+// escort is what autopilot brings to a run.
+type escort struct {
+	gateway *gateway.Gateway
+	watch   func(journal.Event)
 }
 
 func (l *launch) run(ctx context.Context, memory journal.Memory) (summary journal.Summary, err error) {
-	if pid, found := l.running(); found {
+	if pid, found := l.running(); found && l.autopilot == nil {
 		return summary, anotherRun(pid)
 	}
 	uncommitted := background(func() []string { return l.leftOut(ctx, l.plan.File.Path) })
@@ -46,11 +56,13 @@ func (l *launch) run(ctx context.Context, memory journal.Memory) (summary journa
 	if l.equipment != nil {
 		defer l.equipment.engine.Close()
 	}
-	release, err := l.lock(l.plan.Branch.Name)
-	if err != nil {
-		return summary, err
+	if l.autopilot == nil {
+		release, err := l.lock(l.plan.Branch.Name)
+		if err != nil {
+			return summary, err
+		}
+		defer release()
 	}
-	defer release()
 
 	j, err := l.begin(ctx)
 	if err != nil {
@@ -92,6 +104,9 @@ func (l *launch) check(ctx context.Context, memory journal.Memory) (err error) {
 	if l.equipment, err = l.equip(ctx, l.config, true, l.console.Show); err != nil {
 		return err
 	}
+	if l.autopilot != nil {
+		l.equipment.gateway = l.autopilot.gateway
+	}
 	var why string
 	if l.mode, why = l.options.chooseMode(cmp.Or(l.equipment.roles["implement"], l.equipment.agent), l.plan, memory); why != "" {
 		l.plan.Notices = append(l.plan.Notices, why)
@@ -102,6 +117,9 @@ func (l *launch) check(ctx context.Context, memory journal.Memory) (err error) {
 // begin starts the journal, from what the branch and the last run say now that the lock is held.
 func (l *launch) begin(ctx context.Context) (j *journal.Journal, err error) {
 	name := l.plan.Branch.Name
+	if err := l.clearUpAfterCrash(ctx); err != nil {
+		l.plan.Notices = append(l.plan.Notices, "Not all that the last run left could be removed. `ralph clean` tries again: "+err.Error())
+	}
 	if _, err := l.store.Publish(ctx, name); err != nil {
 		return nil, err
 	}
@@ -117,17 +135,28 @@ func (l *launch) begin(ctx context.Context) (j *journal.Journal, err error) {
 	}
 	// A run with nothing to do does not hide the last one from `ralph status`, if that has nothing to add.
 	sameTasks := slices.EqualFunc(last.Tasks(), l.plan.Standing(memory), func(a, b journal.Task) bool { return a.Key == b.Key && a.State == b.State })
-	if l.equipment == nil && last.Summary != nil && sameTasks && !l.options.resetCircuit {
+	if l.equipment == nil && (last.State == journal.Complete || last.State == journal.Incomplete) && sameTasks && !l.options.resetCircuit {
 		j = journal.New()
 	} else if j, err = l.runs.Create(); err != nil {
 		return nil, err
 	}
+	// Hooks run with the user's keys, also in a run that has no equipment.
+	j.Redact = redactKeys()
 	j.Sinks = append(j.Sinks, l.console.Show, newHooks(ctx, l.config.Hooks, l.checkout.Root, j).run)
+	if l.autopilot != nil {
+		j.Sinks = append(j.Sinks, l.autopilot.watch)
+	}
 	j.Emit(journal.Event{Kind: journal.RunStarted, Run: l.describe(), Memory: &memory})
 	for _, text := range l.plan.Notices {
 		notice(j, "%s", text)
 	}
 	return j, nil
+}
+
+// redactKeys returns a function that takes the environment's credentials out of a text.
+func redactKeys() func(string) string {
+	keys, _ := gateway.New(gateway.Options{Secrets: config.Credentials(os.Getenv)}) // Only a price or a budget can be wrong.
+	return keys.Redact
 }
 
 func (l *launch) describe() *journal.Run {
@@ -173,9 +202,11 @@ func (l *launch) explain(j *journal.Journal, settings repo.Settings, uncommitted
 	if why := l.equipment.chosen; why != "" {
 		notice(j, "No agent is named, so ralph takes %s: %s", l.equipment.agentName, why)
 	}
-	if l.plan.Branch.Continued {
+	switch {
+	case l.autopilot != nil:
+	case l.plan.Branch.Continued:
 		notice(j, "Carrying on from %.10s", l.plan.Branch.Tip)
-	} else {
+	default:
 		noteLeftOut(j, uncommitted())
 	}
 	if settings.Author == repo.DefaultIdentity {

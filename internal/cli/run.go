@@ -17,6 +17,7 @@ import (
 	"ralph/internal/tasks"
 	"ralph/internal/ui"
 	"ralph/orchestrator"
+	"ralph/orchestrator/pullrequest"
 	"ralph/policy"
 )
 
@@ -33,6 +34,7 @@ type runOptions struct {
 	carryOn, overnight          bool
 	resetCircuit, noHooks       bool
 	review, allowFailing        bool
+	createPR                    bool
 	mode                        string
 	workers                     int
 	limits                      config.Limits
@@ -72,6 +74,7 @@ blocked, 130 interrupted, 143 terminated.`,
 	flags.BoolVar(&o.carryOn, "continue", false, "insist that there is a run to carry on")
 	flags.BoolVar(&o.overnight, "overnight", false, "run in script mode, at the moderate safety level or above")
 	choice(cmd, &o.mode, "mode", "a fresh conversation for each iteration (the default), one for all, or by the size of the run", []string{modeScript, modeHook, modeAuto})
+	flags.BoolVar(&o.createPR, "create-pr", false, "push the branch and open a pull request, as a draft if the run is unfinished")
 	o.registerLoop(cmd)
 	return cmd
 }
@@ -162,9 +165,23 @@ func (o *runOptions) run(ctx context.Context) error {
 		o.showPlan(cfg, plan, memory)
 		return nil
 	}
-	summary, err := (&launch{site: s, options: o, config: cfg, plan: plan, console: &ui.Console{Out: os.Stdout, Err: os.Stderr, JSON: o.json}}).run(ctx, memory)
+	console := &ui.Console{Out: os.Stdout, Err: os.Stderr, JSON: o.json}
+	var sender *pullrequest.Sender
+	if o.createPR {
+		if sender, err = s.senderFor(ctx, cfg, plan.Branch.Name, console); err != nil {
+			return err
+		}
+	}
+	summary, err := (&launch{site: s, options: o, config: cfg, plan: plan, console: console}).run(ctx, memory)
 	if err != nil {
 		return err
+	}
+	if o.createPR && ctx.Err() == nil {
+		if err := s.deliver(ctx, cfg, sender, plan.Branch.Name); errors.Is(err, pullrequest.ErrNothingToSend) {
+			warn(sender.Journal, "%s", err)
+		} else if err != nil {
+			return err
+		}
 	}
 	return exitCode(summary.State.ExitCode())
 }

@@ -1,0 +1,158 @@
+package autopilot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"github.com/hashicorp/go-retryablehttp"
+	openai "github.com/sashabaranov/go-openai"
+
+	"ralph/internal/config"
+)
+
+const (
+	// maxReplyTokens leaves room for a model that reasons first.
+	maxReplyTokens = 8192
+	requestTimeout = 5 * time.Minute
+)
+
+// provider is a model API that can analyze a report.
+type provider struct {
+	name string
+	// keys are the variables that may hold its key, and address the one for its base URL.
+	keys                 []string
+	address, defaultBase string
+	defaultModel         string
+	complete             func(ctx context.Context, m *Model, prompt string) (completion, error)
+}
+
+// providers are in the order in which they are detected.
+var providers = []provider{
+	{"gateway", []string{"VERCEL_OIDC_TOKEN", "AI_GATEWAY_API_KEY"}, "AI_GATEWAY_URL", "https://ai-gateway.vercel.sh/v1", "anthropic/claude-sonnet-5", completeOpenAI},
+	{"anthropic", []string{"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"}, "ANTHROPIC_BASE_URL", "https://api.anthropic.com", "claude-sonnet-5-6", completeAnthropic},
+	{"openai", []string{"OPENAI_API_KEY"}, "OPENAI_BASE_URL", "https://api.openai.com/v1", "gpt-6.2-sol", completeOpenAI},
+	{"openrouter", []string{"OPENROUTER_API_KEY"}, "OPENROUTER_BASE_URL", "https://openrouter.ai/api/v1", "anthropic/claude-sonnet-5", completeOpenAI},
+}
+
+// Model is a model that the host asks directly.
+type Model struct {
+	Name string
+
+	provider         provider
+	base             *url.URL
+	key, keyVariable string
+	client           *http.Client
+}
+
+// DetectModel finds the provider that settings name, or else the first that has a key. It returns nil if none has.
+func DetectModel(settings config.Analysis, retryDelay time.Duration, getenv func(string) string) (*Model, error) {
+	for _, p := range providers {
+		if settings.Provider != "" && settings.Provider != p.name {
+			continue
+		}
+		if i := slices.IndexFunc(p.keys, func(name string) bool { return strings.TrimSpace(getenv(name)) != "" }); i >= 0 {
+			// The error does not quote the address, which may hold a password.
+			base, err := url.Parse(strings.TrimRight(cmp.Or(strings.TrimSpace(getenv(p.address)), p.defaultBase), "/"))
+			if err != nil || base.Host == "" || base.User != nil || !strings.HasPrefix(base.Scheme, "http") {
+				return nil, fmt.Errorf("%s is not a plain http or https URL: set it like %s, or unset it", p.address, p.defaultBase)
+			}
+			return &Model{cmp.Or(settings.Model, p.defaultModel), p, base, strings.TrimSpace(getenv(p.keys[i])), p.keys[i], newClient(retryDelay)}, nil
+		}
+		// A subscription serves only through its own agent.
+		if settings.Provider != "" && (p.name != "anthropic" || getenv("CLAUDE_CODE_OAUTH_TOKEN") == "") {
+			return nil, fmt.Errorf("autopilot.analysis.provider is %s, which has no key: set %s", p.name, strings.Join(p.keys, " or "))
+		}
+	}
+	return nil, nil
+}
+
+// newClient tries again after a passing failure, and follows no redirect with the key.
+func newClient(delay time.Duration) *http.Client {
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	client := retryablehttp.NewClient()
+	client.Logger, client.ErrorHandler = nil, retryablehttp.PassthroughErrorHandler
+	client.RetryWaitMin, client.RetryMax = cmp.Or(delay, time.Millisecond), 6
+	client.HTTPClient.Timeout, client.HTTPClient.CheckRedirect = requestTimeout, stay
+	return &http.Client{Transport: &retryablehttp.RoundTripper{Client: client}, CheckRedirect: stay}
+}
+
+type completion struct {
+	text                      string
+	inputTokens, outputTokens int64
+	// status is that of a refusal.
+	status int
+}
+
+// errTooLong marks a report that the model cannot take in.
+var errTooLong = errors.New("the report is too long for the model")
+
+func (m *Model) complete(ctx context.Context, prompt string) (completion, error) {
+	reply, err := m.provider.complete(ctx, m, prompt)
+	if err == nil || ctx.Err() != nil {
+		return reply, context.Cause(ctx)
+	}
+	text, remedy := strings.ReplaceAll(err.Error(), m.key, "[redacted]"), "Try again later"
+	switch {
+	case reply.status == http.StatusUnauthorized, reply.status == http.StatusForbidden:
+		remedy = "Check the key in " + m.keyVariable
+	case reply.status == http.StatusRequestEntityTooLarge, strings.Contains(text, "too long"), strings.Contains(text, "context length"), strings.Contains(text, "context window"):
+		return reply, fmt.Errorf("%w %s: split it", errTooLong, m.Name)
+	case reply.status == http.StatusBadRequest, reply.status == http.StatusNotFound:
+		remedy = "Check autopilot.analysis.model and " + m.provider.address
+	}
+	return reply, fmt.Errorf("the analysis by %s at %s failed: %.600s. %s", m.Name, m.base.Host, text, remedy)
+}
+
+func completeAnthropic(ctx context.Context, m *Model, prompt string) (reply completion, err error) {
+	credential := option.WithAPIKey(m.key)
+	if m.keyVariable == "ANTHROPIC_AUTH_TOKEN" {
+		credential = option.WithAuthToken(m.key)
+	}
+	messages := anthropic.NewMessageService(credential, option.WithBaseURL(m.base.String()), option.WithHTTPClient(m.client), option.WithMaxRetries(0))
+	message, err := messages.New(ctx, anthropic.MessageNewParams{
+		Model: m.Name, MaxTokens: maxReplyTokens,
+		Messages: []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(prompt))},
+	})
+	if refusal, ok := errors.AsType[*anthropic.Error](err); ok {
+		reply.status = refusal.StatusCode
+	}
+	if err != nil {
+		return reply, err
+	}
+	for _, block := range message.Content {
+		reply.text += block.Text
+	}
+	reply.inputTokens, reply.outputTokens = message.Usage.InputTokens, message.Usage.OutputTokens
+	return reply, nil
+}
+
+func completeOpenAI(ctx context.Context, m *Model, prompt string) (reply completion, err error) {
+	settings := openai.DefaultConfig(m.key)
+	settings.BaseURL, settings.HTTPClient = m.base.String(), m.client
+	request := openai.ChatCompletionRequest{Model: m.Name, Messages: []openai.ChatCompletionMessage{{Role: openai.ChatMessageRoleUser, Content: prompt}}}
+	if m.provider.name == "openai" {
+		request.MaxCompletionTokens = maxReplyTokens
+	} else {
+		request.MaxTokens = maxReplyTokens //nolint:staticcheck // the routers document only this name
+	}
+	answer, err := openai.NewClientWithConfig(settings).CreateChatCompletion(ctx, request)
+	if refusal, ok := errors.AsType[*openai.APIError](err); ok {
+		reply.status = refusal.HTTPStatusCode
+	} else if refusal, ok := errors.AsType[*openai.RequestError](err); ok {
+		reply.status = refusal.HTTPStatusCode
+	}
+	if len(answer.Choices) > 0 {
+		reply.text = answer.Choices[0].Message.Content
+	}
+	reply.inputTokens, reply.outputTokens = int64(answer.Usage.PromptTokens), int64(answer.Usage.CompletionTokens)
+	return reply, err
+}

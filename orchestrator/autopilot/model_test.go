@@ -1,0 +1,77 @@
+package autopilot
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"ralph/internal/config"
+	"ralph/internal/scripted"
+)
+
+// withKeys is an environment in which those variables hold keys, and every provider is at address.
+func withKeys(address string, keys ...string) func(string) string {
+	return func(name string) string {
+		if strings.HasSuffix(name, "_URL") {
+			return address
+		} else if slices.Contains(keys, name) {
+			return "dummy-" + name
+		}
+		return ""
+	}
+}
+
+func TestProvidersAreDetectedInOrderAndGivenNoTools(t *testing.T) {
+	keys := []string{"VERCEL_OIDC_TOKEN", "AI_GATEWAY_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY"}
+	for i, want := range []string{"gateway", "gateway", "anthropic", "anthropic", "openai", "openrouter"} {
+		var calls atomic.Int32
+		model := scripted.New(func(scripted.Turn) scripted.Reply {
+			if calls.Add(1) == 1 {
+				return scripted.Fail(http.StatusServiceUnavailable, "overloaded_error", "busy", nil)
+			}
+			return scripted.Say("hello").Costing(10, 5)
+		})
+		server := httptest.NewServer(model)
+		t.Cleanup(server.Close)
+		m, err := DetectModel(config.Analysis{}, 0, withKeys(server.URL+"/v1", keys[i:]...))
+		require.NoError(t, err)
+		assert.Equal(t, want, m.provider.name)
+		reply, err := m.complete(t.Context(), "hi")
+		require.NoError(t, err)
+		assert.Equal(t, completion{text: "hello", inputTokens: 10, outputTokens: 5}, reply)
+		assert.Contains(t, fmt.Sprint(model.Requests()[1].Header), "dummy-"+keys[i])
+		assert.NotContains(t, string(model.Requests()[1].Body), "tools")
+	}
+}
+
+func TestNamedProvider(t *testing.T) {
+	m, err := DetectModel(config.Analysis{Provider: "openai", Model: "small"}, 0, withKeys("", "ANTHROPIC_API_KEY", "OPENAI_API_KEY"))
+	require.NoError(t, err)
+	assert.Equal(t, "small at api.openai.com", m.Name+" at "+m.base.Host)
+	_, err = DetectModel(config.Analysis{Provider: "openrouter"}, 0, withKeys("", "ANTHROPIC_API_KEY"))
+	assert.ErrorContains(t, err, "set OPENROUTER_API_KEY")
+	m, err = DetectModel(config.Analysis{Provider: "anthropic"}, 0, withKeys("", "CLAUDE_CODE_OAUTH_TOKEN"))
+	require.NoError(t, err)
+	assert.Nil(t, m, "a subscription is for the agent alone")
+}
+
+func TestProviderFailuresNameTheRemedy(t *testing.T) {
+	for _, key := range []string{"ANTHROPIC_API_KEY", "OPENAI_API_KEY"} {
+		for status, want := range map[int]string{401: "Check the key in " + key, 404: "autopilot.analysis.model", 413: "too long", 500: "Try again"} {
+			server := httptest.NewServer(scripted.New(scripted.Steps(scripted.Fail(status, "error", "no, dummy-"+key, nil))))
+			t.Cleanup(server.Close)
+			m, err := DetectModel(config.Analysis{}, 0, withKeys(server.URL+"/v1", key))
+			require.NoError(t, err)
+			_, err = m.complete(t.Context(), "hi")
+			require.ErrorContains(t, err, want)
+			assert.NotContains(t, err.Error(), "dummy-")
+		}
+	}
+}

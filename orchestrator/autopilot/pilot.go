@@ -1,0 +1,242 @@
+// Package autopilot takes a report to a pull request: it chooses the report,
+// has a model choose its first item, and has agents plan and build that.
+//
+// A stranger may have written the report. So it, and all that a model derives
+// from it, is only ever text: it names no path, command, ref or address that the host uses as given.
+package autopilot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"ralph/internal/config"
+	"ralph/internal/forge"
+	"ralph/internal/gateway"
+	"ralph/internal/journal"
+	"ralph/internal/repo"
+	"ralph/internal/ui"
+	"ralph/orchestrator"
+	"ralph/orchestrator/pullrequest"
+	"ralph/prompts"
+)
+
+// Sight is what an agent is shown.
+type Sight int
+
+const (
+	// Repository is the base commit.
+	Repository Sight = iota
+	// Blind is nothing of the user's.
+	Blind
+	// Web is the provider's search, and therefore nothing of the user's.
+	Web
+)
+
+// Workshop runs agents in sandboxes, on the checkout's Head.
+type Workshop interface {
+	// Equip finds every missing prerequisite, those of sandboxes too if asked. It starts nothing.
+	Equip(ctx context.Context, sandboxes bool) error
+	// Consult puts a question in a worktree of its choosing. It is safe for concurrent use.
+	Consult(ctx context.Context, sight Sight, q orchestrator.Question) (string, error)
+	// Execute runs a plan as `ralph run` does, and passes its events to watch.
+	Execute(ctx context.Context, plan *orchestrator.Plan, watch func(journal.Event)) (journal.Summary, error)
+}
+
+// Pilot deals with one report. Fill in the exported fields, hold the checkout's lock, and call Fly once.
+type Pilot struct {
+	Config *config.Config
+	// Checkout has its Head moved to the commit that the run starts from. Its files stay as they are.
+	Checkout *repo.Checkout
+	Store    *repo.Store
+	Shelf    *Shelf
+	Author   repo.Identity
+	// Journal is for the phases before and after execution.
+	Journal  *journal.Journal
+	Gateway  *gateway.Gateway
+	Prompts  *prompts.Set
+	Workshop Workshop
+	// Model is nil if the agent is to read the report.
+	Model *Model
+	// Ask puts a question to the user.
+	Ask func(ctx context.Context, question string) (string, error)
+
+	// Base names the base branch. Remote is nil if there is none, Forge if it is not known, and Sender if no pull request is wanted.
+	Base   string
+	Remote *repo.Remote
+	Forge  *forge.Forge
+	Sender *pullrequest.Sender
+
+	// Reports is the absolute path of the reports' folder.
+	Reports                      string
+	DryRun, Resume, WithResearch bool
+
+	// base is the base branch's commit, and pulled lists the branches that have had a pull request.
+	base   repo.Hash
+	pulled []string
+}
+
+// flight is one run in progress.
+type flight struct {
+	*Pilot
+	*Record
+	past     []*Record
+	analysis Analysis
+	// attempted is set once a task is done, failed or blocked.
+	attempted bool
+
+	// mu guards the Record against researchers and workers.
+	mu      sync.Mutex
+	warnLog sync.Once
+}
+
+// Fly carries on a run that was cut short, or else starts one. It returns how that ended.
+// The error is nil if the reason has been shown.
+func (p *Pilot) Fly(ctx context.Context) (journal.RunState, error) {
+	past, err := p.Shelf.records(func(name string, why error) { p.emit(journal.Warning, "Passing over %s: %s", name, why) })
+	if err == nil {
+		err = p.fetchBase(ctx)
+	}
+	if err != nil {
+		return journal.Errored, err
+	}
+	run, err := p.chooseRun(ctx, past)
+	if err != nil || run == nil {
+		return journal.Complete, err
+	}
+	f := &flight{Pilot: p, Record: run, past: past}
+	if err := f.takeOff(ctx); err != nil {
+		return journal.Errored, err
+	}
+	err = f.phases(ctx)
+	if p.DryRun {
+		return journal.Complete, err
+	}
+	saveErr := f.close(cmp.Or(context.Cause(ctx), err))
+	return run.Outcome, cmp.Or(err, saveErr)
+}
+
+func (p *Pilot) fetchBase(ctx context.Context) (err error) {
+	switch {
+	case p.Remote != nil:
+		p.base, err = p.Remote.Fetch(ctx, p.Base, p.Config.Autopilot.BranchPrefix)
+	case p.Base != "":
+		p.base, err = p.Checkout.BranchTip(ctx, p.Base)
+	default:
+		p.base = p.Checkout.Head
+	}
+	if err == nil && p.base.IsZero() {
+		return fmt.Errorf("the base branch %s has no commit: make one, or set git.base_branch", p.Base)
+	}
+	return err
+}
+
+func (p *Pilot) chooseRun(ctx context.Context, past []*Record) (*Record, error) {
+	if run := find(past, func(r *Record) bool { return r.cutShort() || p.Resume && r.Status == Failed }); run != nil && !p.DryRun {
+		return run, nil
+	} else if p.Resume {
+		p.say("Nothing to do: there is no unfinished run to resume")
+		return nil, nil
+	}
+	run, err := p.discover(ctx, past)
+	if run == nil && err == nil {
+		p.say("Nothing to do: there is no new report")
+	}
+	return run, err
+}
+
+// takeOff checks what the run will need before it spends anything, and then records it.
+func (f *flight) takeOff(ctx context.Context) (err error) {
+	f.Checkout.Head = cmp.Or(repo.ParseHash(f.BaseCommit), f.base)
+	if err := f.Workshop.Equip(ctx, f.TasksPath == "" && (!f.DryRun || f.Model == nil)); err != nil {
+		return err
+	}
+	f.Journal.Sinks = append(f.Journal.Sinks, f.countPlanning)
+	f.Record.WithResearch = f.Record.WithResearch || f.Pilot.WithResearch
+	switch {
+	case f.DryRun:
+		return nil
+	case f.report != "":
+		if err := f.Shelf.write(f.file(reportFile), f.report); err != nil {
+			return err
+		}
+		return f.step("Autopilot run %s, for the report %s", f.RunID, f.ReportPath)
+	}
+	if f.report, err = f.Shelf.read(f.file(reportFile)); err != nil {
+		return fmt.Errorf("run %s cannot be resumed, so delete %s/%[1]s.json to start it again: %[3]w", f.RunID, runsDir, err)
+	}
+	f.say("Resuming run %s, for the report %s, at %s", f.RunID, f.ReportPath, cmp.Or(f.FailurePhase, f.Status))
+	return f.change(func(r *Record) {
+		r.Status = cmp.Or(r.FailurePhase, r.Status)
+		r.FailurePhase, r.FailureReason, r.Rejected, r.CompletedAt = "", "", false, nil
+	})
+}
+
+// phases runs each phase whose output is missing.
+func (f *flight) phases(outer context.Context) error {
+	limit := f.Config.Limits.MaxDuration
+	ctx, cancel := context.WithTimeoutCause(outer, limit, &orchestrator.Stop{State: journal.AtLimit, Reason: fmt.Sprintf("Reached the maximum duration of %s", limit)})
+	defer cancel()
+	if err := f.analyze(ctx); err != nil {
+		return err
+	} else if f.DryRun {
+		f.showDryRun()
+		return nil
+	} else if f.analysis.NothingToDo != "" {
+		f.Outcome = journal.Complete
+		return nil
+	}
+	for _, phase := range []func(context.Context) error{f.research, f.branch, f.writePRD, f.writeTasks, f.execute} {
+		if err := phase(ctx); err != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+	}
+	// What was verified is delivered also when time is up.
+	return f.deliver(outer)
+}
+
+func (f *flight) showDryRun() {
+	if f.analysis.NothingToDo != "" {
+		f.say("The report has nothing to work on: %s", f.analysis.NothingToDo)
+	} else {
+		f.say("Priority item: %s\nBranch: %s", f.analysis.Choice, f.analysis.BranchName)
+	}
+	f.say("Dry run: stopped after the analysis, and the report is still to do. Cost: %s", ui.Cost(f.Planning.Usage))
+}
+
+// close records how the run ended.
+func (f *flight) close(err error) error {
+	_, unanswered := errors.AsType[*orchestrator.UnansweredError](err)
+	saveErr := f.change(func(r *Record) {
+		phase := r.Status
+		r.CompletedAt = new(time.Now())
+		switch state := orchestrator.StateOf(err); {
+		case err == nil && r.Outcome == journal.Complete:
+			r.Status = Completed
+		case err == nil:
+			r.Status, r.FailurePhase = Failed, Executing
+		case state == journal.Interrupted, state == journal.Terminated:
+			r.Status, r.FailurePhase, r.FailureReason = Aborted, phase, err.Error()
+		default:
+			r.Status, r.FailurePhase, r.FailureReason = Failed, phase, f.Journal.Redact(err.Error())
+			r.Rejected = unanswered || errors.Is(err, errTooLong)
+		}
+	})
+	f.log(fmt.Sprintf("Autopilot run %s: %s", f.RunID, f.Status))
+	tally := fmt.Sprintf("%d of %d tasks done. Cost, with planning: %s", f.TasksCompleted, f.TasksTotal, ui.Cost(f.Gateway.Spent()))
+	if f.Status == Completed {
+		f.say("Autopilot complete: %s", tally)
+	} else {
+		f.say("Autopilot stopped while %s: %s\nCarry on: ralph autopilot --resume", f.FailurePhase, tally)
+	}
+	return saveErr
+}
+
+func (p *Pilot) say(format string, args ...any) { p.emit(journal.Notice, format, args...) }
+
+func (p *Pilot) emit(kind journal.Kind, format string, args ...any) {
+	p.Journal.Emit(journal.Event{Kind: kind, Message: fmt.Sprintf(format, args...)})
+}

@@ -1,0 +1,123 @@
+package autopilot
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/net/html"
+
+	"ralph/internal/textfile"
+)
+
+const (
+	// maxReport is in bytes, and minReport in characters.
+	maxReport, minReport = 1_000_000, 50
+)
+
+var reportTypes = []string{".md", ".txt", ".json", ".html"}
+
+// candidate is a file that may be a report.
+type candidate struct {
+	// name is from the reports' folder, with slashes.
+	name string
+	date time.Time
+}
+
+// findReports lists the files of dir that match, newest first, and then last name first.
+// committed gives a file's commit date, which a clone keeps and its modification time does not.
+func findReports(dir string, patterns []string, committed func(name string) time.Time) (found []candidate, err error) {
+	if len(patterns) == 0 {
+		patterns = []string{"*"}
+	}
+	if _, err := os.ReadDir(dir); err != nil {
+		return nil, err
+	}
+	for _, pattern := range patterns {
+		err := doublestar.GlobWalk(os.DirFS(dir), path.Clean(pattern), func(name string, entry fs.DirEntry) error {
+			isReport := slices.Contains(reportTypes, strings.ToLower(path.Ext(name))) && !strings.HasPrefix(entry.Name(), ".")
+			if info, err := entry.Info(); err == nil && isReport {
+				found = append(found, candidate{name, cmp.Or(committed(name), info.ModTime())})
+			}
+			return nil
+		}, doublestar.WithFilesOnly(), doublestar.WithNoFollow())
+		if err != nil {
+			return nil, fmt.Errorf("the pattern %q: %w", pattern, err)
+		}
+	}
+	slices.SortFunc(found, func(a, b candidate) int { return cmp.Or(b.date.Compare(a.date), strings.Compare(b.name, a.name)) })
+	return slices.Compact(found), nil
+}
+
+// report is a valid report.
+type report struct {
+	// id depends on the text alone: not on the name, nor on how an editor saved it.
+	id, text string
+}
+
+// readReport returns an error that says why a file is no report.
+func readReport(dir, name string) (report, error) {
+	text, err := textfile.ReadInside(dir, filepath.Join(dir, name), maxReport)
+	if err != nil {
+		return report{}, err
+	}
+	return parseReport(name, text)
+}
+
+func parseReport(name, text string) (report, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return report{}, errors.New("it is empty")
+	}
+	r := report{id: fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))), text: text}
+	switch strings.ToLower(path.Ext(name)) {
+	case ".json":
+		if err := json.Unmarshal([]byte(text), new(json.RawMessage)); err != nil {
+			return report{}, fmt.Errorf("it is not valid JSON: %w", err)
+		}
+	case ".html":
+		r.text = textOfHTML(text)
+	}
+	if utf8.RuneCountInString(r.text) < minReport {
+		return report{}, fmt.Errorf("it has fewer than %d characters of text", minReport)
+	}
+	return r, nil
+}
+
+var inlineTags = []string{"a", "b", "code", "em", "i", "mark", "small", "span", "strong", "sub", "sup", "u"}
+
+// textOfHTML drops the markup, scripts, styles and comments. It builds no tree, so nesting costs nothing.
+func textOfHTML(page string) string {
+	var text strings.Builder
+	hidden := false
+	for tokens := html.NewTokenizer(strings.NewReader(page)); tokens.Next() != html.ErrorToken; {
+		switch token := tokens.Token(); {
+		case token.Type == html.TextToken && !hidden:
+			text.WriteString(token.Data)
+		case token.Type == html.TextToken, token.Type == html.CommentToken, slices.Contains(inlineTags, token.Data):
+		case token.Data == "script", token.Data == "style":
+			hidden = token.Type != html.EndTagToken
+		case token.Data != "td" && token.Data != "th":
+			text.WriteByte('\n')
+		case token.Type == html.StartTagToken:
+			text.WriteString(" | ")
+		}
+	}
+	var lines []string
+	for line := range strings.Lines(text.String()) {
+		if words := strings.Fields(line); len(words) > 0 {
+			lines = append(lines, strings.Join(words, " "))
+		}
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,90 @@
+// Package pullrequest delivers a run's branch: it pushes that one branch, and
+// opens or updates a pull request that says what was done and on what evidence.
+package pullrequest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"ralph/internal/config"
+	"ralph/internal/forge"
+	"ralph/internal/journal"
+	"ralph/internal/repo"
+)
+
+// ErrNothingToSend reports a branch with no commit of its own.
+var ErrNothingToSend = errors.New("there is nothing to open a pull request for")
+
+// Sender delivers branches to one repository.
+type Sender struct {
+	Store  *repo.Store
+	Runs   journal.Runs
+	Remote *repo.Remote
+	Forge  *forge.Forge
+	// Base is the branch that pull requests are for.
+	Base   string
+	Config config.PR
+	// Journal is told of the outcome, and its Redact cleans what is sent.
+	Journal *journal.Journal
+}
+
+// CheckBranch refuses the base, since a push to it would be a merge.
+func (s *Sender) CheckBranch(branch string) error {
+	if branch == s.Base {
+		return fmt.Errorf("%s is the base branch, and ralph never pushes that: run on another with --branch", branch)
+	}
+	return nil
+}
+
+// Send delivers the latest run on a branch. It is safe to repeat.
+func (s *Sender) Send(ctx context.Context, name string, origin Origin) (forge.Pull, error) {
+	if err := s.CheckBranch(name); err != nil {
+		return forge.Pull{}, err
+	}
+	work, err := readWork(s.Runs, name, origin)
+	if err != nil {
+		return forge.Pull{}, err
+	}
+	tip, err := s.tip(ctx, work)
+	if err != nil {
+		return forge.Pull{}, err
+	}
+	if err := s.Remote.Push(ctx, name, tip); err != nil {
+		return forge.Pull{}, err
+	}
+	work.redact = s.Journal.Redact
+	title := strings.NewReplacer("{priority_item}", work.subject(), "{branch}", name).Replace(s.Config.TitleTemplate)
+	request := forge.Request{
+		Branch: name, Base: s.Base, Title: forge.Plain(work.redact(cmp.Or(strings.TrimSpace(title), name)), maxTitle), Body: work.body(),
+		Draft: s.Config.Draft || !work.finished(), Report: origin.ReportID,
+	}
+	pull, created, err := s.Forge.Submit(ctx, request)
+	if err != nil {
+		return pull, fmt.Errorf("%s is pushed, but ralph %w. Then run `ralph pr`", name, err)
+	}
+	verb, noun := "Updated", "pull request"
+	if created {
+		verb = "Opened"
+	}
+	if request.Draft {
+		noun = "draft " + noun
+	}
+	s.Journal.Emit(journal.Event{Kind: journal.Notice, Name: pull.URL, Message: fmt.Sprintf("%s the %s %s", verb, noun, pull.URL)})
+	return pull, nil
+}
+
+// tip is the commit to push. It holds all that has landed, also where the local branch could not be moved.
+func (s *Sender) tip(ctx context.Context, w work) (repo.Hash, error) {
+	name := w.Run.Branch
+	if _, err := s.Store.Publish(ctx, name); err != nil {
+		return repo.Hash{}, err
+	}
+	tip, err := s.Store.Newest(ctx, name)
+	if err == nil && (tip.IsZero() || w.done() == 0 && w.ReportID == "") {
+		err = fmt.Errorf("no task has landed on %s, so %w", name, ErrNothingToSend)
+	}
+	return tip, err
+}
