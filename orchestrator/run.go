@@ -102,7 +102,7 @@ func (r *Run) work(ctx context.Context) error {
 	if err := first.checkForBrowser(ctx); err != nil {
 		return err
 	}
-	if !r.allDone() {
+	if !r.allDone() || r.AllowFailing {
 		first.agents.Warm(ctx)
 		if err := first.checkBaseline(ctx); err != nil {
 			return err
