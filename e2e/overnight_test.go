@@ -65,6 +65,7 @@ func TestOneTaskThatChangesNothingFailsAndNineLand(t *testing.T) {
 	assert.Regexp(t, `(?s)Circuit breaker HALF_OPEN.*Circuit breaker CLOSED`, result.Stdout)
 	assert.Regexp(t, `11 iterations, 9 tasks completed in \S+
 \[ralph\] Tasks: 9 of 10 done. Commits: 9. Cost: \$0.00 .*
+\[ralph\] Evidence: gates for 9
 \[ralph\]   2 \(Task 2\) is failed: no progress in 2 attempts.*
 \[ralph\] Next steps:
 .*git log --stat HEAD..ralph/test
