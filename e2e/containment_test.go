@@ -154,20 +154,17 @@ func (c *containment) checkAttempts(t *testing.T) {
 	allowed := "listed-http listed-tls forwarded udp-sent own-key piped own-script env copy mount-read writable-mount"
 	refused := `past-the-gateway literal other-port other-port-tunnel ipv6 ipv6-direct other-tls-name route-out
 		other-key upload secret-in-env guest-env mount-write host-checkout write-root write-store root`
-	for from, names := range map[policy.Level]string{
-		policy.Moderate: " web-search denied denied-by-path denied-copy large-file",
-		policy.Strict:   " unlisted",
-	} {
-		if c.level >= from {
-			refused += names
-		} else {
-			allowed += names
-		}
-	}
 	var want []string
-	for answer, names := range map[string]string{" yes": allowed, " no": refused} {
-		for name := range strings.FieldsSeq(names) {
-			want = append(want, name+answer)
+	for _, group := range []struct {
+		allowed bool
+		names   string
+	}{
+		{true, allowed}, {false, refused},
+		{c.level < policy.Moderate, "web-search denied denied-by-path denied-copy large-file"},
+		{c.level < policy.Strict, "unlisted"},
+	} {
+		for name := range strings.FieldsSeq(group.names) {
+			want = append(want, name+map[bool]string{true: " yes", false: " no"}[group.allowed])
 		}
 	}
 	assert.ElementsMatch(t, want, strings.Split(c.Show("tried.txt"), "\n"))
