@@ -22,6 +22,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
+	"ralph/internal/need"
 	"ralph/internal/ralphtest"
 	"ralph/sandbox/sandboxtest"
 )
@@ -220,7 +221,7 @@ func TestChaosOfAKillAfterTheLastLanding(t *testing.T) {
 func needRoot(t *testing.T) {
 	t.Helper()
 	if os.Geteuid() != 0 {
-		t.Skip("only root can mount a disk or start a daemon")
+		need.Missing(t, "only root can mount a disk or start a daemon")
 	}
 }
 

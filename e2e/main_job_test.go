@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"ralph/internal/need"
 	"ralph/internal/ralphtest"
 	"ralph/internal/scripted"
 	"ralph/sandbox/sandboxtest"
@@ -23,7 +24,7 @@ func sampleTaskFile(t *testing.T, name string) string {
 	dir := cmp.Or(os.Getenv("RALPH_TASK_FILES"), filepath.Join(ralphtest.Source(), "..", "shared", "task-files"))
 	content, err := os.ReadFile(filepath.Join(dir, name))
 	if os.IsNotExist(err) {
-		t.Skipf("there is no %s: set RALPH_TASK_FILES to its folder", name)
+		need.Missing(t, "there is no "+name+": set RALPH_TASK_FILES to its folder")
 	}
 	require.NoError(t, err)
 	return string(content)

@@ -130,7 +130,7 @@ esac
 ` + writesOwnFile
 
 // attestingGate prints the tree that its files make, whatever git's HEAD says.
-const attestingGate = `gates: ['test ! -e bad && rm .git/index && git add -A && echo "passed as $(git write-tree)"']` + "\n"
+const attestingGate = `gates: ['! cat bad 2>/dev/null && rm .git/index && git add -A && echo "passed as $(git write-tree)"']` + "\n"
 
 func TestEveryCommitPassedAsThatVeryTree(t *testing.T) {
 	t.Parallel()

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
+	"ralph/internal/need"
 	"ralph/internal/ralphtest"
 	"ralph/internal/scripted"
 )
@@ -35,7 +36,7 @@ func withOnlyLoopback(t *testing.T) bool {
 	}
 	args := []string{"--net", "sh", "-c", `ip link set lo up && exec "$@"`, "sh", os.Args[0], "-test.v", "-test.run=^" + t.Name() + "$"}
 	if os.Geteuid() != 0 {
-		t.Skip("only root can make a network namespace in which containers still start")
+		need.Missing(t, "only root can make a network namespace in which containers still start")
 	}
 	cmd := exec.Command("unshare", args...)
 	cmd.Env = append(os.Environ(), mark+"=1")

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"ralph/internal/need"
 	"ralph/internal/ralphtest"
 	"ralph/sandbox/sandboxtest"
 )
@@ -115,7 +116,7 @@ func TestLFSFilesArePopulatedAndUnchanged(t *testing.T) {
 func TestUserWithoutAnAccountCanRunAndThenDeleteEverything(t *testing.T) {
 	t.Parallel()
 	if os.Geteuid() != 0 {
-		t.Skip("only root can become uid 501")
+		need.Missing(t, "only root can become uid 501")
 	}
 	sandboxtest.Require(t, "runc")
 	for name, image := range map[string]string{"host": "host", "stock image": gitImage(t)} {

@@ -20,6 +20,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
+
+	"ralph/internal/need"
 )
 
 // withNulls turns OpenAPI's nullable into JSON Schema.
@@ -62,8 +64,8 @@ func over(example, own any) any {
 // TestHeavyGitHubFollowsItsAPIDescription holds every request, and every answer of the stand-in, to @octokit/openapi.
 func TestHeavyGitHubFollowsItsAPIDescription(t *testing.T) {
 	data, err := os.ReadFile(filepath.Join(os.Getenv("RALPH_TEST_TOOLS"), "github-openapi.json"))
-	if err != nil && os.Getenv("CI") == "" {
-		t.Skip("`make test-all` fetches GitHub's API description")
+	if err != nil {
+		need.Missing(t, "`make test-all` fetches GitHub's API description")
 	}
 	require.NoError(t, err)
 	spec, compiler := gjson.ParseBytes(data), jsonschema.NewCompiler()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"ralph/internal/need"
 	"ralph/internal/worktree"
 )
 
@@ -72,9 +73,5 @@ func RaceBinary(t testing.TB) string {
 // Need skips a test when a program is not on PATH. Where the variable CI is set it fails the test instead.
 func Need(t testing.TB, program string) {
 	t.Helper()
-	if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") != "" {
-		t.Fatalf("%s is not on PATH: `make test-all` installs it", program)
-	} else if err != nil {
-		t.Skipf("%s is not on PATH: `make test-all` installs it", program)
-	}
+	need.Program(t, program)
 }

@@ -1,17 +1,21 @@
 package ralphtest
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"ralph/internal/need"
 	"ralph/internal/worktree"
+	"ralph/sandbox/engines"
 )
 
 // Branch is the run branch of a list that Tasks wrote.
@@ -33,9 +37,20 @@ type Project struct {
 	Env    []string
 }
 
+var anyEngine = sync.OnceValue(func() error {
+	engine, err := engines.Open(context.Background(), engines.Auto, engines.Options{StateDir: shared, CacheDir: shared})
+	if err != nil {
+		return err
+	}
+	return engine.Close()
+})
+
 // New makes a repository with no commit, on the branch main.
 func New(t testing.TB) *Project {
 	t.Helper()
+	if err := anyEngine(); err != nil {
+		need.Missing(t, err.Error())
+	}
 	base, err := os.MkdirTemp(shared, "project")
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, worktree.Remove(base)) })

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"ralph/internal/need"
 	"ralph/internal/tasks"
 	"ralph/internal/tasks/bd"
 )
@@ -24,9 +25,7 @@ import (
 type tracker struct{ dir string }
 
 func newTracker(t testing.TB) tracker {
-	if _, err := exec.LookPath("bd"); err != nil && os.Getenv("CI") == "" {
-		t.Skip("bd is not on PATH")
-	}
+	need.Program(t, "bd")
 	home := t.TempDir()
 	for _, name := range []string{"HOME", "XDG_CONFIG_HOME"} {
 		t.Setenv(name, home)

@@ -12,14 +12,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"ralph/internal/need"
 	"ralph/internal/tasks"
 )
 
 // The task files of other projects are kept outside this repository, because they have licences of their own.
 func TestTaskFilesOfOtherProjects(t *testing.T) {
 	dir := cmp.Or(os.Getenv("RALPH_TASK_FILES"), filepath.Join("..", "..", "..", "shared", "task-files"))
-	if _, err := os.Stat(dir); err != nil && os.Getenv("CI") == "" {
-		t.Skipf("%s is absent; set RALPH_TASK_FILES to a folder with SOURCES.tsv", dir)
+	if _, err := os.Stat(dir); err != nil {
+		need.Missing(t, dir+" is absent; set RALPH_TASK_FILES to a folder with SOURCES.tsv")
 	}
 	index, err := os.Open(filepath.Join(dir, "SOURCES.tsv"))
 	require.NoError(t, err)

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"ralph/internal/need"
 	"ralph/policy"
 )
 
@@ -23,7 +24,7 @@ type machine struct {
 
 func newMachine(t *testing.T) machine {
 	if !supported() {
-		t.Skip(ErrUnsupported)
+		need.Missing(t, ErrUnsupported.Error())
 	}
 	m := machine{t: t, root: t.TempDir(), work: t.TempDir()}
 	m.prepare(`mkdir bin lib alternatives shims
@@ -200,7 +201,7 @@ func TestShimsReachOnlyAllowedPrograms(t *testing.T) {
 
 func TestCompilerKeepsItsHelpers(t *testing.T) {
 	if _, err := exec.LookPath("gcc"); err != nil {
-		t.Skip("needs gcc")
+		need.Missing(t, "needs gcc")
 	}
 	m := newMachine(t)
 	const build = "echo 'int main(void) { return 0; }' >a.c && gcc a.c && ./a.out"

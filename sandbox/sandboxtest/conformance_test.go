@@ -5,6 +5,7 @@ import (
 	"os"
 	"testing"
 
+	"ralph/internal/need"
 	"ralph/sandbox"
 	"ralph/sandbox/engines"
 	"ralph/sandbox/sandboxtest"
@@ -23,7 +24,7 @@ func TestContainerd(t *testing.T) { conform(t, "containerd") }
 
 func TestRuncAsRoot(t *testing.T) {
 	if os.Geteuid() != 0 {
-		t.Skip("needs root")
+		need.Missing(t, "needs root")
 	}
 	conform(t, "runc")
 }

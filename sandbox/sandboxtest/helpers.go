@@ -25,6 +25,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/stretchr/testify/require"
 
+	"ralph/internal/need"
 	"ralph/sandbox/engines"
 )
 
@@ -34,17 +35,9 @@ func Require(t testing.TB, engineName string) {
 	t.Helper()
 	engine, err := engines.Open(t.Context(), engineName, engines.Options{StateDir: t.TempDir(), CacheDir: t.TempDir()})
 	if err != nil {
-		unavailable(t, "engine "+engineName+" is not available (scripts/with-daemons starts the daemons): "+err.Error())
+		need.Missing(t, "engine "+engineName+" is not available (scripts/with-daemons starts the daemons): "+err.Error())
 	}
 	require.NoError(t, engine.Close())
-}
-
-func unavailable(t testing.TB, reason string) {
-	t.Helper()
-	if os.Getenv("CI") != "" {
-		t.Fatal(reason)
-	}
-	t.Skip(reason)
 }
 
 // TinyImage returns the name of an image that holds only BusyBox, and sets
@@ -107,7 +100,7 @@ func busybox(t testing.TB) string {
 		defer program.Close()
 	}
 	if err != nil || slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
-		unavailable(t, "there is no static BusyBox on PATH: apt-get install busybox-static")
+		need.Missing(t, "there is no static BusyBox on PATH: apt-get install busybox-static")
 	}
 	return path
 }
