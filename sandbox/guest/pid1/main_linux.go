@@ -183,4 +183,8 @@ func (s *server) relay(port uint16, local net.Conn) {
 	if binary.Write(remote, binary.BigEndian, port) == nil {
 		guest.Splice(local, remote)
 	}
+	// A stream cannot be reset. Unless the rest of a download that was given up is read, the host holds it open.
+	if stream.SetReadDeadline(time.Time{}) == nil {
+		_, _ = io.Copy(io.Discard, stream)
+	}
 }
