@@ -17,6 +17,7 @@ import (
 	"ralph/internal/repo"
 	"ralph/internal/ui"
 	"ralph/orchestrator"
+	"ralph/orchestrator/autopilot"
 )
 
 // launch takes a plan to a run: it checks the prerequisites, takes the lock,
@@ -36,8 +37,8 @@ type launch struct {
 
 // escort is what autopilot brings to a run.
 type escort struct {
+	autopilot.Execution
 	gateway *gateway.Gateway
-	watch   func(journal.Event)
 }
 
 func (l *launch) run(ctx context.Context, memory journal.Memory) (summary journal.Summary, err error) {
@@ -78,6 +79,11 @@ func (l *launch) run(ctx context.Context, memory journal.Memory) (summary journa
 		l.explain(j, settings(), uncommitted)
 		run.Crew, run.HookMode = l.equipment.crew(j), l.mode == modeHook
 		run.Prompts, run.Open = templates, func(ctx context.Context) error { return l.open(ctx, run) }
+	}
+	if l.autopilot != nil {
+		limited, cancel := l.autopilot.Limit(ctx)
+		defer cancel()
+		return run.Execute(limited), nil
 	}
 	return run.Execute(ctx), nil
 }
@@ -144,7 +150,7 @@ func (l *launch) begin(ctx context.Context) (j *journal.Journal, err error) {
 	j.Redact = redactKeys()
 	j.Sinks = append(j.Sinks, l.console.Show, newHooks(ctx, l.config.Hooks, l.checkout.Root, j).run)
 	if l.autopilot != nil {
-		j.Sinks = append(j.Sinks, l.autopilot.watch)
+		j.Sinks = append(j.Sinks, l.autopilot.Watch)
 	}
 	j.Emit(journal.Event{Kind: journal.RunStarted, Run: l.describe(), Memory: &memory})
 	for _, text := range l.plan.Notices {

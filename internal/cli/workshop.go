@@ -61,12 +61,12 @@ func (w *workshop) Equip(ctx context.Context, sandboxes bool) (err error) {
 	return nil
 }
 
-func (w *workshop) Execute(ctx context.Context, plan *orchestrator.Plan, watch func(journal.Event)) (journal.Summary, error) {
-	_, memory, err := w.runs.Inherit(plan.Branch.Name)
+func (w *workshop) Execute(ctx context.Context, e autopilot.Execution) (journal.Summary, error) {
+	_, memory, err := w.runs.Inherit(e.Plan.Branch.Name)
 	if err != nil {
 		return journal.Summary{}, err
 	}
-	l := &launch{site: w.site, options: w.options, config: w.config, plan: plan, console: w.console, autopilot: &escort{w.gateway, watch}}
+	l := &launch{site: w.site, options: w.options, config: w.config, plan: e.Plan, console: w.console, autopilot: &escort{e, w.gateway}}
 	return l.run(ctx, memory)
 }
 

@@ -120,6 +120,19 @@ func (f *Forge) findOpen(ctx context.Context, branch string) (Pull, error) {
 	return Pull{}, nil
 }
 
+// Latest returns the branch's newest pull request, open or not. It has no number if there is none among the newest 1,000.
+func (f *Forge) Latest(ctx context.Context, branch string) (Pull, error) {
+	left := 1000
+	for pull, err := range f.pulls(ctx, query{branch: branch}) {
+		if err != nil || pull.Branch == branch {
+			return pull, err
+		} else if left--; left == 0 {
+			break
+		}
+	}
+	return Pull{}, nil
+}
+
 // Submit opens the pull request, or updates the one that is open for the branch. It is safe to repeat.
 func (f *Forge) Submit(ctx context.Context, r Request) (pull Pull, created bool, err error) {
 	old, err := f.findOpen(ctx, r.Branch)

@@ -52,6 +52,8 @@ func over(example, own any) any {
 	case map[string]any:
 		if base, ok := example.(map[string]any); ok {
 			merged := maps.Clone(base)
+			// The example's teams lack a field that the schema requires.
+			delete(merged, "requested_teams")
 			for key, value := range own {
 				merged[key] = over(base[key], value)
 			}

@@ -43,7 +43,7 @@ func (c *Checkout) Remote(ctx context.Context, name string) (*Remote, error) {
 func (r *Remote) transfer(ctx context.Context, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, transferTimeout, fmt.Errorf("git %s did not end in %s", args[0], transferTimeout))
 	defer cancel()
-	g := r.checkout.git.with("SSH_ASKPASS_REQUIRE=force", "GCM_INTERACTIVE=never", "SSH_ASKPASS=false", "GIT_ASKPASS=")
+	g := r.checkout.git.with("SSH_ASKPASS_REQUIRE=force", "GCM_INTERACTIVE=never", "SSH_ASKPASS=false")
 	out, err := g.run(ctx, args...)
 	if server, _ := url.Parse(r.URL); err != nil && r.Token != "" && server != nil && strings.HasPrefix(server.Scheme, "http") {
 		return g.with(tokenEnv(server, r.Token)...).run(ctx, args...)
@@ -100,7 +100,12 @@ func (r *Remote) Push(ctx context.Context, branch string, commit Hash) error {
 			return fmt.Errorf("could not push the LFS files of %s to %s: %w", branch, r.Name, err)
 		}
 	}
-	_, err := r.transfer(ctx, "push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", "--no-signed", "--", r.Name, commit.String()+":refs/heads/"+branch)
+	push := []string{"push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", "--no-signed", "--", r.Name, commit.String() + ":refs/heads/" + branch}
+	_, err := r.transfer(ctx, push...)
+	// The connection may have dropped, or the push of a ralph that was killed may have got in between.
+	if err != nil {
+		_, err = r.transfer(ctx, push...)
+	}
 	switch {
 	case err == nil:
 		return nil

@@ -23,7 +23,7 @@ func (f *flight) execute(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	summary, err := f.Workshop.Execute(ctx, plan, f.watch)
+	summary, err := f.Workshop.Execute(ctx, Execution{plan, f.limit, f.watch})
 	if err != nil {
 		return err
 	}

@@ -42,8 +42,18 @@ type Workshop interface {
 	Equip(ctx context.Context, sandboxes bool) error
 	// Consult puts a question in a worktree of its choosing. It is safe for concurrent use.
 	Consult(ctx context.Context, sight Sight, q orchestrator.Question) (string, error)
-	// Execute runs a plan as `ralph run` does, and passes its events to watch.
-	Execute(ctx context.Context, plan *orchestrator.Plan, watch func(journal.Event)) (journal.Summary, error)
+	// Execute runs a plan as `ralph run` does.
+	Execute(ctx context.Context, e Execution) (journal.Summary, error)
+}
+
+// Execution is a run of the tasks.
+type Execution struct {
+	Plan *orchestrator.Plan
+	// Limit ends a context when autopilot's time is up. It is for the run and not
+	// for its preparations, so that there is always a run to report on.
+	Limit func(context.Context) (context.Context, context.CancelFunc)
+	// Watch is given the run's events.
+	Watch func(journal.Event)
 }
 
 // Pilot deals with one report. Fill in the exported fields, hold the checkout's lock, and call Fly once.
@@ -85,6 +95,7 @@ type flight struct {
 	*Record
 	past     []*Record
 	analysis Analysis
+	began    time.Time
 	// attempted is set once a task is done, failed or blocked.
 	attempted bool
 
@@ -107,7 +118,7 @@ func (p *Pilot) Fly(ctx context.Context) (journal.RunState, error) {
 	if err != nil || run == nil {
 		return journal.Complete, err
 	}
-	f := &flight{Pilot: p, Record: run, past: past}
+	f := &flight{Pilot: p, Record: run, past: past, began: time.Now()}
 	if err := f.takeOff(ctx); err != nil {
 		return journal.Errored, err
 	}
@@ -151,7 +162,10 @@ func (p *Pilot) chooseRun(ctx context.Context, past []*Record) (*Record, error) 
 // takeOff checks what the run will need before it spends anything, and then records it.
 func (f *flight) takeOff(ctx context.Context) (err error) {
 	f.Checkout.Head = cmp.Or(repo.ParseHash(f.BaseCommit), f.base)
-	if err := f.Workshop.Equip(ctx, f.TasksPath == "" && (!f.DryRun || f.Model == nil)); err != nil {
+	byAgent := f.DryRun && f.Model == nil
+	if err := f.Workshop.Equip(ctx, byAgent || !f.DryRun && f.TasksPath == ""); err != nil && byAgent {
+		return fmt.Errorf("the analysis needs an agent, or one of AI_GATEWAY_API_KEY, ANTHROPIC_API_KEY, OPENAI_API_KEY and OPENROUTER_API_KEY: %w", err)
+	} else if err != nil {
 		return err
 	}
 	f.Journal.Sinks = append(f.Journal.Sinks, f.countPlanning)
@@ -177,8 +191,7 @@ func (f *flight) takeOff(ctx context.Context) (err error) {
 
 // phases runs each phase whose output is missing.
 func (f *flight) phases(outer context.Context) error {
-	limit := f.Config.Limits.MaxDuration
-	ctx, cancel := context.WithTimeoutCause(outer, limit, &orchestrator.Stop{State: journal.AtLimit, Reason: fmt.Sprintf("Reached the maximum duration of %s", limit)})
+	ctx, cancel := f.limit(outer)
 	defer cancel()
 	if err := f.analyze(ctx); err != nil {
 		return err
@@ -189,13 +202,22 @@ func (f *flight) phases(outer context.Context) error {
 		f.Outcome = journal.Complete
 		return nil
 	}
-	for _, phase := range []func(context.Context) error{f.research, f.branch, f.writePRD, f.writeTasks, f.execute} {
+	for _, phase := range []func(context.Context) error{f.research, f.branch, f.writePRD, f.writeTasks} {
 		if err := phase(ctx); err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
 	}
+	if err := f.execute(outer); err != nil {
+		return err
+	}
 	// What was verified is delivered also when time is up.
 	return f.deliver(outer)
+}
+
+// limit ends a context once all phases together have taken limits.max_duration.
+func (f *flight) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	limit := f.Config.Limits.MaxDuration
+	return context.WithDeadlineCause(ctx, f.began.Add(limit), &orchestrator.Stop{State: journal.AtLimit, Reason: fmt.Sprintf("Reached the maximum duration of %s", limit)})
 }
 
 func (f *flight) showDryRun() {

@@ -48,6 +48,15 @@ func (s *Sender) Send(ctx context.Context, name string, origin Origin) (forge.Pu
 	if err != nil {
 		return forge.Pull{}, err
 	}
+	// Somebody has merged or declined the answer to that report, and that stands.
+	if origin.ReportID != "" {
+		if pull, err := s.Forge.Latest(ctx, name); err != nil {
+			return pull, err
+		} else if !pull.Open && pull.Report() == origin.ReportID {
+			s.Journal.Emit(journal.Event{Kind: journal.Notice, Name: pull.URL, Message: "Nothing is pushed, since " + pull.URL + " is closed. To update it, reopen it and run `ralph pr`"})
+			return pull, nil
+		}
+	}
 	tip, err := s.tip(ctx, work)
 	if err != nil {
 		return forge.Pull{}, err

@@ -1,0 +1,51 @@
+package e2e
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"ralph/internal/forge/forgetest"
+	"ralph/internal/ralphtest"
+)
+
+func TestRunOpensAndUpdatesAMergeRequest(t *testing.T) {
+	t.Parallel()
+	p := newPilot(t, "gates: ['true']\npr: {forge: gitlab, title_template: '{branch}: {priority_item}'}\n", "", nil)
+	p.Tasks("a", "b")
+	p.publish()
+	assert.Contains(t, p.Run(1, "pr").Stderr, "no such run")
+	assert.Contains(t, p.Run(1, "run", "--create-pr").Stderr, "set GITLAB_TOKEN")
+	p.Setenv("GITLAB_TOKEN", forgetest.Token)
+	assert.Contains(t, p.Run(1, "run", "--create-pr", "--branch", "main").Stderr, "never pushes")
+	assert.Empty(t, p.Landed())
+
+	p.Run(2, "run", "--create-pr", "--max-iterations", "1")
+	assert.True(t, p.onlyPull().Draft)
+	p.Run(0, "run")
+	p.Run(0, "pr")
+	pull := p.onlyPull()
+	assert.Equal(t, forgetest.Pull{Number: 1, Branch: ralphtest.Branch, Base: "main", Title: "ralph/test: Task a, and 1 more", Body: pull.Body}, pull)
+	assert.Contains(t, pull.Body, "| b: Task b | done | gates |")
+
+	theirs := p.onForge("commit-tree", "-p", ralphtest.Branch, "-m", "A reviewer's commit", "main^{tree}")
+	p.onForge("update-ref", "refs/heads/"+ralphtest.Branch, theirs)
+	assert.Contains(t, p.Run(1, "pr").Stderr, "never forces")
+	assert.Equal(t, theirs, p.onForge("rev-parse", ralphtest.Branch))
+}
+
+func TestAPushSendsLargeFilesToo(t *testing.T) {
+	t.Parallel()
+	ralphtest.Need(t, "git-lfs")
+	p := newPilot(t, "gates: ['true']\n", "", nil)
+	p.Git("config", "lfs.url", "file://"+p.bare)
+	p.Git("lfs", "install", "--local", "--skip-repo")
+	p.Write(".gitattributes", "*.bin filter=lfs -text\n")
+	p.Write("large.bin", "large")
+	p.Tasks("a")
+	p.Commit()
+	p.Run(0, "run", "--create-pr")
+	objects, _ := filepath.Glob(p.bare + "/lfs/objects/*/*/*")
+	assert.Len(t, objects, 1)
+}
