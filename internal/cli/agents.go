@@ -29,7 +29,7 @@ func (e *equipment) chooseAgents() (err error) {
 	settings := e.config.Agent
 	usual := config.Role{Backend: settings.Backend, Model: settings.Model, Command: settings.Command}
 	if usual.Backend == "" {
-		if usual.Backend, e.chosen, err = agent.Choose(e.installed, agent.Serving(usual.Model, e.usable)); err != nil {
+		if usual.Backend, e.chosen, err = agent.Choose(e.expected, agent.Serving(usual.Model, e.usable)); err != nil {
 			return err
 		}
 	}
@@ -72,6 +72,12 @@ func (e *equipment) newAgent(role config.Role) (agent.Backend, error) {
 func (e *equipment) usable(needs gateway.Needs) error {
 	_, err := e.gateway.Check(needs)
 	return err
+}
+
+// expected reports whether a program can be counted on. What an image holds is
+// unknown until it runs, so any is taken to be like ralph's own, with only Claude Code.
+func (e *equipment) expected(program string) bool {
+	return e.installed(program) && (e.config.Sandbox.Image == sandbox.HostImage || program == "claude")
 }
 
 // installed is false for a program that the host can tell is missing: its own
