@@ -110,13 +110,18 @@ const (
 )
 
 var backends = map[string]func(Settings) (Backend, error){
-	"builtin":  newBuiltin,
-	"claude":   newClaude,
-	"codex":    newCodex,
+	"builtin":  always(newBuiltin),
+	"claude":   always(newClaude),
+	"codex":    always(newCodex),
 	"command":  newCommand,
-	"gemini":   newGemini,
-	"openclaw": newOpenClaw,
-	"opencode": newOpenCode,
+	"gemini":   always(newGemini),
+	"openclaw": always(newOpenClaw),
+	"opencode": always(newOpenCode),
+}
+
+// always is for a backend that takes any settings.
+func always(build func(Settings) Backend) func(Settings) (Backend, error) {
+	return func(settings Settings) (Backend, error) { return build(settings), nil }
 }
 
 // Backends returns the names that Settings.Backend accepts, without aliases.

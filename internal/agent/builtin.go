@@ -22,9 +22,8 @@ func BuiltinMain(args []string) int {
 // builtin is ralph's own tool loop, which runs in the sandbox like any other agent.
 type builtin struct{ model string }
 
-//nolint:unparam // Every constructor in the table of backends has this signature.
-func newBuiltin(settings Settings) (Backend, error) {
-	return builtin{model: cmp.Or(settings.Model, defaultModels[gateway.OpenAI])}, nil
+func newBuiltin(settings Settings) Backend {
+	return builtin{model: cmp.Or(settings.Model, defaultModels[gateway.OpenAI])}
 }
 
 func (builtin) Name() string { return "Built-in agent" }

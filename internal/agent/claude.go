@@ -9,8 +9,7 @@ import (
 // claude is the Claude Code CLI.
 type claude struct{ model string }
 
-//nolint:unparam // Every constructor in the table of backends has this signature.
-func newClaude(settings Settings) (Backend, error) { return claude{model: settings.Model}, nil }
+func newClaude(settings Settings) Backend { return claude{model: settings.Model} }
 
 func (claude) Name() string { return "Claude" }
 

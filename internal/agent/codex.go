@@ -10,7 +10,7 @@ import (
 // codex is OpenAI's Codex CLI.
 type codex struct{ model string }
 
-func newCodex(settings Settings) (Backend, error) { return codex{model: settings.Model}, nil }
+func newCodex(settings Settings) Backend { return codex{model: settings.Model} }
 
 func (codex) Name() string { return "Codex" }
 

@@ -13,8 +13,8 @@ import (
 type gemini struct{ model string }
 
 // newGemini always names a model: without one, the CLI spends a request on choosing it.
-func newGemini(settings Settings) (Backend, error) {
-	return gemini{model: cmp.Or(settings.Model, defaultModels[gateway.Gemini])}, nil
+func newGemini(settings Settings) Backend {
+	return gemini{model: cmp.Or(settings.Model, defaultModels[gateway.Gemini])}
 }
 
 func (gemini) Name() string { return "Gemini" }

@@ -12,7 +12,7 @@ import (
 // openclaw is OpenClaw's headless agent.
 type openclaw struct{ route }
 
-func newOpenClaw(settings Settings) (Backend, error) { return openclaw{chooseRoute(settings)}, nil }
+func newOpenClaw(settings Settings) Backend { return openclaw{chooseRoute(settings)} }
 
 func (openclaw) Name() string { return "OpenClaw" }
 

@@ -11,7 +11,7 @@ import (
 // opencode is the OpenCode CLI.
 type opencode struct{ route }
 
-func newOpenCode(settings Settings) (Backend, error) { return opencode{chooseRoute(settings)}, nil }
+func newOpenCode(settings Settings) Backend { return opencode{chooseRoute(settings)} }
 
 func (opencode) Name() string { return "OpenCode" }
 

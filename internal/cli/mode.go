@@ -31,7 +31,8 @@ func (o *runOptions) chooseMode(backend agent.Backend, plan *orchestrator.Plan, 
 	open := len(plan.Rounds(plan.Standing(memory), 1))
 	seconds := ui.NewEstimate(memory.History, open, open).Seconds
 	size := fmt.Sprintf("%d open tasks take an estimated %s", open, ui.Duration(seconds))
-	mode, reason := modeScript, ""
+	var reason string
+	mode = modeScript
 	switch {
 	case o.overnight:
 		reason = "--overnight gives each iteration a fresh context"

@@ -32,10 +32,10 @@ func newPluginCommand() *cobra.Command {
 			}
 			out, err := answerHook(cmd.Context(), in)
 			if err != nil && in.Command != "" {
-				// This code keeps the command from the model, and shows the user why.
-				ui.SayError(os.Stderr, err.Error())
-				return exitCode(2)
-			} else if err == nil {
+				// The command is kept from the model, and the user sees why.
+				out, err = plugin.Block("[ralph] ERROR: "+ui.Clean(err.Error())), nil
+			}
+			if err == nil {
 				ui.WriteJSON(os.Stdout, out)
 			}
 			return err

@@ -51,7 +51,7 @@ func (h Hooks) start(ctx context.Context, in Input) (Output, error) {
 		return report("The run has started.\n\n" + quote(news)), h.save(loop)
 	case run.Wait() != nil:
 		// The user sees why, and no token is spent on it.
-		return block(news), h.forget()
+		return Block(news), h.forget()
 	}
 	return report("ralph has finished, and no run is under way.\n\n" + quote(news)), h.forget()
 }

@@ -41,7 +41,8 @@ type Context struct {
 	Text  string `json:"additionalContext"`
 }
 
-func block(reason string) Output { return Output{Decision: "block", Reason: reason} }
+// Block returns the Output that blocks for that reason.
+func Block(reason string) Output { return Output{Decision: "block", Reason: reason} }
 
 const commandEvent = "UserPromptExpansion"
 

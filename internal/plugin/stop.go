@@ -55,7 +55,7 @@ func (h Hooks) stop(ctx context.Context, in Input, loop state) (Output, error) {
 	default:
 		order = goingOn(loop, promised)
 	}
-	return block(order + "\n\n" + quote(news)), h.save(loop)
+	return Block(order + "\n\n" + quote(news)), h.save(loop)
 }
 
 func goingOn(loop state, promised bool) string {

@@ -88,7 +88,10 @@ func (c *conversation) fit() {
 	if c.size() <= c.Room {
 		return
 	}
-	for c.size() > c.Room*3/4 && c.forget() {
+	for c.size() > c.Room*3/4 {
+		if !c.forget() {
+			return
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -107,8 +108,8 @@ func (d *draft) add(choice openai.ChatCompletionStreamChoice) {
 // number no call, and some give all the same number but different ids.
 func (d *draft) callFor(part openai.ToolCall) *draftCall {
 	index := *cmp.Or(part.Index, new(0))
-	for i := len(d.calls) - 1; i >= 0; i-- {
-		if call := d.calls[i]; call.index == index && (part.ID == "" || part.ID == call.id) {
+	for _, call := range slices.Backward(d.calls) {
+		if call.index == index && (part.ID == "" || part.ID == call.id) {
 			return call
 		}
 	}
