@@ -30,12 +30,14 @@ type Run struct {
 	base  repo.Commit
 	queue queue
 	graph schedule.Graph
-	// busy holds the keys of the tasks that workers have, and idle the other workers.
+	// busy holds the ids of the tasks that workers have, and idle the other workers.
 	busy    map[string]bool
 	idle    []*worker
 	results chan result
 	// started counts iterations, and completed the tasks that they finished.
 	started, completed int
+	// limit is the one that a worker has run into, if any.
+	limit error
 	// verified is set once the branch has passed its final verification.
 	verified bool
 	// landed asks for the user's repository to be brought up to date.
@@ -46,6 +48,8 @@ type Run struct {
 	// seen holds every tree that an agent has been given or has made.
 	seen   map[repo.Hash]bool
 	warned map[string]bool
+	// rewritten lists the tracked files that the gates change on the base commit.
+	rewritten []string
 	// failing has the output of each gate that failed on the base commit, and has not passed since.
 	failing map[string]string
 }
@@ -130,10 +134,12 @@ func (r *Run) handOut(ctx context.Context, abort context.CancelCauseFunc) error 
 			return limit
 		}
 		finished := <-r.results
-		delete(r.busy, finished.tag.Key)
+		delete(r.busy, finished.tag.Task)
 		r.idle = append(r.idle, finished.worker)
 		r.settle(finished)
-		if err := cmp.Or(finished.err, r.refresh(context.WithoutCancel(ctx))); err != nil {
+		if err := cmp.Or(finished.err, r.refresh(context.WithoutCancel(ctx))); StateOf(err) == journal.AtLimit {
+			r.limit = err
+		} else if err != nil {
 			abort(err)
 		}
 	}
@@ -144,6 +150,12 @@ func (r *Run) dispatch(ctx context.Context) error {
 	var standing []journal.Task
 	r.Journal.View(func(s *journal.State) { standing = s.Tasks() })
 	states := statesOf(standing)
+	for i, task := range standing {
+		// A task that was reworded while an agent had it waits for that agent.
+		if states[i] == schedule.Open && r.busy[task.ID] {
+			states[i] = schedule.Running
+		}
+	}
 	for _, i := range r.graph.Next(states, r.Workers, len(r.idle)) {
 		if err := cmp.Or(context.Cause(ctx), r.limitReached()); err != nil {
 			return err
@@ -151,7 +163,7 @@ func (r *Run) dispatch(ctx context.Context) error {
 		w := r.idle[len(r.idle)-1]
 		r.idle = r.idle[:len(r.idle)-1]
 		a := r.assign(r.Plan.List.Tasks[i], w)
-		r.busy[a.tag.Key] = true
+		r.busy[a.tag.Task] = true
 		go func() { r.results <- w.iterate(ctx, a) }()
 	}
 	if slices.ContainsFunc(states, func(state schedule.State) bool { return state != schedule.Done }) {
@@ -164,6 +176,8 @@ func (r *Run) limitReached() error {
 	var breaker journal.Breaker
 	r.Journal.View(func(s *journal.State) { breaker = s.Breaker })
 	switch limits := r.Config.Limits; {
+	case r.limit != nil:
+		return r.limit
 	case breaker.State == journal.BreakerOpen && r.Policy.Breaker:
 		return BreakerOpen(breaker)
 	case r.started >= limits.MaxIterations:

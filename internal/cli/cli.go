@@ -17,6 +17,7 @@ import (
 
 	"ralph/internal/agent"
 	"ralph/internal/journal"
+	"ralph/internal/machine"
 	"ralph/internal/ui"
 	"ralph/orchestrator"
 	"ralph/sandbox/guest"
@@ -63,6 +64,7 @@ func execute(args []string) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(40)
 	}
+	machine.ShedCode()
 	ctx := untilSignal()
 	root := NewRoot(args)
 	root.SetArgs(args)

@@ -1,0 +1,4 @@
+package machine
+
+// ShedCode does nothing on macOS.
+func ShedCode() {}
