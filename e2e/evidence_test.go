@@ -183,10 +183,10 @@ services:
 
 func TestFinalVerificationStartsABoundedRepair(t *testing.T) {
 	t.Parallel()
-	// The gate leaves an ignored copy of a file, on which it still passes after a task has deleted that file.
-	const config = "gates: ['test -e cached || cp source cached']\nlimits: {attempts_per_task: 2}\n"
+	// The gate leaves an ignored copy of a file, on which it still passes after a task has emptied that file.
+	const config = "gates: ['test -s cached || cp source cached; grep . cached || { echo it is empty; exit 1; }']\nlimits: {attempts_per_task: 2}\n"
 	for repair, code := range map[string]int{"cat > source": 0, "date +%N > other": 3} {
-		p := newProject(t, `if [ "$RALPH_TASK_ID" = a ]; then rm source; else `+repair+"; fi", "a")
+		p := newProject(t, `if [ "$RALPH_TASK_ID" = a ]; then : > source; else `+repair+"; fi", "a")
 		p.Write("source", "x")
 		p.Write(".gitignore", "cached\n")
 		p.Config(config)
@@ -197,7 +197,7 @@ func TestFinalVerificationStartsABoundedRepair(t *testing.T) {
 		assert.Equal(t, code == 0, *checks[len(checks)-1].Passed)
 		if code == 0 {
 			assert.Equal(t, []string{"a", "verify"}, p.Landed())
-			assert.Contains(t, p.Show("source"), "cannot stat 'source'")
+			assert.Contains(t, p.Show("source"), "it is empty")
 			assert.Empty(t, p.Events(p.Run(0, "run", "--json"), journal.GateStarted))
 		} else {
 			assert.Len(t, rolesOf(p, result), 3)

@@ -21,7 +21,7 @@ func (r *Run) digest(tree repo.Hash) string {
 // checkBaseline runs the gates before any agent does, unless the tip's tree is known to pass them.
 func (w *worker) checkBaseline(ctx context.Context) error {
 	tip := w.queue.head()
-	x := exam{commit: tip, gates: w.gatesFor(tip.Tree, tip.Tree), tolerant: w.AllowFailing}
+	x := exam{commit: tip, gates: w.gatesFor(tip.Tree, tip.Tree), tolerant: w.AllowFailing, landed: true, thorough: true}
 	digest, known := w.digest(tip.Tree), false
 	w.Journal.View(func(s *journal.State) { known = slices.Contains(s.Passed, digest) })
 	if known || len(x.gates) == 0 {
@@ -40,6 +40,9 @@ func (w *worker) checkBaseline(ctx context.Context) error {
 		return err
 	case found.decided():
 		return fmt.Errorf("before any task, %s. Mend that, or pass --allow-failing if the tasks are meant to. It printed:\n%s", found.reason, found.output)
+	case len(found.rewritten) > 0:
+		w.rewritten = found.rewritten
+		w.warn(fmt.Sprintf("The gates change tracked files, such as %s. What they write there is neither committed nor checked", found.rewritten[0]))
 	case len(found.tolerated) == 0:
 		w.Journal.Emit(journal.Event{Kind: journal.GatesPassed, Digest: digest})
 	}

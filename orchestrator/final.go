@@ -31,7 +31,8 @@ func (w *worker) finish(ctx context.Context) error {
 			return res.err
 		case res.outcome == journal.Parked:
 			return stopf(journal.Incomplete, "Every task is done, but the branch fails its final verification, as %s. The repair is blocked: %s", v.reason, res.reason)
-		case !res.landing.Commit.IsZero():
+		// An agent that finds nothing wrong may be right: the failure may have been a passing one.
+		case !res.landing.Commit.IsZero() || res.turn.work.Tree == res.turn.base.Tree:
 			v, err = w.checkBranch(ctx)
 		}
 	}
@@ -50,7 +51,7 @@ func repairTask(v verdict) tasks.Task {
 func (w *worker) checkBranch(ctx context.Context) (v verdict, err error) {
 	w.rest()
 	tip := w.queue.head()
-	x := exam{commit: tip, gates: w.gatesFor(tip.Tree, tip.Tree)}
+	x := exam{commit: tip, gates: w.gatesFor(tip.Tree, tip.Tree), landed: true}
 	if len(x.gates)+len(w.Config.Services) == 0 {
 		w.Journal.Emit(journal.Event{Kind: journal.BranchChecked, Passed: new(true)})
 		return v, nil

@@ -50,7 +50,7 @@ func (w *worker) iterate(ctx context.Context, a assignment) (r result) {
 		return r
 	}
 	// What it says can stop a task, but never finish one.
-	if r.verdict = judge(r.turn, a.task.UntilSignal); r.decided() {
+	if r.verdict = judge(r.turn, a); r.decided() {
 		return r
 	}
 	if r.turn, r.verdict, r.err = w.addTests(ctx, a, r.turn); r.decided() || r.err != nil {

@@ -24,7 +24,7 @@ func rejected(reason, output string) verdict {
 
 // judge decides what an agent's turn leads to. It leaves undecided the work
 // that is worth verifying: nothing that an agent says can finish a task.
-func judge(t turn, untilSignal bool) verdict {
+func judge(t turn, a assignment) verdict {
 	claim := t.claim
 	changed := t.work.Tree != t.base.Tree
 	switch {
@@ -34,11 +34,11 @@ func judge(t turn, untilSignal bool) verdict {
 		return rejected("the agent "+t.reply.failure(), t.reply.tail)
 	case claim.Status == agent.Blocked:
 		return verdict{outcome: journal.Parked, reason: cmp.Or(claim.Recommendation, lastPart(claim.Notes, 300), "the agent gave no reason")}
-	case untilSignal && (changed || claim.ExitSignal):
+	case a.task.UntilSignal && (changed || claim.ExitSignal):
 		return verdict{}
 	case claim.Status == agent.InProgress && claim.TasksCompleted == 0:
 		return verdict{outcome: journal.Continued}
-	case !changed && !claim.Found:
+	case !changed && (!claim.Found || a.repair):
 		return rejected("the agent changed nothing", "")
 	}
 	return verdict{}

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"ralph/internal/journal"
+	"ralph/internal/project"
 	"ralph/internal/repo"
 	"ralph/internal/worktree"
 )
@@ -57,6 +59,9 @@ func (r *Run) save(ctx context.Context, tree *worktree.Worktree, box *worktree.B
 		return work, err
 	}
 	files, dropped, err := r.withoutOwnFiles(files, base.Tree)
+	if err == nil {
+		files, err = r.withoutBuildFolders(files, base.Tree)
+	}
 	if err == nil && unsaved.TestsOnly {
 		files, dropped, err = r.onlyTests(files, from.Tree)
 	}
@@ -76,6 +81,18 @@ func (r *Run) save(ctx context.Context, tree *worktree.Worktree, box *worktree.B
 		return work, err
 	}
 	return work, tree.SetUnsaved(nil)
+}
+
+// withoutBuildFolders drops a new build folder that the sandbox did not know to
+// ignore, because the same change first showed what builds it.
+func (r *Run) withoutBuildFolders(tree, base repo.Hash) (repo.Hash, error) {
+	store := r.Plan.Store
+	folders := slices.DeleteFunc(project.BuildFolders(store.FS(tree)), func(folder string) bool {
+		tracked, err := store.Lookup(base, folder)
+		return err != nil || !tracked.Hash.IsZero() || slices.Contains(project.BuildFolders(store.FS(base)), folder)
+	})
+	tree, _, err := store.Restore(tree, base, folders)
+	return tree, err
 }
 
 // outliving returns a context that ends some time after ctx does.

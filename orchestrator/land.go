@@ -106,7 +106,7 @@ func (w *worker) propose(ctx context.Context, c *candidate, parent repo.Commit, 
 	if tree, err = w.withTaskFile(tree, done); err != nil {
 		return x, nil, err
 	}
-	x = exam{tag: c.tag, gates: w.gatesFor(parent.Tree, tree), checks: c.checks}
+	x = exam{tag: c.tag, gates: w.gatesFor(parent.Tree, tree), checks: c.checks, thorough: c.record.Attempts > 0}
 	x.commit, err = w.Plan.Store.NewCommit(parent.Hash, tree, w.Author, w.subject(c)+"\n")
 	return x, nil, err
 }
@@ -138,7 +138,7 @@ func (w *worker) commit(e *entry, c *candidate, f findings) (l landing, err erro
 	if l.unchecked = c.deferred; c.review == nil {
 		l.unchecked = slices.Concat(c.unchecked, c.deferred)
 	}
-	if len(f.passed) > 0 && len(f.tolerated) == 0 {
+	if len(f.passed) > 0 && len(f.tolerated)+len(f.rewritten) == 0 {
 		l.digest = w.digest(e.commit.Tree)
 	}
 	message := w.message(c, l)

@@ -55,6 +55,8 @@ func (r *Run) refresh(ctx context.Context) error {
 	}
 	if list, err := r.Plan.Source.Load(ctx); err != nil {
 		r.warn("Going on with the task list as it was: " + err.Error())
+	} else if list.Name != r.Plan.List.Name || list.Branch != r.Plan.List.Branch {
+		r.warn("Going on with the task list as it was, since " + r.Plan.Source.Name() + " now has another name or branch, and so holds another plan")
 	} else if list != r.Plan.List {
 		r.adopt(list)
 	}

@@ -39,7 +39,18 @@ func (r *Run) prepare(ctx context.Context) error {
 			return fmt.Errorf("saving the work of the last run: %w", err)
 		}
 	}
-	return r.Seed(ctx, base)
+	if r.Alone {
+		if err := store.Narrow(ctx, branch.Name, tip.Hash, base.Hash); err != nil {
+			r.warn("Agents may be able to read other branches that ralph has run on. `ralph clean --all` removes them: " + err.Error())
+		}
+	}
+	if branch.Continued && base.Hash != r.Plan.Checkout.Head && !r.Plan.Checkout.Head.IsZero() {
+		r.warn(fmt.Sprintf("HEAD has commits that %s lacks, and agents will not see them. If that branch was squashed or rebased into HEAD, delete it to start afresh", branch.Name))
+	}
+	if err := r.Seed(ctx, base); err != nil {
+		return err
+	}
+	return r.seedApproved(ctx, tip)
 }
 
 // Seed installs the dependencies of one of the user's own commits.

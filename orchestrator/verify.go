@@ -27,6 +27,10 @@ type exam struct {
 	checks []evidence.Check
 	// tolerant lets every gate fail.
 	tolerant bool
+	// landed is set for a commit that is on the branch, whose gates may rewrite what they like.
+	landed bool
+	// thorough has a failure tried once more, after a new setup.
+	thorough bool
 }
 
 // findings are the results of an exam. The verdict is undecided if it was passed.
@@ -39,6 +43,9 @@ type findings struct {
 	outputs []prompts.Document
 	// down describes the services that did not come up.
 	down string
+	// rewritten lists the tracked files that the gates changed.
+	rewritten   []string
+	setupFailed bool
 }
 
 type gateFailure struct {
@@ -71,17 +78,23 @@ func (w *worker) verify(ctx context.Context, x exam, conclude func(findings) (la
 		_, err = conclude(findings{})
 		return err
 	}
-	trial := w.takeTrial()
+	trial, f, err := w.sit(ctx, x, (*worktree.Trial).Load)
 	if trial == nil {
-		if trial, err = w.gates.Begin(ctx, w.queue.head(), x.tag); err != nil {
+		return err
+	}
+	// Setup may generate code from files that are no manifests, and then what is installed is out of date.
+	if err == nil && f.decided() && x.thorough && w.Pool.SetupKey(x.commit.Tree) != "" && !f.setupFailed {
+		if err := trial.Discard(ctx); err != nil {
 			return err
+		}
+		first := f
+		if trial, f, err = w.sit(ctx, x, (*worktree.Trial).LoadAnew); trial == nil {
+			return err
+		} else if f.setupFailed {
+			f = first
 		}
 	}
 	var landed repo.Hash
-	f, err := w.examine(ctx, trial.Box, x, trial.Load(ctx, worktree.ViewOf(x.commit), x.tag))
-	if err == nil {
-		err = trial.StopServices(ctx)
-	}
 	if err == nil {
 		landed, err = conclude(f)
 	}
@@ -95,11 +108,24 @@ func (w *worker) verify(ctx context.Context, x exam, conclude func(findings) (la
 	return cmp.Or(err, trial.Discard(ending))
 }
 
+// sit holds an exam once. The trial is nil if none could be begun.
+func (w *worker) sit(ctx context.Context, x exam, load func(*worktree.Trial, context.Context, worktree.View, journal.Tag) error) (trial *worktree.Trial, f findings, err error) {
+	if trial = w.takeTrial(); trial == nil {
+		if trial, err = w.gates.Begin(ctx, w.queue.head(), x.tag); err != nil {
+			return nil, f, err
+		}
+	}
+	if f, err = w.examine(ctx, trial.Box, x, load(trial, ctx, worktree.ViewOf(x.commit), x.tag)); err == nil {
+		err = trial.StopServices(ctx)
+	}
+	return trial, f, err
+}
+
 // examine starts the services, and runs the gates and then the criteria, in a
 // container whose setup ended with setupErr.
 func (r *Run) examine(ctx context.Context, box *worktree.Box, x exam, setupErr error) (f findings, err error) {
 	if failed, ok := errors.AsType[*worktree.SetupError](setupErr); ok {
-		return findings{verdict: rejected(failed.Error(), failed.Output)}, r.diskFull()
+		return findings{verdict: rejected(failed.Error(), failed.Output), setupFailed: true}, r.diskFull()
 	} else if setupErr != nil {
 		return f, setupErr
 	}
@@ -131,6 +157,16 @@ func (r *Run) examine(ctx context.Context, box *worktree.Box, x exam, setupErr e
 		case v.decided() && gate.Fatal:
 			f.tolerated = append(f.tolerated, gateFailure{gate.Name, v})
 		}
+	}
+	if len(x.gates) > 0 {
+		if f.rewritten, err = box.Modified(ctx, x.tag); err != nil {
+			return f, err
+		}
+	}
+	// Gates that format or generate code have passed on other files than those that would land.
+	if others := slices.DeleteFunc(slices.Clone(f.rewritten), func(path string) bool { return slices.Contains(r.rewritten, path) }); len(others) > 0 && !x.landed {
+		f.verdict = rejected("the gates change tracked files, so they did not pass on these files as they are. Run the gates, and keep what they write or have git ignore it", strings.Join(others[:min(len(others), maxListed)], "\n"))
+		return f, nil
 	}
 	for _, check := range x.checks {
 		job := worktree.Job{Tag: x.tag, Env: check.Env, Timeout: project.DefaultGateTimeout}

@@ -72,7 +72,7 @@ func (l *launch) run(ctx context.Context, memory journal.Memory) (summary journa
 	defer j.Close()
 	run := &orchestrator.Run{
 		Crew: &orchestrator.Crew{Config: l.config, Journal: j}, Plan: l.plan, Author: settings().Author,
-		Workers: l.options.workers, AllowFailing: l.options.allowFailing,
+		Workers: l.options.workers, AllowFailing: l.options.allowFailing, Alone: !l.spareInUse(),
 	}
 	if l.equipment != nil {
 		defer machine.KeepAwake()()

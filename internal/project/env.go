@@ -43,6 +43,11 @@ func CacheEnv(dir string) []string {
 		"UV_LINK_MODE=copy",
 
 		"CARGO_HOME=" + dir + "/cargo",
+
+		"GRADLE_USER_HOME=" + dir + "/gradle",
+		"MAVEN_OPTS=-Dmaven.repo.local=" + dir + "/maven",
+		"NUGET_PACKAGES=" + dir + "/nuget",
+		"BUNDLE_PATH=" + dir + "/bundle",
 	}
 }
 

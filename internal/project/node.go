@@ -1,6 +1,7 @@
 package project
 
 import (
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -27,10 +28,20 @@ func detectNode(t tree) Detected {
 	if !isGateScript(manifest, "test") {
 		found.Gates = append(found.Gates, memberGates(t, manifest, manager)...)
 	}
-	if manifest.Get("scripts.build").Exists() && !t.has("dist") {
-		found.Ignore = append(found.Ignore, "/dist/")
+	for _, folder := range BuildFolders(t.files) {
+		if !t.has(folder) {
+			found.Ignore = append(found.Ignore, "/"+folder+"/")
+		}
 	}
 	return found
+}
+
+// BuildFolders names the folders, in the root of a tree, that its build is likely to write.
+func BuildFolders(files fs.FS) []string {
+	if gjson.Get(newTree(files).read("package.json"), "scripts.build").Exists() {
+		return []string{"dist"}
+	}
+	return nil
 }
 
 // isGateScript leaves out npm's placeholder, and scripts that never end, rewrite

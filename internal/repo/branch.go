@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"time"
@@ -95,24 +96,25 @@ func (s *Store) newestTip(ctx context.Context, g git, name string) (Hash, error)
 		"merge them there with `git merge %s`, or drop them with `git update-ref -d %[2]s`", name, PendingRef(name))
 }
 
+// trailerLine matches anywhere in a message, since squashing commits joins theirs.
+var trailerLine = regexp.MustCompile(`(?m)^[ \t]*(` + TrailerKey + `|` + TrailerEvidence + `):(.*)$`)
+
 func landings(ctx context.Context, g git, revisions []string) (map[string]Landing, error) {
-	trailer := func(key string) string { return "%x09%(trailers:key=" + key + ",valueonly,separator=%x2C)" }
-	out, err := g.feed(ctx, strings.Join(revisions, "\n")+"\n",
-		"log", "--stdin", "--encoding=UTF-8", "--format=%H"+trailer(TrailerKey)+trailer(TrailerEvidence))
+	out, err := g.feed(ctx, strings.Join(revisions, "\n")+"\n", "log", "--stdin", "--encoding=UTF-8", "-z", "--format=%H%n%B")
 	landed := map[string]Landing{}
-	for line := range strings.SplitSeq(out, "\n") {
-		if fields := strings.Split(line, "\t"); len(fields) == 3 {
-			// Commits that the user squashed can name several tasks.
-			for _, key := range splitList(fields[1]) {
-				landed[key] = Landing{ParseHash(fields[0]), splitList(fields[2])}
+	for commit := range strings.SplitSeq(out, "\x00") {
+		hash, message, _ := strings.Cut(commit, "\n")
+		var key string
+		for _, match := range trailerLine.FindAllStringSubmatch(message, -1) {
+			if match[1] == TrailerKey {
+				key = strings.TrimSpace(match[2])
+				landed[key] = Landing{Commit: ParseHash(hash)}
+			} else if key != "" {
+				landed[key], key = Landing{ParseHash(hash), strings.Fields(strings.ReplaceAll(match[2], ",", " "))}, ""
 			}
 		}
 	}
 	return landed, err
-}
-
-func splitList(list string) []string {
-	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })
 }
 
 // Land moves the run's ref. This one rename is the moment that a task is done.

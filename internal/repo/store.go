@@ -101,6 +101,12 @@ func (s *Store) Shallow() []byte {
 
 // Import copies commit and its history from the checkout, and keeps it under a name.
 func (s *Store) Import(ctx context.Context, name string, commit Hash) error {
+	before := s.ref(ref("imported", name))
+	if kept, _ := s.git.borrowing(filepath.Join(s.checkout.GitDir, "objects")).contains(ctx, commit, before); !kept && !before.IsZero() {
+		if err := os.WriteFile(s.path(staleMarker), nil, 0o644); err != nil {
+			return err
+		}
+	}
 	return s.importFrom(ctx, s.checkout.GitDir, ref("imported", name), commit)
 }
 

@@ -137,7 +137,8 @@ func (b *Box) do(ctx context.Context, call func(context.Context) error) error {
 	defer cancel()
 	b.serving = false // Each such call ends them.
 	err := b.explain(call(ctx))
-	b.busy = b.busy || err != nil
+	_, answered := errors.AsType[guest.ContentError](err)
+	b.busy = b.busy || err != nil && !answered
 	return err
 }
 
@@ -178,6 +179,12 @@ func Literal(name string) string {
 
 // checkout brings the workspace to a view, and installs nothing.
 func (b *Box) checkout(ctx context.Context, view View) error {
+	if copied := union(b.w.state.Copied, b.pool.copied); len(copied) > len(b.w.state.Copied) {
+		b.w.state.Copied = copied
+		if err := b.w.save(); err != nil {
+			return err
+		}
+	}
 	c := b.describe(view)
 	if b.canAdvance(view.Tree) {
 		c.Have = b.w.have.String()
@@ -218,7 +225,9 @@ func (b *Box) Snapshot(ctx context.Context, from View) (tree repo.Hash, err erro
 		named, err = b.client.Snapshot(ctx, b.describe(from), upload.Pack, upload.LFS)
 		return err
 	})
-	if err != nil {
+	if content, ok := errors.AsType[guest.ContentError](err); ok {
+		return tree, &repo.RejectedError{Reason: content.Error()}
+	} else if err != nil {
 		return tree, err
 	}
 	b.w.have, err = upload.Accept(ctx, named)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -157,4 +158,14 @@ func (r *refusals) report(refusal gateway.Refusal) {
 		r.seen = append(r.seen, refusal)
 		r.journal.Emit(journal.Event{Kind: journal.Refused, Tag: r.tag, Name: refusal.Target, Message: refusal.Reason, Remedy: refusal.Remedy})
 	}
+}
+
+// Modified lists the tracked files that jobs have changed since the checkout. It leaves the services running.
+func (b *Box) Modified(ctx context.Context, tag journal.Tag) ([]string, error) {
+	const maxList = 64 << 20
+	list := &capped{left: maxList}
+	// A job that has broken the workspace's .git gets an empty list.
+	args := []string{"git", "diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules", "--diff-filter=MDT", "HEAD"}
+	_, err := b.Run(ctx, Job{Step: policy.StepGate, Tag: tag, Args: args, Timeout: chores, IO: guest.IO{Stdout: list, Stderr: io.Discard}})
+	return strings.FieldsFunc(list.text.String(), func(r rune) bool { return r == 0 }), err
 }

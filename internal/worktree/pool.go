@@ -61,6 +61,8 @@ type Pool struct {
 
 	// base is what the user's own commit needs.
 	base needs
+	// copied lists the paths of Checkout.Files.
+	copied []string
 	// background counts the containers that are starting or being removed.
 	background sync.WaitGroup
 
@@ -74,7 +76,11 @@ type Pool struct {
 
 // NewPool starts nothing yet.
 func NewPool(options Options) *Pool {
-	return &Pool{Options: options, worktrees: map[string]*Worktree{}, known: map[repo.Hash]needs{}}
+	var copied []string
+	for _, file := range options.Checkout.Files {
+		copied = append(copied, file.Path)
+	}
+	return &Pool{Options: options, copied: union(copied), worktrees: map[string]*Worktree{}, known: map[repo.Hash]needs{}}
 }
 
 // Worktree returns the worktree of that name. One goroutine at a time may use it.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"ralph/internal/repo"
 	"ralph/internal/statefile"
 	"ralph/policy"
 )
@@ -63,7 +64,13 @@ func (p *Pool) Seed(ctx context.Context, view View) error {
 	if err := box.checkout(ctx, view); err != nil {
 		return err
 	}
-	return box.install(ctx, view, Job{Step: policy.StepSetup, Env: p.SetupEnv})
+	if err := box.install(ctx, view, Job{Step: policy.StepSetup, Env: p.SetupEnv}); err != nil {
+		return err
+	}
+	// Every container sees every seed, so one keeps only what setup made.
+	bare := box.describe(View{view.Head, repo.EmptyTree})
+	bare.Have = view.Tree.String()
+	return box.do(ctx, func(ctx context.Context) error { return box.client.Checkout(ctx, bare) })
 }
 
 // SkipSetup leaves every worktree without dependencies. Call it before any is in use.
@@ -78,14 +85,16 @@ func (p *Pool) Seeded(view View) bool {
 	return found
 }
 
-// PruneSeeds removes the seeds that have not been used for three days. Taking a seed's lock counts as use.
+// PruneSeeds removes the seeds that have not been used for three days, or that hold a
+// file which is no longer to be copied in. Taking a seed's lock counts as use.
 func (p *Pool) PruneSeeds() error { return p.pruneSeeds(seedAge) }
 
 func (p *Pool) pruneSeeds(age time.Duration) (err error) {
 	entries, _ := os.ReadDir(p.seedsDir()) // The folder is made with the first worktree.
 	for _, entry := range entries {
-		if info, gone := entry.Info(); gone == nil && time.Since(info.ModTime()) >= age {
-			err = errors.Join(err, p.newWorktree(filepath.Join(p.seedsDir(), entry.Name())).remove())
+		seed := p.newWorktree(filepath.Join(p.seedsDir(), entry.Name()))
+		if info, gone := entry.Info(); gone == nil && time.Since(info.ModTime()) >= age || seed.withdrawn() {
+			err = errors.Join(err, seed.remove())
 		}
 	}
 	return err

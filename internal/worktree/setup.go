@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -135,7 +137,7 @@ func (b *Box) Reinstall(ctx context.Context, view View, tag journal.Tag) (err er
 // replace empties the worktree, and fills it from a seed.
 func (b *Box) replace(ctx context.Context, seed installation, cacheOnly bool) error {
 	w := b.w
-	w.state, w.have = state{Format: stateFormat, Unsaved: w.state.Unsaved}, repo.Hash{}
+	w.state, w.have = state{Format: stateFormat, Unsaved: w.state.Unsaved, Copied: w.state.Copied}, repo.Hash{}
 	if err := w.save(); err != nil {
 		return err
 	}
@@ -149,7 +151,7 @@ func (b *Box) replace(ctx context.Context, seed installation, cacheOnly bool) er
 	if cacheOnly {
 		seed.Key = unfinished
 	}
-	w.state.Sound, w.state.Installed = true, seed
+	w.state.Sound, w.state.Installed, w.state.Copied = true, seed, b.pool.copied
 	return w.save()
 }
 
@@ -179,10 +181,15 @@ func (b *Box) install(ctx context.Context, view View, job Job) error {
 			w.state.Installed.Made, w.state.Installed.At, err = b.client.Installed(ctx, b.describe(view))
 			return err
 		})
-		if err != nil {
+		if content, ok := errors.AsType[guest.ContentError](err); ok {
+			failure = &SetupError{Command: strings.Join(b.needs.setup, "; "), Failure: content.Error()}
+		} else if err != nil {
 			return err
+		} else {
+			w.state.Installed.Key = b.needs.key
 		}
-		w.state.Installed.Key = b.needs.key
+		// A lock file that setup wrote is cleaned away, so that an agent can commit its own.
+		w.state.Installed.Made = slices.DeleteFunc(w.state.Installed.Made, project.IsManifest)
 	}
 	// Setup may have changed tracked files.
 	if err := b.checkout(ctx, view); err != nil {

@@ -3,9 +3,11 @@ package worktree
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"ralph/internal/journal"
 	"ralph/internal/repo"
+	"ralph/policy"
 )
 
 // Trial is a container for code that must leave no trace unless it is
@@ -46,7 +48,23 @@ func (t *Trial) Load(ctx context.Context, view View, tag journal.Tag) error {
 	if err := t.Enter(); err != nil {
 		return err
 	}
-	return t.Provision(ctx, view, tag)
+	if err := t.Provision(ctx, view, tag); err != nil {
+		return err
+	}
+	// What earlier gates built from a file that is now gone must neither help these nor fail them.
+	changes, err := t.pool.Store.Diff(t.tree, view.Tree)
+	if err != nil || !slices.ContainsFunc(changes, func(change repo.Change) bool { return change.New.Hash.IsZero() }) {
+		return err
+	}
+	return t.do(ctx, func(ctx context.Context) error { return t.client.DropOutputs(ctx, t.w.state.Installed.At) })
+}
+
+// LoadAnew is Load with a setup of the candidate's own, for what setup makes of files other than manifests.
+func (t *Trial) LoadAnew(ctx context.Context, view View, tag journal.Tag) error {
+	if err := t.Load(ctx, view, tag); err != nil {
+		return err
+	}
+	return t.install(ctx, view, Job{Step: policy.StepGate, Tag: tag})
 }
 
 // Show brings the workspace to a view, and runs none of its code: the dependencies stay as they are.

@@ -32,6 +32,8 @@ type state struct {
 	Installed installation `json:"installed"`
 	// Landed is the last commit whose gates were allowed to leave files here.
 	Landed string `json:"landed,omitempty"`
+	// Copied lists the files of the user's checkout that have been put here.
+	Copied []string `json:"copied,omitempty"`
 	// Unsaved is set while an agent's work may be here and nowhere else.
 	Unsaved *Unsaved `json:"unsaved,omitempty"`
 }
@@ -78,7 +80,15 @@ func (p *Pool) newWorktree(dir string) *Worktree {
 	if err != nil || json.Unmarshal(data, &w.state) != nil || w.state.Format != stateFormat {
 		w.state = state{Format: stateFormat}
 	}
+	if w.withdrawn() {
+		w.state.Sound, w.state.Installed = false, installation{}
+	}
 	return w
+}
+
+// withdrawn reports whether the worktree holds a file of the user's that is no longer to be copied in.
+func (w *Worktree) withdrawn() bool {
+	return len(union(w.state.Copied, w.pool.copied)) > len(w.pool.copied)
 }
 
 func (w *Worktree) save() error {

@@ -96,6 +96,8 @@ func (c *Client) call(ctx context.Context, request Request, streams IO) (Reply, 
 		return reply, context.Cause(ctx)
 	case err == nil && reply.Unfit:
 		return reply, UnfitError(reply.Err)
+	case err == nil && reply.Content:
+		return reply, ContentError(reply.Err)
 	case err == nil && reply.Err != "":
 		return reply, fmt.Errorf("in the sandbox: %s", reply.Err)
 	}
@@ -168,6 +170,12 @@ func (c *Client) Mark(ctx context.Context) error {
 func (c *Client) Discard(ctx context.Context, installed time.Time) (damaged bool, err error) {
 	reply, err := c.ask(ctx, Request{Call: CallDiscard, Since: installed})
 	return reply.Damaged, err
+}
+
+// DropOutputs removes the ignored files that were made after setup, which ended at installed.
+func (c *Client) DropOutputs(ctx context.Context, installed time.Time) error {
+	_, err := c.ask(ctx, Request{Call: CallDropOutputs, Since: installed})
+	return err
 }
 
 // Replace empties the workspace and the cache, and fills them from the seed, if one is

@@ -53,6 +53,7 @@ const (
 	CallInstalled
 	CallReadFile
 	CallQuiet
+	CallDropOutputs
 )
 
 // Request is a call and the arguments that it uses.
@@ -159,13 +160,18 @@ type UnfitError string
 
 func (e UnfitError) Error() string { return string(e) }
 
+// ContentError is the fault of what is in the workspace.
+type ContentError string
+
+func (e ContentError) Error() string { return string(e) }
+
 // Reply ends a call, with the results that the call has.
 type Reply struct {
 	Err string
-	// Unfit is set if Err is an UnfitError.
-	Unfit bool
-	Exit  Exit
-	Tree  string
+	// Unfit is set if Err is an UnfitError, and Content if it is a ContentError.
+	Unfit, Content bool
+	Exit           Exit
+	Tree           string
 	// Unconfined is set when the kernel cannot enforce command rules.
 	Unconfined bool
 	// Damaged is set when something that setup installed is gone.

@@ -82,7 +82,7 @@ func installed(c guest.Checkout) ([]string, error) {
 	}
 	paths, err := g.untracked()
 	if len(paths) > maxInstalled {
-		return nil, fmt.Errorf("setup made %d files that git does not ignore, such as %s: add their folder to .gitignore", len(paths), paths[0])
+		return nil, guest.ContentError(fmt.Sprintf("made %d files that git does not ignore, such as %s: add their folder to .gitignore", len(paths), paths[0]))
 	}
 	return paths, err
 }

@@ -99,6 +99,7 @@ func (s *server) answer(conn *guest.Conn) {
 	}
 	if err != nil {
 		_, reply.Unfit = errors.AsType[guest.UnfitError](err)
+		_, reply.Content = errors.AsType[guest.ContentError](err)
 		reply.Err = fmt.Sprintf("%.4000s", err)
 	}
 	reply.Now = time.Now()
@@ -138,6 +139,8 @@ func (s *server) dispatch(request guest.Request, streams guest.IO) (reply guest.
 		s.mark, err = newMark(s.current)
 	case guest.CallDiscard:
 		reply.Damaged, err = s.mark.discard(request.Since)
+	case guest.CallDropOutputs:
+		err = dropOutputs(s.current, request.Since)
 	case guest.CallReplace:
 		if err = replace(request.Path); err == nil && request.CacheOnly {
 			err = empty(guest.Workspace)

@@ -2,9 +2,11 @@ package pid1
 
 import (
 	"archive/tar"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"ralph/sandbox/guest"
@@ -36,6 +38,8 @@ func snapshot(from guest.Checkout, pack, lfs io.Writer) (string, error) {
 	}
 	return tree, sendLFS(lfs)
 }
+
+var diskFault = regexp.MustCompile(`(?i)no space|quota|write|input/output|memory`)
 
 // quickTree trusts the index to know which files are unchanged, and gives up at any warning.
 func (g git) quickTree() (string, error) {
@@ -73,6 +77,10 @@ func (g git) carefulTree(base string) (string, error) {
 	}
 	// Exit 1 means that git left out names which no repository may hold, such as ".GIT".
 	if err := unlessMild(g.run(nil, nil, "add", "-A", "--ignore-errors"), 1); err != nil {
+		// Git dies of a file that its attributes cannot convert, and of a full disk.
+		if failure, ok := errors.AsType[*gitError](err); ok && failure.code == 128 && !diskFault.MatchString(failure.stderr) {
+			return "", guest.ContentError(failure.Error())
+		}
 		return "", err
 	}
 	return g.writeTree()

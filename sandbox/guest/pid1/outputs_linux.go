@@ -1,0 +1,34 @@
+package pid1
+
+import (
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"ralph/sandbox/guest"
+)
+
+// dropOutputs removes the ignored files and folders of the workspace that came into being after setup had ended.
+func dropOutputs(c guest.Checkout, installed time.Time) error {
+	g, err := openGit(c)
+	if err != nil {
+		return err
+	}
+	list, err := g.output("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	if err != nil {
+		return err
+	}
+	for name := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == 0 }) {
+		path := filepath.Join(guest.Workspace, name)
+		var stat unix.Statx_t
+		known := unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME, &stat) == nil && stat.Mask&unix.STATX_BTIME != 0
+		if known && time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec)).After(installed) {
+			if err := removeAll(path); err != nil {
+				return err
+			}
+		}
+	}
+	return writeFiles(guest.Workspace, c.Files)
+}
