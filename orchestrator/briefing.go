@@ -26,7 +26,7 @@ func (w *worker) implementPrompt(a assignment, start startingPoint) (prompt prom
 		Failure: prompts.Failure{Reason: a.record.Reason, Output: a.record.Output},
 	}
 	w.Journal.View(func(s *journal.State) {
-		prompt.Notes = recentNotes(s.Notes)
+		prompt.Notes, prompt.Guidance = recentNotes(s.Notes), slices.Clone(s.Guidance)
 		prompt.Plan, prompt.Done, prompt.Total = neighbours(s.Tasks(), a.tag.Key)
 	})
 	prompt.Instructions, prompt.Documents, err = w.brief(a.task, start.base.Tree, roleImplement)

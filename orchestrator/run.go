@@ -3,6 +3,7 @@ package orchestrator
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -131,20 +132,29 @@ func (r *Run) allDone() (done bool) {
 func (r *Run) handOut(ctx context.Context, abort context.CancelCauseFunc) error {
 	for {
 		// At a limit the tasks in hand are finished. After an error they are stopped, and their work kept.
-		limit := r.dispatch(ctx)
-		if len(r.busy) == 0 {
-			return limit
+		var err error
+		switch held := r.dispatch(ctx); {
+		case errors.Is(held, errPaused):
+			err = r.awaitResume(ctx)
+		case len(r.busy) == 0:
+			return held
+		default:
+			err = r.collect(<-r.results)
 		}
-		finished := <-r.results
-		delete(r.busy, finished.tag.Task)
-		r.idle = append(r.idle, finished.worker)
-		r.settle(finished)
-		if err := cmp.Or(finished.err, r.refresh(context.WithoutCancel(ctx))); StateOf(err) == journal.AtLimit {
+		if err := cmp.Or(err, r.refresh(context.WithoutCancel(ctx))); StateOf(err) == journal.AtLimit {
 			r.limit = err
 		} else if err != nil {
 			abort(err)
 		}
 	}
+}
+
+// collect frees a worker whose iteration has ended, and returns the iteration's error.
+func (r *Run) collect(finished result) error {
+	delete(r.busy, finished.tag.Task)
+	r.idle = append(r.idle, finished.worker)
+	r.settle(finished)
+	return finished.err
 }
 
 // dispatch gives ready tasks to idle workers. It returns why it left a ready task waiting, if it did.
@@ -159,7 +169,7 @@ func (r *Run) dispatch(ctx context.Context) error {
 		}
 	}
 	for _, i := range r.graph.Next(states, r.Workers, len(r.idle)) {
-		if err := cmp.Or(context.Cause(ctx), r.limitReached()); err != nil {
+		if err := cmp.Or(context.Cause(ctx), r.limitReached(), r.paused()); err != nil {
 			return err
 		}
 		w := r.idle[len(r.idle)-1]

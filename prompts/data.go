@@ -29,6 +29,8 @@ type Implement struct {
 	Done, Total int
 	// Notes are from earlier iterations, oldest first.
 	Notes []journal.Note
+	// Guidance is what the user said with `ralph steer`, oldest first.
+	Guidance []string
 	// Instructions are the user's, such as PROMPT.md. Documents are background.
 	Instructions, Documents []Document
 	Gates                   []project.Gate

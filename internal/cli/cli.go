@@ -65,8 +65,9 @@ func execute(args []string) error {
 		debug.SetGCPercent(40)
 	}
 	machine.ShedCode()
-	ctx := untilSignal()
 	root := NewRoot(args)
+	cmd, _, _ := root.Find(args) // Executing reports an unknown command.
+	ctx := untilSignal(cmd != nil && cmd.Annotations[onlyLooks] != "")
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	if _, shown := errors.AsType[exitCode](err); err != nil && !shown {
@@ -115,7 +116,7 @@ func currentVersion() string {
 
 // untilSignal returns a context that the first signal ends. The second ends the
 // process: every guest then sees its stream close, and exits.
-func untilSignal() context.Context {
+func untilSignal(quiet bool) context.Context {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
 	// Under nohup, a closed terminal is no reason to stop.
@@ -134,7 +135,9 @@ func untilSignal() context.Context {
 		// Ctrl-C also ends the program that ralph's output is piped to.
 		signal.Ignore(syscall.SIGPIPE)
 		cancel(stopFor(first))
-		ui.Say(os.Stderr, "Stopping, and keeping the work. A second signal stops at once")
+		if !quiet {
+			ui.Say(os.Stderr, "Stopping, and keeping the work. A second signal stops at once")
+		}
 		os.Exit(stopFor(<-signals).State.ExitCode())
 	}()
 	return ctx

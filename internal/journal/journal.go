@@ -29,6 +29,7 @@ type Journal struct {
 	mu    sync.Mutex
 	file  *os.File // nil for a journal that is not kept
 	read  int64    // how much of the file the state holds
+	saved int64    // how much of it the last checkpoint holds
 	state *State
 	err   error
 
@@ -52,6 +53,8 @@ func Open(dir string) (*Journal, error) {
 	}
 	j := New()
 	j.dir, j.file = dir, file
+	j.state, j.read = loadCheckpoint(dir)
+	j.saved = j.read
 	if err := j.Sync(); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
@@ -123,6 +126,7 @@ func (j *Journal) update(own *Event) (events []Event) {
 	for _, e := range events {
 		j.state.Apply(e)
 	}
+	j.saveCheckpoint()
 	return events
 }
 
@@ -204,11 +208,11 @@ func Replay(dir string, offset int64, visit func(Event) bool) (int64, error) {
 
 // Read returns the state of the run in dir. For "" it is the state before any run.
 func Read(dir string) (*State, error) {
-	state := NewState()
 	if dir == "" {
-		return state, nil
+		return NewState(), nil
 	}
-	_, err := Replay(dir, 0, func(e Event) bool {
+	state, offset := loadCheckpoint(dir)
+	_, err := Replay(dir, offset, func(e Event) bool {
 		state.Apply(e)
 		return true
 	})

@@ -24,6 +24,8 @@ type State struct {
 	Usage            gateway.Usage
 	// Waiting is the wait that the run is in, if its Until has not passed.
 	Waiting Event
+	// Paused is set while the user wants no new iteration to start.
+	Paused  bool
 	Listed  []Listed
 	Summary *Summary
 	Memory
@@ -37,6 +39,8 @@ type Memory struct {
 	Records map[string]Record `json:"records,omitempty"`
 	Notes   []Note            `json:"notes,omitempty"`
 	Breaker Breaker           `json:"breaker"`
+	// Guidance is what the user has told the coming iterations, oldest first.
+	Guidance []string `json:"guidance,omitempty"`
 	// Calls are the starts of agents in the last hour.
 	Calls      []time.Time `json:"calls,omitempty"`
 	LimitUntil time.Time   `json:"limit_until,omitzero"`
@@ -202,6 +206,7 @@ func (s *State) Apply(e Event) {
 			s.State, s.Summary = e.Summary.State, e.Summary
 		}
 	}
+	s.steer(e)
 	if e.Digest != "" {
 		s.Passed = append(s.Passed[max(0, len(s.Passed)+1-maxPassed):], e.Digest)
 	}

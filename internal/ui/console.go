@@ -41,6 +41,13 @@ func (c *Console) Show(e journal.Event) {
 	}
 }
 
+// Redirect sets Out while the console is in use.
+func (c *Console) Redirect(out io.Writer) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.Out = out
+}
+
 // WriteJSON prints a value on one line.
 func WriteJSON[T any](to io.Writer, value T) {
 	encoder := json.NewEncoder(to)
@@ -111,6 +118,15 @@ func Describe(e journal.Event) string {
 		return fmt.Sprintf("Task %s is blocked: %s", e.Task, Line(e.Message))
 	case journal.TaskRetried:
 		return fmt.Sprintf("Task %s will be tried again", e.Task)
+	case journal.Paused:
+		return "Paused: iterations in hand finish, and no new one starts until `ralph resume`"
+	case journal.Resumed:
+		return "Resumed"
+	case journal.Steered:
+		if e.Message == "" {
+			return "All guidance is withdrawn"
+		}
+		return fmt.Sprintf("Guidance for the coming iterations: %.300s", Line(e.Message))
 	case journal.BreakerChanged:
 		if e.Message != "" {
 			return fmt.Sprintf("Circuit breaker %s: %s", e.Breaker.State, e.Message)

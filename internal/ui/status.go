@@ -22,6 +22,8 @@ type Status struct {
 	// Reason is why the run ended early, or what it is waiting for.
 	Reason       string    `json:"reason,omitempty"`
 	WaitingUntil time.Time `json:"waiting_until,omitzero"`
+	Paused       bool      `json:"paused,omitempty"`
+	Guidance     []string  `json:"guidance,omitempty"`
 }
 
 // NewStatus sums up a state.
@@ -29,6 +31,7 @@ func NewStatus(s *journal.State, now time.Time) Status {
 	status := Status{
 		RunID: s.Run.ID, State: s.State, Branch: s.Run.Branch, Iterations: s.Iterations,
 		CostUSD: s.Usage.CostUSD, Breaker: s.Breaker.State, Tasks: s.Tasks(), Usage: s.Usage,
+		Paused: s.Paused && s.State == journal.Running, Guidance: s.Guidance,
 	}
 	if s.Summary != nil {
 		status.Reason = s.Summary.Reason
@@ -50,6 +53,12 @@ func (s Status) String() string {
 		fmt.Fprintf(&text, "%s, until %s\n", s.Reason, s.WaitingUntil.Local().Format(time.DateTime))
 	} else if s.Reason != "" {
 		text.WriteString(s.Reason + "\n")
+	}
+	if s.Paused {
+		text.WriteString("Paused, until `ralph resume`\n")
+	}
+	for _, guidance := range s.Guidance {
+		fmt.Fprintf(&text, "Guidance: %s\n", Line(guidance))
 	}
 	for _, task := range s.Tasks {
 		fmt.Fprintf(&text, "  %-7s  %s  %s%s\n", task.State, task.ID, Line(task.Title), details(task))

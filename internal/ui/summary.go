@@ -47,13 +47,14 @@ func DescribeSummary(s journal.Summary) string {
 	if more := len(s.Left) - shownLeft; more > 0 {
 		lines = append(lines, fmt.Sprintf("  and %d more, which `ralph status` lists", more))
 	}
-	if steps := nextSteps(s); len(steps) > 0 {
+	if steps := NextSteps(s); len(steps) > 0 {
 		lines = append(lines, "Next steps:\n  "+strings.Join(steps, "\n  "))
 	}
 	return strings.Join(lines, "\n")
 }
 
-func nextSteps(s journal.Summary) (steps []string) {
+// NextSteps lists what to type after a run.
+func NextSteps(s journal.Summary) (steps []string) {
 	if s.Ref != "" {
 		steps = append(steps, "Review the commits: "+Command("git", "log", "--stat", "HEAD.."+s.Ref))
 	}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"ralph/internal/report"
+	"ralph/internal/ui"
+)
+
+type reportOptions struct {
+	branch, html string
+	markdown     bool
+}
+
+func newReportCommand() *cobra.Command {
+	var o reportOptions
+	cmd := &cobra.Command{
+		Use:   "report",
+		Short: "Sum up the latest run, failures first, in the terminal or as a web page",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
+	}
+	cmd.Flags().StringVar(&o.html, "html", "", "also write a self-contained page, with timeline, diffs and screenshots, to this `FILE`")
+	cmd.Flags().BoolVar(&o.markdown, "markdown", false, "print Markdown, as for the summary of a CI job")
+	branchFlag(cmd, &o.branch)
+	return cmd
+}
+
+func (o *reportOptions) run(ctx context.Context) error {
+	s, err := findSite(ctx)
+	if err != nil {
+		return err
+	}
+	dir, err := s.latestDir(o.branch)
+	if err != nil {
+		return err
+	}
+	state, err := s.state(ctx, o.branch)
+	if err != nil {
+		return err
+	}
+	dirs, err := s.runsUpTo(dir, state)
+	if err != nil {
+		return err
+	}
+	r, err := report.New(state, dirs)
+	if err != nil {
+		return err
+	}
+	text := r.Text()
+	if o.html != "" {
+		var page bytes.Buffer
+		if err := r.WriteHTML(ctx, &page, s.store); err != nil {
+			return err
+		}
+		if err := os.WriteFile(o.html, page.Bytes(), 0o644); err != nil {
+			return fmt.Errorf("--html: %w", err)
+		}
+		text += "The page is in " + o.html
+	}
+	if o.markdown {
+		_, err = os.Stdout.WriteString(r.Markdown())
+		return err
+	}
+	ui.Say(os.Stdout, text)
+	return nil
+}

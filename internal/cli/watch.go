@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"ralph/internal/journal"
+	"ralph/internal/ui"
+	"ralph/internal/ui/live"
+)
+
+// recentEvents is how much of the past `ralph watch` starts with.
+const recentEvents = 15
+
+// onlyLooks marks a command that has no work to keep, so that a signal ends it without a word.
+const onlyLooks = "only-looks"
+
+func newWatchCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "watch",
+		Short: "Show the live view of the run in this checkout",
+		Long: `Show the live view of the run in this checkout, until it ends. The keys are p to
+pause, r to resume, s to steer and q to leave. Leaving, also by Ctrl-C, does not
+stop the run. Without a terminal it prints the run's lines as they come.`,
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{onlyLooks: "yes"},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, err := findSite(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return s.watch(cmd.Context())
+		},
+	}
+}
+
+func (s *site) watch(ctx context.Context) error {
+	dir, err := s.awaitRun(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, leave := context.WithCancel(ctx)
+	defer leave()
+	console := &ui.Console{Out: os.Stdout, Err: os.Stderr}
+	run := journal.Follow(dir)
+	var past []journal.Event
+	if err := run.CatchUp(func(e journal.Event) {
+		if e.Kind == journal.RunStarted {
+			console.Show(e)
+		} else if ui.Describe(e) != "" {
+			past = append(past[max(0, len(past)+1-recentEvents):], e)
+		}
+	}); err != nil {
+		return err
+	}
+	for _, e := range past {
+		console.Show(e)
+	}
+	show, done := withView(ctx, console, dir, leave)
+	defer done()
+	if err := s.follow(ctx, run, func(bool) error { return run.CatchUp(show) }); err != nil {
+		return err
+	}
+	if ctx.Err() == nil && run.State.State == journal.Running {
+		return errors.New("the run died without a summary. To carry it on: " + ui.Ralph(run.State.Run.Args...))
+	}
+	return nil
+}
+
+// awaitRun returns the folder of the latest run, once a ralph that is still preparing one has started it.
+func (s *site) awaitRun(ctx context.Context) (string, error) {
+	for told := false; ; told = true {
+		_, held := s.running()
+		if state, err := s.runs.Last(""); err != nil {
+			return "", err
+		} else if !held || state.State == journal.Running {
+			return s.latestDir("")
+		}
+		if !told {
+			ui.Say(os.Stdout, "Waiting for ralph to start on its tasks")
+		}
+		if !nextFrame(ctx) {
+			return "", exitCode(0)
+		}
+	}
+}
+
+// follow calls read, which must catch up with run, until the run or ctx has ended. The last call is told so.
+func (s *site) follow(ctx context.Context, run *journal.Follower, read func(final bool) error) error {
+	for {
+		// Asked first, so that the last events of a run that is just ending are read.
+		_, held := s.running()
+		newest, err := s.runs.Latest("")
+		if err != nil {
+			return err
+		}
+		over := !held || newest != run.Dir || run.State.Summary != nil
+		if err := read(over); err != nil || over || !nextFrame(ctx) {
+			return err
+		}
+	}
+}
+
+func nextFrame(ctx context.Context) bool {
+	select {
+	case <-time.After(live.Frame):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// withView returns a sink that prints events on console. On a terminal it keeps the live
+// view of the run in dir below them, until the summary or a call of done. leave may be nil.
+func withView(ctx context.Context, console *ui.Console, dir string, leave func()) (show func(journal.Event), done func()) {
+	if console.JSON || dir == "" || !live.Wanted() {
+		return console.Show, func() {}
+	}
+	redact := redactKeys()
+	view := live.Open(ctx, live.Options{Dir: dir, Leave: leave, Request: func(e journal.Event) error {
+		e.Message = redact(e.Message)
+		return journal.Request(dir, e)
+	}})
+	console.Redirect(view)
+	return func(e journal.Event) {
+		if e.Kind == journal.RunFinished {
+			view.Close()
+		}
+		console.Show(e)
+	}, view.Close
+}
