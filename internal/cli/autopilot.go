@@ -77,7 +77,7 @@ func (o *autopilotOptions) configure(root string) (*config.Config, error) {
 	return cfg, cfg.Autopilot.Check()
 }
 
-func (o *autopilotOptions) run(ctx context.Context) error {
+func (o *autopilotOptions) run(ctx context.Context) (err error) {
 	s, err := findSite(ctx)
 	if err != nil {
 		return err
@@ -99,6 +99,11 @@ func (o *autopilotOptions) run(ctx context.Context) error {
 	}
 	defer release()
 	defer machine.KeepAwake()()
+	defer func() {
+		if !o.dryRun {
+			notifyFailure(ctx, newNotifier(cfg, s.checkout.Root, "autopilot", w.console), err)
+		}
+	}()
 	pilot, err := o.pilot(ctx, w)
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"ralph/internal/gateway"
 	"ralph/internal/journal"
 	"ralph/internal/machine"
+	"ralph/internal/notify"
 	"ralph/internal/repo"
 	"ralph/internal/ui"
 	"ralph/orchestrator"
@@ -31,6 +32,9 @@ type launch struct {
 	// equipment is nil if there is nothing to do, so that such a run needs no engine or key.
 	equipment *equipment
 	mode      string
+	notifier  *notify.Notifier
+	// closeView gives the terminal back, once begin has set it.
+	closeView func()
 	// autopilot is set if that holds the lock, has spent from its own gateway, and watches the run.
 	autopilot *escort
 }
@@ -45,6 +49,14 @@ func (l *launch) run(ctx context.Context, memory journal.Memory) (summary journa
 	if pid, found := l.running(); found && l.autopilot == nil {
 		return summary, anotherRun(pid)
 	}
+	l.notifier = newNotifier(l.config, l.checkout.Root, l.plan.Branch.Name, l.console)
+	defer func() {
+		// Autopilot reports its own errors.
+		if l.autopilot == nil {
+			notifyFailure(ctx, l.notifier, err)
+		}
+		l.notifier.Close()
+	}()
 	uncommitted := background(func() []string { return l.leftOut(ctx, l.plan.File.Path) })
 	settings := background(func() repo.Settings { return l.checkout.Settings(ctx) })
 	templates, err := loadPrompts(l.checkout.Root)
@@ -70,6 +82,7 @@ func (l *launch) run(ctx context.Context, memory journal.Memory) (summary journa
 		return summary, err
 	}
 	defer j.Close()
+	defer l.closeView()
 	run := &orchestrator.Run{
 		Crew: &orchestrator.Crew{Config: l.config, Journal: j}, Plan: l.plan, Author: settings().Author,
 		Workers: l.options.workers, AllowFailing: l.options.allowFailing, Alone: !l.spareInUse(),
@@ -148,11 +161,17 @@ func (l *launch) begin(ctx context.Context) (j *journal.Journal, err error) {
 	}
 	// Hooks run with the user's keys, also in a run that has no equipment.
 	j.Redact = redactKeys()
-	j.Sinks = append(j.Sinks, l.console.Show, newHooks(ctx, l.config.Hooks, l.checkout.Root, j).run)
+	show, closeView := withView(ctx, l.console, j.Dir(), nil)
+	j.Sinks, l.closeView = append(j.Sinks, show), closeView
+	// A nightly run that finds nothing to do is no news.
+	if l.equipment != nil {
+		j.Sinks = append(j.Sinks, l.notifier.Watch)
+	}
+	j.Sinks = append(j.Sinks, newHooks(ctx, l.config.Hooks, l.checkout.Root, j).run)
 	if l.autopilot != nil {
 		j.Sinks = append(j.Sinks, l.autopilot.Watch)
 	}
-	j.Emit(journal.Event{Kind: journal.RunStarted, Run: l.describe(), Memory: &memory})
+	j.Emit(journal.Event{Kind: journal.RunStarted, Run: l.describe(ctx), Memory: &memory})
 	for _, text := range l.plan.Notices {
 		notice(j, "%s", text)
 	}
@@ -165,12 +184,20 @@ func redactKeys() func(string) string {
 	return keys.Redact
 }
 
-func (l *launch) describe() *journal.Run {
+func (l *launch) describe(ctx context.Context) *journal.Run {
 	limits := l.config.Limits
 	run := &journal.Run{
 		Format: journal.Format, ID: journal.NewID(time.Now()), Args: l.options.again(), Source: l.plan.Source.Name(),
 		Mode: cmp.Or(l.mode, modeScript), Branch: l.plan.Branch.Name, Workers: l.options.workers, SafetyLevel: l.config.Safety.Level.String(),
 		MaxIterations: limits.MaxIterations, MaxSeconds: limits.MaxDuration.Seconds(), BudgetUSD: limits.BudgetUSD,
+	}
+	if l.autopilot != nil {
+		// Its earlier phases have used some of the time.
+		limited, cancel := l.autopilot.Limit(ctx)
+		defer cancel()
+		if deadline, set := limited.Deadline(); set {
+			run.MaxSeconds = max(0, time.Until(deadline).Round(time.Second).Seconds())
+		}
 	}
 	if e := l.equipment; e != nil {
 		info := e.engine.Info()

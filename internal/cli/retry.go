@@ -34,11 +34,9 @@ Their work is kept. A run that is under way picks them up, and otherwise the nex
 
 // openLatest opens the latest run's journal, to add a request to it.
 func (s *site) openLatest(branch string) (*journal.Journal, error) {
-	dir, err := s.runs.Latest(branch)
+	dir, err := s.latestDir(branch)
 	if err != nil {
 		return nil, err
-	} else if dir == "" {
-		return nil, errors.New("there has been no run here yet: start one with `ralph run`")
 	}
 	return journal.Open(dir)
 }

@@ -180,6 +180,7 @@ func (o *runOptions) run(ctx context.Context) error {
 		if err := s.deliver(ctx, cfg, sender, plan.Branch.Name); errors.Is(err, pullrequest.ErrNothingToSend) {
 			warn(sender.Journal, "%s", err)
 		} else if err != nil {
+			notifyFailure(ctx, newNotifier(cfg, s.checkout.Root, plan.Branch.Name, console), err)
 			return err
 		}
 	}

@@ -31,6 +31,7 @@ type Config struct {
 	Git       Git               `yaml:"git"`
 	PR        PR                `yaml:"pr"`
 	Hooks     Hooks             `yaml:"hooks"`
+	Notify    Notify            `yaml:"notify"`
 	Autopilot Autopilot         `yaml:"autopilot"`
 }
 
@@ -109,6 +110,12 @@ type Hooks struct {
 	SessionInit string `yaml:"session_init" trust:"other"`
 	Iteration   string `yaml:"iteration" trust:"other"`
 	Stop        string `yaml:"stop" trust:"other"`
+}
+
+// Notify says where to send word of a run.
+type Notify struct {
+	// Webhook is an address, and a secret.
+	Webhook string `yaml:"webhook" check:"webhook" trust:"other"`
 }
 
 func defaults(level policy.Level) Config {

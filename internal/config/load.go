@@ -47,6 +47,7 @@ func Load(request Request) (*Config, error) {
 	err = errors.Join(
 		readThreshold(request.Getenv, "CB_NO_PROGRESS_THRESHOLD", &config.Limits.NoProgressThreshold),
 		readThreshold(request.Getenv, "CB_SAME_ERROR_THRESHOLD", &config.Limits.SameErrorThreshold),
+		readWebhook(request.Getenv, &config.Notify.Webhook),
 	)
 	if err != nil {
 		return nil, err

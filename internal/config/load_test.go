@@ -108,7 +108,8 @@ func TestEveryKey(t *testing.T) {
 			Analysis: Analysis{Provider: "openai", Model: "small"}, PRD: PRD{Mode: "interactive", OutputDir: "docs"},
 			Tasks: Tasks{Output: "plan.json", MinCount: 2, MaxCount: 3}, Memory: Memory{Progress: "auto.log", Archive: "old"},
 		},
-		Hooks: Hooks{SessionInit: "./hooks/start", Iteration: "./hooks/step", Stop: "./hooks/stop"},
+		Hooks:  Hooks{SessionInit: "./hooks/start", Iteration: "./hooks/step", Stop: "./hooks/stop"},
+		Notify: Notify{Webhook: "https://hooks.example.test/topic"},
 	}, u.load())
 
 	p, err := u.load().Policy()

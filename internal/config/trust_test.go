@@ -13,6 +13,7 @@ import (
 
 func TestWhatNeedsTrust(t *testing.T) {
 	for _, c := range []struct{ key, own, loose, harmless string }{
+		{"notify.webhook", "", "notify: {webhook: 'https://a.test'}", `notify: {webhook: ""}`},
 		{"hooks.stop", "", "hooks: {stop: ./x}", `hooks: {stop: ""}`},
 		{"sandbox.image", "", "sandbox: {image: other}", "sandbox: {image: host, engine: runc}"},
 		{"sandbox.image", "sandbox: {image: mine}", "sandbox: {image: host}", "sandbox: {image: mine}"},

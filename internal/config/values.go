@@ -70,6 +70,8 @@ func checkText(text, check string) (string, error) {
 		}
 	case "prefix":
 		return text, checkRef(text, text+"x")
+	case "webhook":
+		return text, checkWebhook(text)
 	case "title":
 		return text, checkTitle(text)
 	case "pattern":

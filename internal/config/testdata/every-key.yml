@@ -56,6 +56,8 @@ hooks:
   session_init: ./hooks/start
   iteration: ./hooks/step
   stop: ./hooks/stop
+notify:
+  webhook: https://hooks.example.test/topic
 roles: {review: {backend: claude, model: opus}}
 verify: {tests: true, review: false}
 services:

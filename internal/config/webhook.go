@@ -1,0 +1,29 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+)
+
+// checkWebhook quotes nothing of the address, which is a secret.
+func checkWebhook(text string) error {
+	address, err := url.Parse(text)
+	if text != "" && (err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http") {
+		return errors.New("is not a web address: write one that starts with https://")
+	}
+	return nil
+}
+
+// readWebhook lets the environment keep the address out of every file.
+func readWebhook(getenv func(string) string, webhook *string) error {
+	const name = "RALPH_NOTIFY_WEBHOOK"
+	text := strings.TrimSpace(getenv(name))
+	if err := checkWebhook(text); err != nil {
+		return fmt.Errorf("%s %w", name, err)
+	} else if text != "" {
+		*webhook = text
+	}
+	return nil
+}
