@@ -32,12 +32,12 @@ const self = "/proc/self/exe"
 // Install copies the running program into a folder below root, once for each
 // build, so that replacing ralph during a run cannot change the protocol. A
 // dynamically linked build takes its loader and libraries along, and so runs in
-// any image.
+// any image. A build that embeds a Linux one installs that in its own place.
 func Install(root string) (Program, error) {
-	if runtime.GOOS != "linux" {
-		return Program{}, fmt.Errorf("ralph cannot start sandboxes from %s: run it on Linux", runtime.GOOS)
+	if runtime.GOOS != "linux" && embedded == "" {
+		return Program{}, errors.New("this build of ralph has no Linux guest inside it, which sandboxes need: build it with `make build`")
 	}
-	info, err := os.Stat(self)
+	info, err := statSelf()
 	if err != nil {
 		return Program{}, err
 	}
@@ -62,8 +62,22 @@ func Install(root string) (Program, error) {
 	return program, nil
 }
 
-// linkage names this process's dynamic loader and shared libraries, if it has any.
+func statSelf() (os.FileInfo, error) {
+	if runtime.GOOS == "linux" {
+		return os.Stat(self)
+	}
+	path, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return os.Stat(path)
+}
+
+// linkage names the guest's dynamic loader and shared libraries, if it has any.
 func linkage() (loader string, libraries []string, err error) {
+	if embedded != "" {
+		return "", nil, nil
+	}
 	file, err := elf.Open(self)
 	if err != nil {
 		return "", nil, err
@@ -125,7 +139,7 @@ func fill(dir string, libraries []string) error {
 		return err
 	}
 	defer os.RemoveAll(staging)
-	err = errors.Join(os.Chmod(staging, 0o755), copyProgram(filepath.Join(staging, "ralph"), self))
+	err = errors.Join(os.Chmod(staging, 0o755), copyGuest(filepath.Join(staging, "ralph")))
 	for _, library := range libraries {
 		err = errors.Join(err, copyProgram(filepath.Join(staging, filepath.Base(library)), library))
 	}
@@ -138,12 +152,23 @@ func fill(dir string, libraries []string) error {
 	return nil
 }
 
+func copyGuest(to string) error {
+	if embedded != "" {
+		return writeProgram(to, strings.NewReader(embedded))
+	}
+	return copyProgram(to, self)
+}
+
 func copyProgram(to, from string) error {
 	source, err := os.Open(from)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
+	return writeProgram(to, source)
+}
+
+func writeProgram(to string, source io.Reader) error {
 	target, err := os.Create(to)
 	if err != nil {
 		return err
