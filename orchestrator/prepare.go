@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +37,7 @@ func (r *Run) prepare(ctx context.Context) error {
 	}
 	for _, tree := range r.Pool.Existing(agentsPrefix) {
 		if err := r.rescue(ctx, tree); err != nil {
-			return fmt.Errorf("saving the work of the last run: %w", err)
+			return cmp.Or(r.diskFull(), fmt.Errorf("saving the work of the last run: %w", err))
 		}
 	}
 	if r.Alone {

@@ -15,15 +15,15 @@ import (
 )
 
 // clearUpAfterCrash removes the containers and half-written files of the checkout's
-// last run, if that died. The next run may use another engine, or need none.
+// last run, if that died or failed. The next run may use another engine, or need none.
 // The caller holds the lock, and has not begun its own journal.
 func (s *site) clearUpAfterCrash(ctx context.Context) error {
 	last, err := s.runs.Last("")
-	if err != nil || last.State != journal.Running {
+	if err != nil || last.State != journal.Running && last.State != journal.Errored {
 		return err
 	}
 	engine, _, _ := strings.Cut(last.Run.Engine, " ")
-	if engine != "" {
+	if engine != "" && last.State == journal.Running {
 		err = s.sweepEngine(ctx, engine, s.id)
 	}
 	return errors.Join(err, s.removeLitter())
