@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,6 +17,8 @@ import (
 	"ralph/internal/ralphtest"
 	"ralph/sandbox/sandboxtest"
 )
+
+var beadsLeaves = flag.Int("beads.leaves", 2, "tasks under each of the epic's 15 inner parents; 10 gives 150, which takes minutes")
 
 func runBd(p *ralphtest.Project, program, input string, args ...string) string {
 	p.T.Helper()
@@ -58,7 +61,7 @@ func TestHeavyBeadsEpicRunsToTheEndAcrossACrash(t *testing.T) {
 	p.Git("rm", "-q", "prd.json")
 	p.Commit()
 	runBd(p, bd, "", "init", "--quiet", "--prefix", "t")
-	lines, leaves := nestedBeads("t-e", 5, 3, 10)
+	lines, leaves := nestedBeads("t-e", 5, 3, *beadsLeaves)
 	runBd(p, bd, `{"id": "t-e", "title": "Test", "issue_type": "epic"}`+"\n"+lines, "import", "-")
 	assert.Contains(t, p.Run(1, "run").Stderr, "[ralph] ERROR: Epic not found for branch main")
 	p.Git("switch", "-qc", "007-test")
@@ -71,7 +74,7 @@ func TestHeavyBeadsEpicRunsToTheEndAcrossACrash(t *testing.T) {
 	assert.Contains(t, p.Run(-1, args...).Stdout, "[ralph] Starting automation for epic t-e\n")
 	assert.NotContains(t, runBd(p, bd, "", "list", "--status=closed", "--json"), leaves[0])
 
-	assert.Contains(t, p.Run(0, args...).Stdout, "Complete! 150 iterations")
+	assert.Contains(t, p.Run(0, args...).Stdout, fmt.Sprintf("Complete! %d iterations", len(leaves)))
 	assert.Equal(t, slices.Concat(leaves, []string{"t-e.6"}), p.Landed())
 	assert.NotContains(t, runBd(p, bd, "", "list", "--limit=0", "--json"), "t-e", "every bead is closed, parents too")
 	assert.Empty(t, p.Git("status", "--porcelain"))
