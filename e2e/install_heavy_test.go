@@ -57,6 +57,7 @@ func TestHeavyInstalledFromAClone(t *testing.T) {
 
 	t.Run("by make install", func(t *testing.T) { runsAsOrdinaryUser(t, base+"/ralph/bin/ralph") })
 	t.Run("by the Action", func(t *testing.T) { actionCarriesOnEachNight(t, source, base) })
+	t.Run("by the Action, for autopilot", func(t *testing.T) { actionRemembersAutopilotsReports(t, source, base) })
 	t.Run("from the deb", func(t *testing.T) {
 		// One platform is enough here. Without -trimpath, what make compiled serves again.
 		config := strings.NewReplacer("[amd64, arm64]", "["+runtime.GOARCH+"]", "flags: [-trimpath]", "", "goos: [darwin]", "skip: true", "[deb, rpm]", "[deb]", "[tar.gz]", "[none]")
@@ -85,14 +86,11 @@ func runsAsOrdinaryUser(t *testing.T, binary string) {
 	assert.Equal(t, "b", p.Git("--git-dir=.git", "show", ralphtest.Branch+":b.txt"))
 }
 
-// actionCarriesOnEachNight runs the Action's own step on fresh clones. Of one night, only the folder that it caches is left for the next.
-func actionCarriesOnEachNight(t *testing.T, source, temp string) {
-	p := newPilot(t, "gates: [{name: check, cmd: test ! -e bad}]\n", "", nil)
-	p.Agent(writesOwnFile + `if [ "$RALPH_TASK_ID$RALPH_ATTEMPT" = b1 ]; then touch bad kept; else rm -f bad; fi`)
-	p.Tasks("a", "b", "c")
-	p.publish()
+// nightsOfAction returns a function that runs the Action's own step on a fresh clone. Of one night, only the
+// folder that the Action caches is left for the next.
+func nightsOfAction(t *testing.T, p *pilot, source, temp string) func(args string, code int) (output, summary string) {
 	step := actionSteps(t)["Run ralph"]
-	night := func(args string, code int) (output, summary string) {
+	return func(args string, code int) (output, summary string) {
 		t.Helper()
 		succeedIn(t, p.Base, `rm -rf repo repo.ralph-state output summary; git clone -q "$FROM" repo`, "FROM="+p.bare)
 		p.Git("remote", "set-url", "origin", p.url)
@@ -107,6 +105,26 @@ func actionCarriesOnEachNight(t *testing.T, source, temp string) {
 		require.Equal(t, code, result.Code, result)
 		return result.Stdout + p.Read("../output"), p.Read("../summary")
 	}
+}
+
+func actionRemembersAutopilotsReports(t *testing.T, source, temp string) {
+	require.NoError(t, os.RemoveAll(temp+"/ralph-kept"))
+	p := newPilot(t, pilotConfig, "", nil)
+	night := nightsOfAction(t, p, source, temp)
+	_, summary := night("autopilot --no-create-pr", 0)
+	assert.Contains(t, summary, "2 of 2 tasks done")
+	tip := p.Git("rev-parse", pilotBranch)
+	output, _ := night("autopilot --no-create-pr", 0)
+	assert.Contains(t, output, "Nothing to do")
+	assert.Equal(t, tip, p.Git("rev-parse", pilotBranch))
+}
+
+func actionCarriesOnEachNight(t *testing.T, source, temp string) {
+	p := newPilot(t, "gates: [{name: check, cmd: test ! -e bad}]\n", "", nil)
+	p.Agent(writesOwnFile + `if [ "$RALPH_TASK_ID$RALPH_ATTEMPT" = b1 ]; then touch bad kept; else rm -f bad; fi`)
+	p.Tasks("a", "b", "c")
+	p.publish()
+	night := nightsOfAction(t, p, source, temp)
 
 	output, summary := night("run --max-iterations 2", 0)
 	assert.Contains(t, output, "--max-duration 49m")

@@ -147,13 +147,13 @@ func (r *Report) In(states ...journal.TaskState) []*Task {
 
 // Headline says how far the work has got.
 func (r *Report) Headline() string {
-	text := fmt.Sprintf("%d of %d tasks done", len(r.In(journal.Done)), len(r.Tasks))
-	for _, state := range urgency[:3] {
+	counts := []string{fmt.Sprintf("%d of %d tasks done", len(r.In(journal.Done)), len(r.Tasks))}
+	for _, state := range []journal.TaskState{journal.Failed, journal.Blocked, journal.Working} {
 		if count := len(r.In(state)); count > 0 {
-			text += fmt.Sprintf(", %d %s", count, state)
+			counts = append(counts, fmt.Sprintf("%d %s", count, state))
 		}
 	}
-	return text
+	return strings.Join(counts, ", ")
 }
 
 // Facts says when the run was, and what it took.

@@ -12,21 +12,32 @@ import (
 	"syscall"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"ralph/internal/gateway"
 )
 
 // Clean spells out the characters that a terminal would act on. Line breaks and tabs stay.
 func Clean(text string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, actsOnTerminal) {
+		return text
+	}
 	var clean strings.Builder
 	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if actsOnTerminal(r) {
 			clean.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			clean.WriteRune(r)
 		}
 	}
 	return clean.String()
+}
+
+func actsOnTerminal(r rune) bool {
+	if r < '\x7f' {
+		return r < ' ' && r != '\n' && r != '\t'
+	}
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
 }
 
 // Line puts text on one line.
