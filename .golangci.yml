@@ -8,11 +8,9 @@ linters:
     - gocritic
     - misspell
     - modernize
-    - nilerr
     - nolintlint
     - revive
     - unconvert
-    - unparam
     - usestdlibvars
     - wastedassign
   exclusions:

@@ -29,6 +29,8 @@ type call struct {
 	converse, resume bool
 	// search lets the provider search the web, at any level.
 	search bool
+	// started, if set, is called once the agent is running.
+	started func()
 }
 
 // reply is how an agent's process ended, and what it said.
@@ -68,7 +70,7 @@ func (c *Crew) ask(ctx context.Context, box *worktree.Box, request call) (reply,
 	var complaints journal.Excerpt
 	stderr := c.Gateway.Redactor(io.MultiWriter(agentLog, &complaints))
 	job, stdin := c.jobFor(backend, request, prompt)
-	job.IO = guest.IO{Stdin: strings.NewReader(stdin), Stdout: reader, Stderr: stderr}
+	job.IO = guest.IO{Stdin: strings.NewReader(stdin), Stdout: reader, Stderr: stderr, Started: request.started}
 	began := time.Now()
 	result, err := box.Run(ctx, job)
 	_ = stderr.Close() // Neither writer fails.

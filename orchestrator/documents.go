@@ -94,7 +94,7 @@ func (p *Plan) spec(task tasks.Task, tip repo.Hash) (string, error) {
 			problem = err
 		}
 	}
-	return "", &missingSpec{fmt.Errorf("The spec %s of task %s is left out of its prompt: %w", task.Spec, task.ID, problem)} //nolint:staticcheck,revive // shown as a sentence
+	return "", &missingSpec{fmt.Errorf("the spec %s of task %s is left out of its prompt: %w", task.Spec, task.ID, problem)}
 }
 
 // current reads a file from the checkout, unless the branch has changed it or only the branch may be shown.

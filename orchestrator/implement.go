@@ -85,8 +85,11 @@ func (w *worker) takeTurn(ctx context.Context, a assignment, role string, brief 
 	if w.HookMode && role == roleImplement {
 		request.converse, request.resume, w.conversing = true, w.conversing, true
 	}
-	w.agents.Warm(ctx)
-	w.prepareTrial(ctx, a.tag)
+	// What comes next is prepared while the agent works.
+	request.started = func() {
+		w.agents.Warm(ctx)
+		w.prepareTrial(ctx, a.tag)
+	}
 	t.base = start.base
 	t.reply, err = w.ask(ctx, box, request)
 	var saveErr error

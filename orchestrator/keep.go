@@ -45,7 +45,7 @@ func (r *Run) save(ctx context.Context, tree *worktree.Worktree, box *worktree.B
 			return work, err
 		}
 	}
-	defer box.Close()
+	defer box.Retire()
 	unsaved, store := tree.Unsaved(), r.Plan.Store
 	from := worktree.View{Head: repo.ParseHash(unsaved.Head), Tree: repo.ParseHash(unsaved.Tree)}
 	base, err := store.Commit(from.Head)

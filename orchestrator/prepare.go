@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"ralph/internal/browser"
 	"ralph/internal/journal"
@@ -63,17 +64,24 @@ func (c *Crew) Seed(ctx context.Context, commit repo.Commit) error {
 	return err
 }
 
+// publishDelay lets the next agent start first, and several landings go together.
+const publishDelay = 200 * time.Millisecond
+
 // keepPublished brings each landing to the user's repository, off the path to the next agent.
 func (r *Run) keepPublished(ctx context.Context) (stop func()) {
 	r.landed = make(chan struct{}, 1)
+	ctx, cancel := context.WithCancel(ctx)
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
 		for range r.landed {
-			_, _ = r.Plan.Store.Publish(context.WithoutCancel(ctx), r.Plan.Branch.Name) // The last one, in publish, is reported.
+			if sleep(ctx, publishDelay) == nil {
+				_, _ = r.Plan.Store.Publish(context.WithoutCancel(ctx), r.Plan.Branch.Name) // The last one, in publish, is reported.
+			}
 		}
 	}()
 	return func() {
+		cancel()
 		close(r.landed)
 		<-stopped
 	}

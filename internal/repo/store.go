@@ -163,11 +163,11 @@ func (s *Store) Compact(ctx context.Context) error {
 
 // ref names a ref of the store. Escaping keeps "a" and "a/b" from colliding.
 func ref(kind string, names ...string) string {
-	name := "refs/" + kind
-	for _, part := range names {
-		name += "/" + url.QueryEscape(part)
+	parts := []string{"refs", kind}
+	for _, name := range names {
+		parts = append(parts, url.QueryEscape(name))
 	}
-	return name
+	return strings.Join(parts, "/")
 }
 
 // ref reads a ref. The store never packs them, so each is one file.

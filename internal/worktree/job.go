@@ -109,7 +109,7 @@ func (b *Box) Run(ctx context.Context, job Job) (Result, error) {
 func (b *Box) supervise(ctx context.Context, job Job, command guest.Command, session *gateway.Session) (result Result, err error) {
 	const grace = 10 * time.Second
 	output := &lastWrite{}
-	streams := guest.IO{Stdin: job.Stdin, Stdout: output.of(job.Stdout), Stderr: output.of(job.Stderr)}
+	streams := guest.IO{Stdin: job.Stdin, Stdout: output.of(job.Stdout), Stderr: output.of(job.Stderr), Started: job.Started}
 	watching, finish := context.WithCancel(ctx)
 	call, abandon := context.WithCancelCause(context.WithoutCancel(ctx))
 	var watcher sync.WaitGroup

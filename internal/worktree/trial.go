@@ -22,6 +22,7 @@ type Trial struct {
 // Begin prepares a trial on a commit that has landed. It is the slow part, and
 // needs no candidate, so it can run while the agent works.
 func (w *Worktree) Begin(ctx context.Context, landed repo.Commit, tag journal.Tag) (*Trial, error) {
+	w.removeRetired()
 	// Files from commits that this branch does not have must not help its gates.
 	if last := repo.ParseHash(w.state.Landed); !last.IsZero() && !w.pool.Store.Contains(ctx, landed.Hash, last) {
 		w.state.Sound = false
@@ -83,7 +84,7 @@ func (t *Trial) Enter() error {
 
 // Keep ends a trial whose commit has landed. What it left, such as build caches, stays.
 func (t *Trial) Keep(landed repo.Hash) error {
-	defer t.Close()
+	defer t.Retire()
 	t.w.onTrial, t.w.state.Landed = false, landed.String()
 	return t.w.save()
 }

@@ -66,6 +66,8 @@ type Worktree struct {
 	onTrial bool
 	// warm delivers the container that was started ahead of its job.
 	warm chan opened
+	// retired is a container whose job is over.
+	retired *Box
 }
 
 type opened struct {
@@ -149,7 +151,7 @@ func (w *Worktree) makeDirs() error {
 
 // Warm starts the worktree's next container, unless one is waiting already.
 func (w *Worktree) Warm(ctx context.Context) {
-	if w.warm != nil {
+	if w.removeRetired(); w.warm != nil {
 		return
 	}
 	warm := make(chan opened, 1)
@@ -174,6 +176,7 @@ func (w *Worktree) Open(ctx context.Context) (*Box, error) {
 }
 
 func (w *Worktree) cool() {
+	w.removeRetired()
 	if warm := w.warm; warm != nil {
 		w.warm = nil
 		w.pool.background.Go(func() {

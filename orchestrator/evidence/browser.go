@@ -85,12 +85,13 @@ func ParseVisit(criterion, origin string) (visit Visit, ok bool) {
 	for half, clauses := range arrow().Split(text, 2) {
 		for _, clause := range joint().Split(strings.TrimRight(clauses, ". "), -1) {
 			step := understand([][]phrase{actions, expectations}[half], strings.TrimSpace(clause), origin, quotes)
-			if step == nil && half == 0 {
-				return Visit{}, false
-			} else if step == nil {
-				visit.Prose = true
-			} else {
+			switch {
+			case step != nil:
 				visit.Steps = append(visit.Steps, step)
+			case half == 0:
+				return Visit{}, false
+			default:
+				visit.Prose = true
 			}
 		}
 	}

@@ -190,11 +190,11 @@ func TestReadersTakeAnyText(t *testing.T) {
 	pieces := strings.Split("agent-browser: |open |click |Run |File |`|'|\"|/|@x| - | contains | exits with code 0| and |shows |\x00|0|npm |cd |{|é", "|")
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 5000 {
-		text := pieces[random.IntN(5)]
+		text := []string{pieces[random.IntN(5)]}
 		for range random.IntN(9) {
-			text += pieces[random.IntN(len(pieces))]
+			text = append(text, pieces[random.IntN(len(pieces))])
 		}
-		checkReaders(t, text)
+		checkReaders(t, strings.Join(text, ""))
 	}
 }
 

@@ -71,6 +71,8 @@ func (c *Client) Lost() bool { return c.session.IsClosed() }
 type IO struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Started, if set, is called once the command is running, on the goroutine that runs it.
+	Started func()
 }
 
 func (c *Client) call(ctx context.Context, request Request, streams IO) (Reply, error) {
@@ -90,7 +92,7 @@ func (c *Client) call(ctx context.Context, request Request, streams IO) (Reply, 
 		}
 		_ = conn.CloseWrite()
 	}()
-	reply, err := readAnswer(conn, streams.Stdout, streams.Stderr)
+	reply, err := readAnswer(conn, streams)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return reply, context.Cause(ctx)

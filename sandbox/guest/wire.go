@@ -21,6 +21,8 @@ const (
 	Stdout Channel = iota + 1
 	Stderr
 	replyChannel
+	// startedChannel has one empty frame, once a command is running.
+	startedChannel
 )
 
 const (
@@ -54,6 +56,9 @@ func NewAnswer(stream io.Writer) *Answer { return &Answer{stream: stream} }
 
 // Output returns a writer whose bytes reach the host on channel.
 func (a *Answer) Output(channel Channel) io.Writer { return output{a, channel} }
+
+// Started tells the host that the command is running.
+func (a *Answer) Started() { _ = a.send(startedChannel, nil) } // The host sees a lost stream.
 
 // Finish sends the reply that ends the call.
 func (a *Answer) Finish(reply Reply) error {
@@ -89,7 +94,7 @@ func (o output) Write(p []byte) (int, error) {
 }
 
 // readAnswer copies a call's output until its reply. Nothing in it is trusted.
-func readAnswer(stream io.Reader, stdout, stderr io.Writer) (Reply, error) {
+func readAnswer(stream io.Reader, streams IO) (Reply, error) {
 	var header [headerSize]byte
 	var payload bytes.Buffer
 	for {
@@ -107,9 +112,14 @@ func readAnswer(stream io.Reader, stdout, stderr io.Writer) (Reply, error) {
 		var err error
 		switch Channel(header[0]) {
 		case Stdout:
-			_, err = payload.WriteTo(stdout)
+			_, err = payload.WriteTo(streams.Stdout)
 		case Stderr:
-			_, err = payload.WriteTo(stderr)
+			_, err = payload.WriteTo(streams.Stderr)
+		case startedChannel:
+			if streams.Started != nil {
+				streams.Started()
+				streams.Started = nil
+			}
 		case replyChannel:
 			var reply Reply
 			if err := gob.NewDecoder(&payload).Decode(&reply); err != nil {

@@ -38,7 +38,7 @@ func TestOutputArrivesWholeOnItsChannel(t *testing.T) {
 	want := Reply{Err: "failed", Paths: []string{"a"}}
 	require.NoError(t, answer.Finish(want))
 
-	reply, err := readAnswer(iotest.HalfReader(&stream), &stdout, &stderr)
+	reply, err := readAnswer(iotest.HalfReader(&stream), IO{Stdout: &stdout, Stderr: &stderr})
 	require.NoError(t, err)
 	assert.Equal(t, want, reply)
 	assert.True(t, bytes.Equal(sent[Stdout], stdout.Bytes()))
@@ -57,7 +57,7 @@ func TestStreamThatIsCutOrGarbledIsLost(t *testing.T) {
 		streams = append(streams, whole[:end])
 	}
 	for _, stream := range streams {
-		_, err := readAnswer(bytes.NewReader(stream), io.Discard, io.Discard)
+		_, err := readAnswer(bytes.NewReader(stream), IO{Stdout: io.Discard, Stderr: io.Discard})
 		require.ErrorIs(t, err, ErrLost, "%q", stream)
 	}
 }
@@ -66,7 +66,7 @@ func TestWritersErrorEndsTheCall(t *testing.T) {
 	reader, writer := io.Pipe()
 	full := errors.New("full")
 	require.NoError(t, reader.CloseWithError(full))
-	_, err := readAnswer(bytes.NewReader(answerOf(t, "text")), writer, io.Discard)
+	_, err := readAnswer(bytes.NewReader(answerOf(t, "text")), IO{Stdout: writer, Stderr: io.Discard})
 	assert.Equal(t, full, err)
 }
 
@@ -74,7 +74,7 @@ func FuzzReadAnswer(f *testing.F) {
 	f.Add(answerOf(f, "text"))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		var output bytes.Buffer
-		if _, err := readAnswer(bytes.NewReader(stream), &output, &output); err != nil {
+		if _, err := readAnswer(bytes.NewReader(stream), IO{Stdout: &output, Stderr: &output}); err != nil {
 			require.ErrorIs(t, err, ErrLost)
 		}
 		require.LessOrEqual(t, output.Len(), len(stream))

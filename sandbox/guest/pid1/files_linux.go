@@ -150,7 +150,7 @@ func replace(seed string) error {
 
 func sendFile(path string, to io.Writer) error {
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
-		return nil //nolint:nilerr // anything but a regular file counts as missing
+		return nil // Anything but a regular file counts as missing.
 	}
 	tidy(path)
 	file, err := os.Open(path)

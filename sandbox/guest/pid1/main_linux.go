@@ -95,7 +95,7 @@ func (s *server) answer(conn *guest.Conn) {
 	var reply guest.Reply
 	err := gob.NewDecoder(input).Decode(&request)
 	if err == nil {
-		reply, err = s.dispatch(request, guest.IO{Stdin: input, Stdout: answer.Output(guest.Stdout), Stderr: answer.Output(guest.Stderr)})
+		reply, err = s.dispatch(request, guest.IO{Stdin: input, Stdout: answer.Output(guest.Stdout), Stderr: answer.Output(guest.Stderr), Started: answer.Started})
 	}
 	if err != nil {
 		_, reply.Unfit = errors.AsType[guest.UnfitError](err)

@@ -65,7 +65,7 @@ func (m *mark) discard(installed time.Time) (damaged bool, err error) {
 	// tracked ones, and a file newer than setup was a cache that a tool will make again.
 	for path, was := range m.files {
 		if _, err := os.Lstat(path); err != nil && !time.Unix(0, was.changed).After(installed) {
-			return true, nil //nolint:nilerr // a missing file is the finding
+			return true, nil // A missing file is the finding.
 		}
 	}
 	return false, nil

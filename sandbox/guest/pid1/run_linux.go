@@ -81,10 +81,11 @@ func (r *runner) run(command guest.Command, streams guest.IO) (guest.Exit, error
 
 	kills := oomKills()
 	if err := r.start(command.ID, cmd); err != nil {
-		return guest.Exit{Code: 127, NotStarted: err.Error()}, nil //nolint:nilerr // a result, as in a shell
+		return guest.Exit{Code: 127, NotStarted: err.Error()}, nil // A result, as in a shell.
 	}
 	// When memory runs out, the kernel should pick the command and not the guest.
 	_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", cmd.Process.Pid), []byte("1000"), 0)
+	streams.Started()
 	code := r.reap(cmd.Process.Pid)
 	_ = cmd.Process.Release()
 	return guest.Exit{Code: code, OutOfMemory: oomKills() > kills, Denied: r.jail.Denied()}, nil

@@ -23,12 +23,12 @@ const probeInterval = 20 * time.Millisecond
 func (r *runner) serve(id int, cmd *exec.Cmd, service guest.Service, output io.Writer) (guest.Exit, error) {
 	log, err := os.OpenFile(service.Log, os.O_RDWR|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o644)
 	if err != nil {
-		return guest.Exit{Code: 1, NotStarted: err.Error()}, nil //nolint:nilerr // only an earlier command can have put a file there
+		return guest.Exit{Code: 1, NotStarted: err.Error()}, nil // Only an earlier command can have put a file there.
 	}
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
 	if err := r.start(id, cmd); err != nil {
-		return guest.Exit{Code: 127, NotStarted: err.Error()}, nil //nolint:nilerr // a result, as in a shell
+		return guest.Exit{Code: 127, NotStarted: err.Error()}, nil // A result, as in a shell.
 	}
 	r.serving = true
 	defer r.finish()
