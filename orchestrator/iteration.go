@@ -14,9 +14,7 @@ type worker struct {
 	*Run
 	number        int
 	agents, gates *worktree.Worktree
-	// trial delivers the gates' container, which is prepared while the agent works.
-	trial       chan *worktree.Trial
-	cancelTrial context.CancelFunc
+	preparing     *preparation
 	// conversing is set once the worker's agent has begun the conversation of hook mode.
 	conversing bool
 }

@@ -178,6 +178,14 @@ func (r *Run) dispatch(ctx context.Context) error {
 		r.busy[a.tag.Task] = true
 		go func() { r.results <- w.iterate(ctx, a) }()
 	}
+	// Workers that will get no more tasks clear up while the last ones finish.
+	if !slices.Contains(states, schedule.Open) {
+		for _, w := range r.idle {
+			w.rest()
+			w.agents.Cool()
+			w.gates.Cool()
+		}
+	}
 	if slices.ContainsFunc(states, func(state schedule.State) bool { return state != schedule.Done }) {
 		return context.Cause(ctx)
 	}

@@ -7,29 +7,47 @@ import (
 	"ralph/internal/worktree"
 )
 
+// preparation is a container for the gates that is got ready while the agent works.
+type preparation struct {
+	// wanted is closed once the gates wait for it.
+	wanted chan struct{}
+	cancel context.CancelFunc
+	trial  chan *worktree.Trial
+}
+
 // prepareTrial gets the gates' container ready in the background, unless that is under way.
 func (w *worker) prepareTrial(ctx context.Context, tag journal.Tag) {
 	tip := w.queue.head()
-	if w.trial != nil || len(w.gatesFor(tip.Tree, tip.Tree)) == 0 {
+	if w.preparing != nil || len(w.gatesFor(tip.Tree, tip.Tree)) == 0 {
 		return
 	}
-	ctx, w.cancelTrial = context.WithCancel(ctx)
-	prepared := make(chan *worktree.Trial, 1)
-	w.trial = prepared
+	warmed := w.gates.Warm(ctx)
+	ctx, cancel := context.WithCancel(ctx)
+	p := &preparation{make(chan struct{}), cancel, make(chan *worktree.Trial, 1)}
+	w.preparing = p
 	go func() {
-		trial, _ := w.gates.Begin(ctx, tip, tag) // What fails here is tried again, and reported, when the gates need it.
-		prepared <- trial
+		select {
+		case <-warmed:
+		case <-p.wanted:
+		}
+		var trial *worktree.Trial
+		if ctx.Err() == nil {
+			trial, _ = w.gates.Begin(ctx, tip, tag) // What fails here is tried again, and reported, when the gates need it.
+		}
+		p.trial <- trial
 	}()
 }
 
 // takeTrial returns the prepared container, or nil if there is none that works.
 func (w *worker) takeTrial() *worktree.Trial {
-	if w.trial == nil {
+	p := w.preparing
+	if p == nil {
 		return nil
 	}
-	trial := <-w.trial
-	w.trial = nil
-	w.cancelTrial()
+	w.preparing = nil
+	defer p.cancel()
+	close(p.wanted)
+	trial := <-p.trial
 	if trial != nil && !trial.Usable() {
 		trial.Close()
 		return nil
@@ -39,8 +57,8 @@ func (w *worker) takeTrial() *worktree.Trial {
 
 // rest lets go of a container that was prepared for nothing.
 func (w *worker) rest() {
-	if w.trial != nil {
-		w.cancelTrial()
+	if w.preparing != nil {
+		w.preparing.cancel()
 	}
 	if trial := w.takeTrial(); trial != nil {
 		trial.Close()

@@ -156,23 +156,6 @@ func (b *Box) Close() {
 	b.remove()
 }
 
-// Retire is Close for a container that another will follow. Removing it is left
-// until that one is being prepared, to keep the processors free for the next agent's start.
-func (b *Box) Retire() {
-	if b.w.removeRetired(); b.Usable() && !b.serving {
-		b.w.retired = b
-	} else {
-		b.Close()
-	}
-}
-
-func (w *Worktree) removeRetired() {
-	if w.retired != nil {
-		w.pool.background.Go(w.retired.remove)
-		w.retired = nil
-	}
-}
-
 func (b *Box) remove() {
 	if err := b.container.Close(); err != nil {
 		b.pool.failedToRemove(fmt.Errorf("removing a container: %w", err))

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -65,6 +66,8 @@ type Pool struct {
 	copied []string
 	// background counts the containers that are starting or being removed.
 	background sync.WaitGroup
+	// turns has a place for each warm start that may be under way.
+	turns chan struct{}
 
 	mu         sync.Mutex
 	worktrees  map[string]*Worktree
@@ -80,7 +83,10 @@ func NewPool(options Options) *Pool {
 	for _, file := range options.Checkout.Files {
 		copied = append(copied, file.Path)
 	}
-	return &Pool{Options: options, copied: union(copied), worktrees: map[string]*Worktree{}, known: map[repo.Hash]needs{}}
+	return &Pool{
+		Options: options, copied: union(copied), turns: make(chan struct{}, max(1, runtime.NumCPU()/2)),
+		worktrees: map[string]*Worktree{}, known: map[repo.Hash]needs{},
+	}
 }
 
 // Worktree returns the worktree of that name. One goroutine at a time may use it.
@@ -107,7 +113,7 @@ func (p *Pool) Existing(prefix string) (found []*Worktree) {
 // Close removes the containers that are still waiting for a job, and waits until all are gone.
 func (p *Pool) Close() error {
 	for _, w := range p.worktrees {
-		w.cool()
+		w.Cool()
 	}
 	p.background.Wait()
 	if len(p.errs) == 0 {

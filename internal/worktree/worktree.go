@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -64,15 +63,10 @@ type Worktree struct {
 	have repo.Hash
 	// onTrial is set while a trial runs. If the process dies then, the worktree is not sound.
 	onTrial bool
-	// warm delivers the container that was started ahead of its job.
-	warm chan opened
+	// warm is the container that is started ahead of its job.
+	warm *warming
 	// retired is a container whose job is over.
 	retired *Box
-}
-
-type opened struct {
-	box *Box
-	err error
 }
 
 func (p *Pool) newWorktree(dir string) *Worktree {
@@ -147,44 +141,6 @@ func (w *Worktree) makeDirs() error {
 		}
 	}
 	return nil
-}
-
-// Warm starts the worktree's next container, unless one is waiting already.
-func (w *Worktree) Warm(ctx context.Context) {
-	if w.removeRetired(); w.warm != nil {
-		return
-	}
-	warm := make(chan opened, 1)
-	w.warm = warm
-	w.pool.background.Go(func() {
-		box, err := w.start(ctx)
-		warm <- opened{box, err}
-	})
-}
-
-// Open returns a fresh container on the worktree. The caller closes it before the next Open.
-func (w *Worktree) Open(ctx context.Context) (*Box, error) {
-	if warm := w.warm; warm != nil {
-		w.warm = nil
-		if next := <-warm; next.err == nil && !next.box.client.Lost() {
-			return next.box, nil
-		} else if next.err == nil {
-			next.box.remove()
-		}
-	}
-	return w.start(ctx)
-}
-
-func (w *Worktree) cool() {
-	w.removeRetired()
-	if warm := w.warm; warm != nil {
-		w.warm = nil
-		w.pool.background.Go(func() {
-			if next := <-warm; next.err == nil {
-				next.box.remove()
-			}
-		})
-	}
 }
 
 // Remove deletes a folder of worktrees in which no container runs, write-protected folders too.
