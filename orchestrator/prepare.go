@@ -65,7 +65,7 @@ func (c *Crew) Seed(ctx context.Context, commit repo.Commit) error {
 }
 
 // publishDelay lets the next agent start first, and several landings go together.
-const publishDelay = 200 * time.Millisecond
+const publishDelay = time.Second
 
 // keepPublished brings each landing to the user's repository, off the path to the next agent.
 func (r *Run) keepPublished(ctx context.Context) (stop func()) {

@@ -224,6 +224,7 @@ func (l *launch) open(ctx context.Context, run *orchestrator.Run) error {
 	if run.Pool, err = l.equipment.openPool(ctx, run.Journal, workplace{owner: l.id, branch: branch.Name, commit: tip, author: run.Author}); err != nil {
 		return err
 	}
+	machine.ShedCode()
 	if err := errors.Join(l.runs.PruneOld(), run.Pool.PruneSeeds()); err != nil {
 		warn(run.Journal, "%s", err)
 	}

@@ -135,6 +135,7 @@ func (b *Box) explain(err error) error {
 func (b *Box) do(ctx context.Context, call func(context.Context) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, chores, errors.New("the container did not answer for an hour"))
 	defer cancel()
+	defer b.pool.chores.begin()()
 	b.serving = false // Each such call ends them.
 	err := b.explain(call(ctx))
 	_, answered := errors.AsType[guest.ContentError](err)

@@ -67,7 +67,8 @@ type Pool struct {
 	// background counts the containers that are starting or being removed.
 	background sync.WaitGroup
 	// turns has a place for each warm start that may be under way.
-	turns chan struct{}
+	turns  chan struct{}
+	chores activity
 
 	mu         sync.Mutex
 	worktrees  map[string]*Worktree

@@ -1,6 +1,40 @@
 package worktree
 
-import "context"
+import (
+	"context"
+	"sync"
+)
+
+// activity counts the starts, checkouts and snapshots that are being waited for.
+type activity struct {
+	mu    sync.Mutex
+	count int
+	// over is closed when count falls to zero.
+	over chan struct{}
+}
+
+func (a *activity) begin() (end func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.count++; a.count == 1 {
+		a.over = make(chan struct{})
+	}
+	return func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if a.count--; a.count == 0 {
+			close(a.over)
+		}
+	}
+}
+
+// lull returns a channel that is closed once nothing is under way.
+func (a *activity) lull() <-chan struct{} {
+	defer a.begin()()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.over
+}
 
 // warming is a container that is started ahead of its job.
 type warming struct {
@@ -13,8 +47,8 @@ type warming struct {
 }
 
 // Warm starts the worktree's next container, unless one is waiting already.
-// Such starts take turns, so that they leave processors for the jobs that are
-// waited for. The channel is closed once it is over.
+// Such starts take turns, and wait for a lull, so that they leave the processors
+// to the work between agents. The channel is closed once it is over.
 func (w *Worktree) Warm(ctx context.Context) <-chan struct{} {
 	if w.removeRetired(); w.warm != nil {
 		return w.warm.done
@@ -30,9 +64,15 @@ func (w *Worktree) Warm(ctx context.Context) <-chan struct{} {
 			defer func() { <-w.pool.turns }()
 		case <-warm.hurry:
 		case <-ctx.Done():
-			return
 		}
-		warm.box, _ = w.start(ctx) // Open tries again, and reports what fails.
+		select {
+		case <-w.pool.chores.lull():
+		case <-warm.hurry:
+		case <-ctx.Done():
+		}
+		if ctx.Err() == nil {
+			warm.box, _ = w.start(ctx) // Open tries again, and reports what fails.
+		}
 	})
 	return warm.done
 }
@@ -48,6 +88,7 @@ func (w *Worktree) Open(ctx context.Context) (*Box, error) {
 			warm.box.remove()
 		}
 	}
+	defer w.pool.chores.begin()()
 	return w.start(ctx)
 }
 
