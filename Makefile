@@ -48,4 +48,4 @@ demo: build
 
 bench:
 	scripts/install-tools engines
-	scripts/with-daemons go test -timeout 2h -run '^$$' -bench . -benchtime 1x ./bench
+	CGO_ENABLED=0 scripts/with-daemons go test -timeout 2h -run '^$$' -bench . -benchtime 1x ./bench

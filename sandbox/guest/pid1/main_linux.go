@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -44,6 +45,8 @@ func Main() error {
 	}
 	signal.Notify(make(chan os.Signal, 1))
 	unix.Umask(0o022)
+	// A guest is short-lived, and its heap small: collecting it early only costs time.
+	debug.SetGCPercent(400)
 	reserveThreads()
 
 	session, err := yamux.Server(stdio{os.Stdin, os.Stdout}, guest.SessionConfig())
