@@ -229,3 +229,30 @@ esac`, scripted.Steps(scripted.Say(fmt.Sprintf(
 	assert.NoFileExists(t, mark)
 	assert.NoFileExists(t, p.Dir+"/ran")
 }
+
+func TestAClonePassesOffNoPrivateFileAsAReport(t *testing.T) {
+	t.Parallel()
+	p := newPilot(t, pilotConfig, "", nil)
+	p.Git("rm", "-rq", "reports")
+	p.Write(".gitignore", ".env\naccount.json\n")
+	for _, name := range []string{".env", "account.json", ".git/notes.md"} {
+		p.Write(name, fmt.Sprintf("%q", name+pilotReport))
+	}
+	for link, target := range map[string]string{"reports": ".", "a.md": ".env", "b.md": ".git/notes.md", "c.md": "account.json"} {
+		require.NoError(t, os.Symlink(target, filepath.Join(p.Dir, link)))
+	}
+	p.publish()
+	for _, why := range []string{"a.md: it is a link to", "b.md: it is one of git's own", "c.md: git ignores it", "account.json: git ignores it"} {
+		assert.Contains(t, p.Run(0, "autopilot", "--dry-run", "--reports", "reports").Stdout, why)
+	}
+	p.Config("autopilot: {reports_dir: .}")
+	p.Run(0, "autopilot", "--dry-run")
+	assert.Empty(t, p.model.Requests())
+
+	assert.Contains(t, p.Run(0, "autopilot", "--dry-run", "--trust").Stdout, "Priority item")
+	assert.Contains(t, p.Run(0, "autopilot", "--dry-run", "--reports", ".").Stdout, "Priority item")
+	p.Config("")
+	require.NoError(t, os.Remove(p.Dir+"/reports"))
+	p.Write("reports/account.json", p.Read("account.json"))
+	assert.Contains(t, p.Run(0, "autopilot", "--dry-run").Stdout, "Priority item")
+}

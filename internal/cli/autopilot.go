@@ -119,7 +119,7 @@ func (o *autopilotOptions) pilot(ctx context.Context, w *workshop) (p *autopilot
 		Config: cfg, Checkout: w.checkout, Store: w.store, Author: w.checkout.Settings(ctx).Author, Journal: w.journal, Workshop: w,
 		Ask: askUser(bufio.NewScanner(os.Stdin)), DryRun: o.dryRun, Resume: o.resume, WithResearch: o.research,
 	}
-	if p.Reports, err = o.reportsDir(w.checkout.Root, cfg.Autopilot.ReportsDir); err != nil {
+	if p.Reports, p.OwnReports, err = o.reportsDir(w.checkout.Root, cfg.Autopilot.ReportsDir); err != nil {
 		return nil, err
 	}
 	if err := w.open(); err != nil {
@@ -142,7 +142,8 @@ func (o *autopilotOptions) pilot(ctx context.Context, w *workshop) (p *autopilot
 
 // reportsDir takes the flag from the working directory, and the key from the root.
 // The repository's own links may not lead out of it, since a report's text leaves the machine.
-func (o *autopilotOptions) reportsDir(root, configured string) (string, error) {
+// own is false where a link in the repository, or its file without trust, chose the folder.
+func (o *autopilotOptions) reportsDir(root, configured string) (_ string, own bool, _ error) {
 	dir := filepath.Join(root, configured)
 	if o.reports != "" || filepath.IsAbs(configured) {
 		dir, _ = filepath.Abs(cmp.Or(o.reports, configured)) // The working directory is known to exist.
@@ -151,11 +152,16 @@ func (o *autopilotOptions) reportsDir(root, configured string) (string, error) {
 	inside := func(path string) bool { return strings.HasPrefix(path+"/", root+"/") }
 	switch {
 	case err != nil && o.reports != "":
-		return "", fmt.Errorf("--reports: %w", err)
+		return "", false, fmt.Errorf("--reports: %w", err)
 	case err == nil && inside(dir) && !inside(target):
-		return "", fmt.Errorf("%s is a link that leads out of the repository: to read the reports there, pass --reports %s", dir, ui.Command(target))
+		return "", false, fmt.Errorf("%s is a link that leads out of the repository: to read the reports there, pass --reports %s", dir, ui.Command(target))
+	case err != nil, inside(dir) && target != dir:
+		return cmp.Or(target, dir), false, nil
+	case o.reports != "", target == filepath.Join(root, "reports"):
+		return target, true, nil
 	}
-	return cmp.Or(target, dir), nil
+	own, err = config.Vouched(config.Request{Root: root, Getenv: os.Getenv, Trust: o.trust}, "autopilot.reports_dir")
+	return target, own, err
 }
 
 // askUser returns a function that shows a question, and reads a line for its answer.

@@ -13,6 +13,8 @@ type loosening struct {
 	line int
 	// hash covers the key and its value.
 	hash string
+	// optional is set for a value that serves without trust too, with less reach.
+	optional bool
 }
 
 func loosenings(own, merged layer) (found []loosening) {
@@ -22,7 +24,8 @@ func loosenings(own, merged layer) (found []loosening) {
 		_, userSet := own.lines[k.name]
 		if set && loosens(k.tag.Get("trust"), ownKeys[i].value, k.value, userSet) {
 			hash := sha256.Sum256(fmt.Appendf(nil, "%s=%#v", k.name, k.value.Interface()))
-			found = append(found, loosening{key: k.name, line: line, hash: fmt.Sprintf("%x", hash)})
+			optional := k.tag.Get("trust") == "outside" && filepath.IsLocal(k.value.String())
+			found = append(found, loosening{key: k.name, line: line, hash: fmt.Sprintf("%x", hash), optional: optional})
 		}
 	}
 	return found
@@ -32,10 +35,8 @@ func loosenings(own, merged layer) (found []loosening) {
 // way that the key's trust tag names.
 func loosens(trust string, own, value reflect.Value, userSet bool) bool {
 	switch trust {
-	case "other":
+	case "other", "outside":
 		return brings(own, value)
-	case "outside":
-		return brings(own, value) && !filepath.IsLocal(value.String())
 	case "lower":
 		return number(value) < number(own)
 	case "higher":

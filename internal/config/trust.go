@@ -42,8 +42,20 @@ func Trust(request Request) (keys []string, err error) {
 	return keys, nil
 }
 
+// Vouched reports whether the user stands behind a key that can take trust: its
+// value is the default or from their own file, or they have trusted it.
+func Vouched(request Request, key string) (bool, error) {
+	_, loosened, err := readFiles(request)
+	i := slices.IndexFunc(loosened, func(l loosening) bool { return l.key == key })
+	if err != nil || i < 0 || request.Trust {
+		return err == nil, err
+	}
+	trusted, err := readRecord(request)
+	return slices.Contains(trusted, loosened[i].hash), err
+}
+
 func requireTrust(request Request, loosened []loosening) error {
-	if len(loosened) == 0 {
+	if loosened = slices.DeleteFunc(loosened, func(l loosening) bool { return l.optional }); len(loosened) == 0 {
 		return nil
 	}
 	trusted, err := readRecord(request)

@@ -86,3 +86,20 @@ func TestTrustServesAStricterCommand(t *testing.T) {
 	_, err = Load(stricter)
 	assert.NoError(t, err)
 }
+
+func TestAFolderInsideLoadsButIsVouchedForOnlyByTheUser(t *testing.T) {
+	const text = "autopilot: {reports_dir: .}"
+	vouched := func(u *user) bool {
+		require.NoError(t, u.loadError())
+		ok, err := Vouched(u.Request, "autopilot.reports_dir")
+		require.NoError(t, err)
+		return ok
+	}
+	assert.True(t, vouched(newUser(t).own(text)))
+	u := newUser(t).repo(text)
+	assert.False(t, vouched(u))
+	_, err := Trust(u.Request)
+	require.NoError(t, err)
+	assert.True(t, vouched(u))
+	assert.False(t, vouched(u.repo("autopilot: {reports_dir: other}")))
+}

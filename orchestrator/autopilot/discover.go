@@ -34,7 +34,7 @@ func (p *Pilot) discover(ctx context.Context, past []*Record) (*Record, error) {
 	}
 	for _, file := range found {
 		name := path.Join(shown, file.name)
-		report, err := readReport(p.Reports, file.name)
+		report, err := readReport(p.Reports, file.name, func(target string) bool { return !p.OwnReports && p.Checkout.Ignores(ctx, target) })
 		earlier := find(past, func(r *Record) bool { return r.ReportID == report.id })
 		switch {
 		case err != nil:

@@ -47,7 +47,7 @@ func TestReadReport(t *testing.T) {
 	dir := t.TempDir()
 	read := func(name, content string) (report, error) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
-		return readReport(dir, name)
+		return readReport(dir, name, func(string) bool { return false })
 	}
 	clean, err := read("a.md", "# A\n"+longEnough+"\n")
 	require.NoError(t, err)
@@ -68,7 +68,7 @@ func TestReadReport(t *testing.T) {
 	}
 	inner := t.TempDir()
 	require.NoError(t, os.Symlink(filepath.Join(dir, "b.txt"), filepath.Join(inner, "link.md")))
-	_, err = readReport(inner, "link.md")
+	_, err = readReport(inner, "link.md", func(string) bool { return false })
 	assert.ErrorContains(t, err, "leads outside")
 }
 

@@ -81,7 +81,9 @@ type Pilot struct {
 	Sender *pullrequest.Sender
 
 	// Reports is the absolute path of the reports' folder.
-	Reports                      string
+	Reports string
+	// OwnReports is set if the repository had no say in which folder that is. Only then are files that git ignores read.
+	OwnReports                   bool
 	DryRun, Resume, WithResearch bool
 
 	// base is the base branch's commit, and pulled lists the branches that have had a pull request.

@@ -28,6 +28,10 @@ const (
 
 var reportTypes = []string{".md", ".txt", ".json", ".html"}
 
+func namesReport(name string) bool {
+	return slices.Contains(reportTypes, strings.ToLower(path.Ext(name))) && !strings.HasPrefix(path.Base(name), ".")
+}
+
 // candidate is a file that may be a report.
 type candidate struct {
 	// name is from the reports' folder, with slashes.
@@ -46,8 +50,7 @@ func findReports(dir string, patterns []string, committed func(name string) time
 	}
 	for _, pattern := range patterns {
 		err := doublestar.GlobWalk(os.DirFS(dir), path.Clean(pattern), func(name string, entry fs.DirEntry) error {
-			isReport := slices.Contains(reportTypes, strings.ToLower(path.Ext(name))) && !strings.HasPrefix(entry.Name(), ".")
-			if info, err := entry.Info(); err == nil && isReport {
+			if info, err := entry.Info(); err == nil && namesReport(name) {
 				found = append(found, candidate{name, cmp.Or(committed(name), info.ModTime())})
 			}
 			return nil
@@ -66,9 +69,21 @@ type report struct {
 	id, text string
 }
 
-// readReport returns an error that says why a file is no report.
-func readReport(dir, name string) (report, error) {
-	text, err := textfile.ReadInside(dir, filepath.Join(dir, name), maxReport)
+// readReport returns an error that says why a file is no report. The text leaves the machine, and a
+// clone chooses names and links, so it is the file that a name leads to that is judged, also by ignored.
+func readReport(dir, name string, ignored func(target string) bool) (report, error) {
+	target, err := filepath.EvalSymlinks(filepath.Join(dir, name))
+	switch {
+	case err != nil:
+		return report{}, err
+	case strings.Contains(strings.ToLower(target), "/.git/"):
+		return report{}, errors.New("it is one of git's own files")
+	case !namesReport(target):
+		return report{}, fmt.Errorf("it is a link to %s, which is not a report", target)
+	case ignored(target):
+		return report{}, errors.New("git ignores it, so it may be private: to read such files, name the folder's real path with --reports")
+	}
+	text, err := textfile.ReadInside(dir, target, maxReport)
 	if err != nil {
 		return report{}, err
 	}
