@@ -125,8 +125,9 @@ func TestAPlanWithoutDraftsSaysItInTheTitle(t *testing.T) {
 
 func TestOpen(t *testing.T) {
 	bin := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(bin, "gh"), []byte("#!/bin/sh\ntest \"$*\" = 'auth token --hostname=github.com' && echo signed-in\n"), 0o755))
+	require.NoError(t, os.WriteFile(filepath.Join(bin, "gh"), []byte("#!/bin/sh\nprintf %s \"$GH_ENTERPRISE_TOKEN\"\ntest \"$*\" = 'auth token --hostname=github.com' && echo signed-in\n"), 0o755))
 	t.Setenv("PATH", bin)
+	t.Setenv("GH_ENTERPRISE_TOKEN", "for-any-host")
 	for _, c := range []struct{ remote, kind, env, want string }{
 		{"git@github.com:o/r.git", "", "GH_TOKEN=a", "github https://github.com o/r a"},
 		{"ssh://git@ssh.github.com:443/o/r", "", "", "github https://github.com o/r signed-in"},
@@ -137,7 +138,12 @@ func TestOpen(t *testing.T) {
 		{"https://user:password@gitlab.com/g/sub/r.git/", "", "GITLAB_TOKEN=a", "gitlab https://gitlab.com g/sub/r a"},
 		{"https://lab.test/git/g/r", "", "GITLAB_HOST=https://lab.test/git/ GITLAB_TOKEN=a", "gitlab https://lab.test/git g/r a"},
 		{"https://other.test/g/r", "gitlab", "GITLAB_HOST=lab.test GITLAB_TOKEN=a", "your token is for lab.test"},
-		{"http://tea.test:3000/git/o/r", "", "GITEA_TOKEN=a", "gitea http://tea.test:3000/git o/r a"},
+		{"http://tea.test:3000/git/o/r", "", "GITEA_TOKEN=a", "set GITEA_URL=http://tea.test:3000/git"},
+		{"http://tea.test:3000/git/o/r", "", "GITEA_TOKEN=a GITEA_URL=http://tea.test:3000/git", "gitea http://tea.test:3000/git o/r a"},
+		{"http://localhost:3000/o/r", "", "GITEA_TOKEN=a", "gitea http://localhost:3000 o/r a"},
+		{"https://gitlab.test/g/r", "", "GITLAB_TOKEN=a", "set GITLAB_HOST=https://gitlab.test"},
+		{"https://lab.test/g/r", "", "GITLAB_TOKEN=a CI_SERVER_HOST=lab.test", "gitlab https://lab.test g/r a"},
+		{"https://hub.test/o/r", "", "GH_ENTERPRISE_TOKEN=a", "set GH_HOST=https://hub.test"},
 		{"https://codeberg.org/o/r", "", "", "set GITEA_TOKEN"},
 		{"https://code.test/o/r", "", "GITEA_TOKEN=a GITLAB_TOKEN=b", "set pr.forge"},
 		{"https://github.com/o", "", "", "OWNER/REPOSITORY"},

@@ -9,7 +9,7 @@ import (
 
 var gitLabKind = kind{
 	name: "gitlab", title: "GitLab", hosts: []string{"gitlab.com"},
-	servers: []string{"GITLAB_HOST", "CI_SERVER_URL"},
+	servers: []string{"GITLAB_HOST", "CI_SERVER_URL", "CI_SERVER_HOST"},
 	tokens:  []string{"GITLAB_TOKEN"},
 	scopes:  "the api scope, and the Developer role",
 	nested:  true,

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"os/exec"
@@ -145,20 +146,28 @@ func (f *Forge) locate(remote *transport.Endpoint, getenv func(string) string) e
 	return nil
 }
 
+// findToken gives a token from the environment only to a public host, this machine, or the server that the user named.
 func (f *Forge) findToken(ctx context.Context, getenv func(string) string) error {
 	variables, otherwise := f.kind.tokens, ""
 	if f.kind == &gitHubKind {
 		variables, otherwise = gitHubTokens(f.server.Hostname(), getenv), ", or sign in with `gh auth login`"
 	}
-	if f.tokenSource = firstSet(variables, getenv); f.tokenSource != "" {
-		f.Token = strings.TrimSpace(getenv(f.tokenSource))
+	host, set := f.server.Hostname(), firstSet(variables, getenv)
+	named := f.kind.isPublic(host) || f.kind.isOwn(host, getenv) || host == "localhost" || net.ParseIP(host).IsLoopback()
+	if set != "" && named {
+		f.Token, f.tokenSource = strings.TrimSpace(getenv(set)), set
 	} else if f.kind == &gitHubKind {
 		ctx, cancel := context.WithTimeout(ctx, time.Minute)
 		defer cancel()
-		token, _ := exec.CommandContext(ctx, "gh", "auth", "token", "--hostname="+f.server.Host).Output() // No gh is no token.
+		gh := exec.CommandContext(ctx, "gh", "auth", "token", "--hostname="+f.server.Host)
+		// gh would answer with these for any host.
+		gh.Env = append(gh.Environ(), "GH_ENTERPRISE_TOKEN=", "GITHUB_ENTERPRISE_TOKEN=", "GH_TOKEN=", "GITHUB_TOKEN=")
+		token, _ := gh.Output() // No gh is no token.
 		f.Token, f.tokenSource = strings.TrimSpace(string(token)), "gh"
 	}
-	if f.Token == "" {
+	if f.Token == "" && set != "" && !named {
+		return fmt.Errorf("the remote is on %s, and nothing says that %s is for that server: if it is, set %s=%s", host, set, f.kind.servers[0], f.server)
+	} else if f.Token == "" {
 		return fmt.Errorf("a pull request at %s needs a %s token: set %s%s", f, f.kind.title, variables[0], otherwise)
 	} else if strings.ContainsAny(f.Token, " \t\r\n") {
 		return fmt.Errorf("the token from %s has a space or a line break in it: give the token alone", f.tokenSource)
