@@ -49,3 +49,25 @@ func TestAPushSendsLargeFilesToo(t *testing.T) {
 	objects, _ := filepath.Glob(p.bare + "/lfs/objects/*/*/*")
 	assert.Len(t, objects, 1)
 }
+
+func TestWorkThatWasMergedOrDeclinedIsNotSentAgain(t *testing.T) {
+	t.Parallel()
+	p := newPilot(t, "gates: ['true']\n", "", nil)
+	p.Tasks("a")
+	p.publish()
+	p.Run(0, "run", "--create-pr")
+	pull := p.onlyPull()
+	pull.Closed, pull.Tip = true, p.onForge("rev-parse", ralphtest.Branch)
+	p.forge.Put(pull)
+	assert.Contains(t, p.Run(0, "run", "--create-pr").Stdout, "is closed")
+
+	base, tip := p.onForge("rev-parse", "main"), pull.Tip
+	pull.Tip = base
+	p.forge.Put(pull)
+	p.onForge("update-ref", "refs/heads/main", p.onForge("commit-tree", "-p", base, "-p", tip, "-m", "Merge", tip+"^{tree}"))
+	assert.Contains(t, p.Run(0, "run", "--create-pr").String(), "main already has every commit")
+	assert.Equal(t, pull, p.onlyPull())
+
+	p.onForge("update-ref", "refs/heads/main", base)
+	assert.Contains(t, p.Run(0, "run", "--create-pr").Stdout, "Opened the pull request", "newer commits than the closed one had")
+}

@@ -28,6 +28,8 @@ type Request struct {
 type Pull struct {
 	Number      int64
 	URL, Branch string
+	// Tip is the hash of its last commit.
+	Tip         string
 	Body        string
 	Open, Draft bool
 	Created     time.Time
@@ -39,6 +41,12 @@ type Pull struct {
 }
 
 var reportMark = regexp.MustCompile(`(?m)^<!-- ralph-report: ([0-9a-f]+) -->`)
+
+// ownMark is in each body of ralph's that has no reportMark.
+const ownMark = "<!-- ralph -->"
+
+// ByRalph reports whether ralph wrote it, and so may write it again.
+func (p Pull) ByRalph() bool { return strings.Contains("\n"+p.Body, "\n"+ownMark) || p.Report() != "" }
 
 // Report is the Report of the request that made it.
 func (p Pull) Report() string {
@@ -133,7 +141,8 @@ func (f *Forge) Latest(ctx context.Context, branch string) (Pull, error) {
 	return Pull{}, nil
 }
 
-// Submit opens the pull request, or updates the one that is open for the branch. It is safe to repeat.
+// Submit opens the pull request, or updates the one that is open for the branch, unless
+// a person wrote that. It is safe to repeat.
 func (f *Forge) Submit(ctx context.Context, r Request) (pull Pull, created bool, err error) {
 	old, err := f.findOpen(ctx, r.Branch)
 	if err != nil {
@@ -148,17 +157,22 @@ func (f *Forge) Submit(ctx context.Context, r Request) (pull Pull, created bool,
 			return Pull{}, false, f.explain("open the pull request", err)
 		}
 	}
+	if !old.ByRalph() {
+		return old, false, nil
+	}
 	if pull, err = f.api.update(ctx, old, r.marked(old)); err != nil {
 		return Pull{}, false, f.explain("update "+old.URL, err)
 	}
 	return pull, false, nil
 }
 
-// marked hides the report's id in the body.
+// marked hides in the body that it is ralph's, and the report's id.
 func (r Request) marked(old Pull) Request {
+	mark := ownMark
 	if report := cmp.Or(r.Report, old.Report()); report != "" {
-		r.Body = "<!-- ralph-report: " + report + " -->\n\n" + r.Body
+		mark = "<!-- ralph-report: " + report + " -->"
 	}
+	r.Body = mark + "\n\n" + r.Body
 	return r
 }
 

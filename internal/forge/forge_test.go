@@ -80,6 +80,22 @@ func TestSubmit(t *testing.T) {
 	onEachStandIn(t, func(t *testing.T, kind string) { checkForge(t, kind, func(h http.Handler) http.Handler { return h }) })
 }
 
+func TestOnlyRalphsOwnPullRequestIsRewritten(t *testing.T) {
+	onEachStandIn(t, func(t *testing.T, kind string) {
+		for body, want := range map[string]string{"My words": "Mine", ownMark + "\r\nIts words": "New"} {
+			server := forgetest.New("")
+			server.Put(forgetest.Pull{Branch: "a", Title: "Mine", Body: body, Draft: true, Tip: "abc"})
+			pull, _, err := connect(t, kind, server, forgetest.Repository, forgetest.Token).Submit(t.Context(), Request{Branch: "a", Base: "main", Title: "New"})
+			require.NoError(t, err)
+			assert.Equal(t, "abc", pull.Tip)
+			after := server.Pulls()[0]
+			assert.Equal(t, want, after.Title)
+			assert.Equal(t, want == "Mine", after.Draft)
+			assert.Equal(t, want == "Mine", after.Body == body)
+		}
+	})
+}
+
 func TestALostAnswerOpensNoSecondPullRequest(t *testing.T) {
 	onEachStandIn(t, func(t *testing.T, kind string) {
 		server := forgetest.New("")
@@ -119,7 +135,7 @@ func TestAPlanWithoutDraftsSaysItInTheTitle(t *testing.T) {
 	for range 2 {
 		_, _, err := f.Submit(t.Context(), Request{Branch: "a", Base: "main", Title: "Half", Draft: true})
 		require.NoError(t, err)
-		assert.Equal(t, []forgetest.Pull{{Number: 1, Branch: "a", Base: "main", Title: "[Draft] Half"}}, server.Pulls())
+		assert.Equal(t, []forgetest.Pull{{Number: 1, Branch: "a", Base: "main", Title: "[Draft] Half", Body: ownMark + "\n\n"}}, server.Pulls())
 	}
 }
 

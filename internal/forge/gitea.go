@@ -71,7 +71,7 @@ func fromGitea(p *gitea.PullRequest) Pull {
 	}
 	// The head's Name, unlike its Ref, outlives the branch.
 	pull := Pull{
-		Number: p.Index, URL: p.HTMLURL, Branch: p.Head.Name, Body: p.Body,
+		Number: p.Index, URL: p.HTMLURL, Branch: p.Head.Name, Tip: p.Head.Sha, Body: p.Body,
 		Open: p.State == gitea.StateOpen, Draft: p.Draft, foreign: p.Head.RepoID != p.Base.RepoID,
 	}
 	if p.Created != nil {

@@ -128,7 +128,7 @@ func (g *gitHub) setDraft(ctx context.Context, pull Pull, draft bool) error {
 
 func fromGitHub(p *github.PullRequest) Pull {
 	return Pull{
-		Number: int64(p.GetNumber()), URL: p.GetHTMLURL(), Branch: p.GetHead().GetRef(), Body: p.GetBody(),
+		Number: int64(p.GetNumber()), URL: p.GetHTMLURL(), Branch: p.GetHead().GetRef(), Tip: p.GetHead().GetSHA(), Body: p.GetBody(),
 		Open: p.GetState() == "open", Draft: p.GetDraft(), Created: p.GetCreatedAt().Time,
 		foreign: p.GetHead().GetRepo().GetID() != p.GetBase().GetRepo().GetID(), node: p.GetNodeID(),
 	}

@@ -68,7 +68,7 @@ func gitLabResult(request *gitlab.MergeRequest, answer *gitlab.Response, err err
 
 func fromGitLab(r *gitlab.BasicMergeRequest) Pull {
 	pull := Pull{
-		Number: r.IID, URL: r.WebURL, Branch: r.SourceBranch, Body: r.Description,
+		Number: r.IID, URL: r.WebURL, Branch: r.SourceBranch, Tip: r.SHA, Body: r.Description,
 		Open: r.State == "opened", Draft: r.Draft, foreign: r.SourceProjectID != r.TargetProjectID,
 	}
 	if r.CreatedAt != nil {

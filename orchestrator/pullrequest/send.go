@@ -48,18 +48,24 @@ func (s *Sender) Send(ctx context.Context, name string, origin Origin) (forge.Pu
 	if err != nil {
 		return forge.Pull{}, err
 	}
-	// Somebody has merged or declined the answer to that report, and that stands.
-	if origin.ReportID != "" {
-		if pull, err := s.Forge.Latest(ctx, name); err != nil {
-			return pull, err
-		} else if !pull.Open && pull.Report() == origin.ReportID {
-			s.Journal.Emit(journal.Event{Kind: journal.Notice, Name: pull.URL, Message: "Nothing is pushed, since " + pull.URL + " is closed. To update it, reopen it and run `ralph pr`"})
-			return pull, nil
-		}
+	last, err := s.Forge.Latest(ctx, name)
+	if err != nil {
+		return forge.Pull{}, err
+	}
+	// Somebody has merged or declined the answer to that report, or these very commits, and that stands.
+	if !last.Open && origin.ReportID != "" && last.Report() == origin.ReportID {
+		return s.leaveClosed(last), nil
 	}
 	tip, err := s.tip(ctx, work)
 	if err != nil {
 		return forge.Pull{}, err
+	} else if !last.Open && last.Tip == tip.String() {
+		return s.leaveClosed(last), nil
+	}
+	if merged, err := s.Remote.Merged(ctx, s.Base, name, tip); err != nil {
+		return forge.Pull{}, err
+	} else if merged {
+		return forge.Pull{}, fmt.Errorf("%s already has every commit of %s, so %w", s.Base, name, ErrNothingToSend)
 	}
 	if err := s.Remote.Push(ctx, name, tip); err != nil {
 		return forge.Pull{}, err
@@ -78,11 +84,18 @@ func (s *Sender) Send(ctx context.Context, name string, origin Origin) (forge.Pu
 	if created {
 		verb = "Opened"
 	}
-	if request.Draft {
+	if !created && !pull.ByRalph() {
+		verb = "Pushed to, but did not edit,"
+	} else if request.Draft {
 		noun = "draft " + noun
 	}
 	s.Journal.Emit(journal.Event{Kind: journal.Notice, Name: pull.URL, Message: fmt.Sprintf("%s the %s %s", verb, noun, pull.URL)})
 	return pull, nil
+}
+
+func (s *Sender) leaveClosed(pull forge.Pull) forge.Pull {
+	s.Journal.Emit(journal.Event{Kind: journal.Notice, Name: pull.URL, Message: "Nothing is pushed, since " + pull.URL + " is closed. To update it, reopen it and run `ralph pr`"})
+	return pull
 }
 
 // tip is the commit to push. It holds all that has landed, also where the local branch could not be moved.

@@ -60,7 +60,7 @@ func (p *Pull) gitHub(r *http.Request) *github.PullRequest {
 	return &github.PullRequest{
 		Number: &p.Number, NodeID: new(strconv.Itoa(p.Number)), HTMLURL: new(fmt.Sprintf("http://%s/%s/pull/%d", r.Host, Repository, p.Number)),
 		Title: &p.Title, Body: &p.Body, Draft: &p.Draft, State: new(p.state("open")),
-		Head: &github.PullRequestBranch{Ref: &p.Branch, Repo: &github.Repository{ID: new(p.projectID())}},
+		Head: &github.PullRequestBranch{Ref: &p.Branch, SHA: &p.Tip, Repo: &github.Repository{ID: new(p.projectID())}},
 		Base: &github.PullRequestBranch{Ref: &p.Base, Repo: &github.Repository{ID: new(int64(1))}},
 	}
 }

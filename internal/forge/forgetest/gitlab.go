@@ -56,6 +56,6 @@ func (p *Pull) gitLab(r *http.Request) gitlab.BasicMergeRequest {
 	return gitlab.BasicMergeRequest{
 		ID: int64(1000 + p.Number), IID: int64(p.Number), WebURL: fmt.Sprintf("http://%s/%s/-/merge_requests/%d", r.Host, Repository, p.Number),
 		Title: p.Title, Description: p.Body, Draft: p.Draft, State: p.state("opened"),
-		SourceBranch: p.Branch, TargetBranch: p.Base, SourceProjectID: p.projectID(), TargetProjectID: 1,
+		SHA: p.Tip, SourceBranch: p.Branch, TargetBranch: p.Base, SourceProjectID: p.projectID(), TargetProjectID: 1,
 	}
 }

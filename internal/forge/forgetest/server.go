@@ -24,9 +24,11 @@ const (
 
 // Pull is a pull request as the server keeps it.
 type Pull struct {
-	Number              int
-	Branch, Base        string
-	Title, Body         string
+	Number       int
+	Branch, Base string
+	Title, Body  string
+	// Tip is only what a test has put there.
+	Tip                 string
 	Draft, Closed, Fork bool
 }
 
