@@ -11,6 +11,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"ralph/internal/forge/forgetest"
+	"ralph/internal/scripted"
 )
 
 func TestEachNightIsAFreshCloneWithNoIdentity(t *testing.T) {
@@ -79,4 +82,40 @@ func TestTheScheduledLineRunsAutopilotAndHoldsNoKey(t *testing.T) {
 	assert.Len(t, units, 2)
 	assert.Contains(t, p.Run(1, "schedule", "--at", "25:00").Stderr, "time of day")
 	assert.Contains(t, p.Run(1, "schedule", "--", "--no-such").Stderr, "unknown flag")
+}
+
+func TestARunThatOnlyPlannedOpensNothingAndHasFixedNothing(t *testing.T) {
+	t.Parallel()
+	p := newPilot(t, pilotConfig+pilotQuick, `test "$RALPH_ROLE" != implement || touch bad`, nil)
+	p.Run(2, "autopilot", "--max-iterations", "1")
+	assert.Empty(t, p.forge.Pulls())
+	assert.Contains(t, p.Run(0, "autopilot", "--dry-run").Stdout, "Priority item: Check the address")
+
+	p.forge.Put(forgetest.Pull{Branch: pilotBranch})
+	assert.Contains(t, p.Run(1, "autopilot", "--dry-run").Stderr, "recently fixed")
+}
+
+func TestAReportThatYieldsNoWorkHoldsUpNoOlderOne(t *testing.T) {
+	t.Parallel()
+	p := newPilot(t, pilotConfig+pilotQuick, "", func(turn scripted.Turn) scripted.Reply {
+		switch {
+		case strings.Contains(turn.Prompt, "Quiet day"):
+			return scripted.Say(`{"nothing_to_do": "all is well"}`)
+		case strings.Contains(turn.Prompt, "Garbled day"):
+			return scripted.Say("I would rather not")
+		}
+		return scripted.Say(pilotChoice)
+	})
+	p.Write("reports/y.md", pilotReport+"Quiet day")
+	p.Write("reports/z.md", pilotReport+"Garbled day")
+	p.publish()
+	assert.Contains(t, p.Run(0, "autopilot").Stdout, "Going on to the next report")
+	assert.Contains(t, p.onlyPull().Body, "monday.md")
+	assert.Len(t, p.model.Requests(), 5)
+
+	for _, name := range strings.Fields("a b c d e f") {
+		p.Write("reports/"+name+".md", pilotReport+"Quiet day "+name)
+	}
+	p.Run(0, "autopilot")
+	assert.Len(t, p.model.Requests(), 10, "five at most")
 }

@@ -51,7 +51,7 @@ func (w *workshop) close() {
 }
 
 func (w *workshop) Equip(ctx context.Context, sandboxes bool) (err error) {
-	if w.missing != nil || !sandboxes {
+	if w.missing != nil || !sandboxes || w.equipment != nil {
 		return w.missing
 	}
 	if w.equipment, err = w.equip(ctx, w.config, true, w.console.Show); err != nil {

@@ -1,6 +1,9 @@
 package repo
 
-import "context"
+import (
+	"context"
+	"strings"
+)
 
 // Merged reports whether the remote's base, freshly fetched, has a branch's tip.
 func (r *Remote) Merged(ctx context.Context, base, branch string, tip Hash) (bool, error) {
@@ -9,4 +12,30 @@ func (r *Remote) Merged(ctx context.Context, base, branch string, tip Hash) (boo
 		return false, err
 	}
 	return r.checkout.git.contains(ctx, fetched, tip)
+}
+
+// Fate is what became of a commit.
+type Fate struct {
+	// Built is set if the base has it, or a task has landed on top of it.
+	Built bool
+	// Branches, here or fetched, have it. They are listed only if the base does not.
+	Branches []string
+}
+
+// FateOf follows a commit to the base, or else to the branches that have it.
+func (c *Checkout) FateOf(ctx context.Context, base, commit Hash) (fate Fate, err error) {
+	if fate.Built, err = c.git.contains(ctx, base, commit); err != nil || fate.Built {
+		return fate, err
+	}
+	out, err := c.git.run(ctx, "for-each-ref", "--format=%(refname)", "--contains="+commit.String(), "refs/heads/", fetchedRefs)
+	refs := strings.Fields(out)
+	if err != nil || len(refs) == 0 {
+		return fate, err
+	}
+	for _, ref := range refs {
+		fate.Branches = append(fate.Branches, strings.TrimPrefix(strings.TrimPrefix(ref, "refs/heads/"), fetchedRefs))
+	}
+	landed, err := landings(ctx, c.git, append(refs, "^"+commit.String(), "^"+base.String()))
+	fate.Built = len(landed) > 0
+	return fate, err
 }

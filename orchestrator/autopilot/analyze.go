@@ -134,7 +134,14 @@ func (f *flight) recentFixes(ctx context.Context) (fixes []fix, err error) {
 	}
 	files, err := f.Checkout.RecentFiles(ctx, f.base, settings.BranchPrefix, settings.PRD.OutputDir, "prd-*.md", since)
 	for _, file := range files[:min(len(files), maxRecent)] {
-		add(file.Time, f.Checkout.Heading(ctx, file))
+		fate, err := f.Checkout.FateOf(ctx, f.base, file.Commit)
+		if err != nil {
+			return nil, err
+		}
+		// A run that only planned has fixed nothing.
+		if fate.Built || slices.ContainsFunc(fate.Branches, func(name string) bool { return slices.Contains(f.pulled, name) }) {
+			add(file.Time, f.Checkout.Heading(ctx, file))
+		}
 	}
 	slices.SortStableFunc(fixes, func(a, b fix) int { return b.date.Compare(a.date) })
 	return fixes[:min(len(fixes), maxRecent)], err

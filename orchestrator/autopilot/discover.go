@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"iter"
 	"path"
 	"path/filepath"
 	"slices"
@@ -17,41 +18,46 @@ const (
 	trailerReport = "Ralph-Report"
 	// leastPulls is how many pull requests are searched however old they are.
 	leastPulls = 1000
+	// maxReports is how many reports one start tries, while they yield no work.
+	maxReports = 5
 )
 
-// discover chooses the newest report that is still to do. It returns nil if there is none.
-func (p *Pilot) discover(ctx context.Context, past []*Record) (*Record, error) {
+// discover yields a run for each report that is still to do, newest first.
+func (p *Pilot) discover(ctx context.Context, past []*Record) (iter.Seq[*Record], error) {
 	shown, found, err := p.candidates(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
 		p.say("There is no folder %s. Put reports there, or name another with --reports", shown)
-		return nil, nil
+		return noRuns, nil
 	} else if err != nil || len(found) == 0 {
-		return nil, err
+		return noRuns, err
 	}
 	processed, err := p.processed(ctx, past, found[len(found)-1].date)
-	if err != nil {
-		return nil, err
-	}
-	for _, file := range found {
-		name := path.Join(shown, file.name)
-		report, err := readReport(p.Reports, file.name, func(target string) bool { return !p.OwnReports && p.Checkout.Ignores(ctx, target) })
-		earlier := find(past, func(r *Record) bool { return r.ReportID == report.id })
-		switch {
-		case err != nil:
-			p.emit(journal.Warning, "Skipping %s: %s", name, err)
-		case processed[report.id]:
-		case earlier != nil && earlier.Rejected:
-			p.emit(journal.Warning, "Skipping %s: %s", name, earlier.FailureReason)
-		case earlier != nil && !p.DryRun:
-			return earlier, nil
-		default:
-			run := newRecord(name, report.id)
-			run.report = report.text
-			return run, nil
+	ignored := func(target string) bool { return !p.OwnReports && p.Checkout.Ignores(ctx, target) }
+	return func(yield func(*Record) bool) {
+		for _, file := range found {
+			name := path.Join(shown, file.name)
+			report, err := readReport(p.Reports, file.name, ignored)
+			run := find(past, func(r *Record) bool { return r.ReportID == report.id })
+			switch {
+			case err != nil:
+				p.emit(journal.Warning, "Skipping %s: %s", name, err)
+			case processed[report.id]:
+			case run != nil && run.Rejected:
+				p.emit(journal.Warning, "Skipping %s: %s", name, run.FailureReason)
+			default:
+				if run == nil || p.DryRun {
+					run = newRecord(name, report.id)
+					run.report = report.text
+				}
+				if processed[report.id] = true; !yield(run) {
+					return
+				}
+			}
 		}
-	}
-	return nil, nil
+	}, err
 }
+
+func noRuns(func(*Record) bool) {}
 
 // candidates lists the reports, and names their folder as the user would.
 func (p *Pilot) candidates(ctx context.Context) (shown string, found []candidate, err error) {

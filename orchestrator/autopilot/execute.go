@@ -87,9 +87,9 @@ func (f *flight) watch(e journal.Event) {
 	}
 }
 
-// deliver opens the pull request. After an error with nothing to show, such as a wrong key, the report stays to do.
+// deliver opens the pull request. After an error or a limit with nothing to show, the report stays to do.
 func (f *flight) deliver(ctx context.Context) error {
-	if ctx.Err() != nil || f.Sender == nil || f.Outcome == journal.Errored && !f.attempted {
+	if ctx.Err() != nil || f.Sender == nil || f.Outcome != journal.Complete && !f.attempted {
 		return nil
 	} else if err := f.enter(Pushing); err != nil {
 		return err

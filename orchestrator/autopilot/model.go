@@ -95,6 +95,14 @@ type completion struct {
 // errTooLong marks a report that the model cannot take in.
 var errTooLong = errors.New("the report is too long for the model")
 
+// saysTooLong believes the words only where the request is at fault: a server's own failure may have taken "too long".
+func saysTooLong(status int, text string) bool {
+	if status == http.StatusBadRequest || status == http.StatusUnprocessableEntity {
+		return strings.Contains(text, "too long") || strings.Contains(text, "context length") || strings.Contains(text, "context window")
+	}
+	return status == http.StatusRequestEntityTooLarge
+}
+
 func (m *Model) complete(ctx context.Context, prompt string) (completion, error) {
 	reply, err := m.provider.complete(ctx, m, prompt)
 	if err == nil || ctx.Err() != nil {
@@ -104,7 +112,7 @@ func (m *Model) complete(ctx context.Context, prompt string) (completion, error)
 	switch {
 	case reply.status == http.StatusUnauthorized, reply.status == http.StatusForbidden:
 		remedy = "Check the key in " + m.keyVariable
-	case reply.status == http.StatusRequestEntityTooLarge, strings.Contains(text, "too long"), strings.Contains(text, "context length"), strings.Contains(text, "context window"):
+	case saysTooLong(reply.status, text):
 		return reply, fmt.Errorf("%w %s: split it", errTooLong, m.Name)
 	case reply.status == http.StatusBadRequest, reply.status == http.StatusNotFound:
 		remedy = "Check autopilot.analysis.model and " + m.provider.address

@@ -75,3 +75,10 @@ func TestProviderFailuresNameTheRemedy(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyARefusedRequestIsTooLong(t *testing.T) {
+	for status, want := range map[int]bool{0: false, 400: true, 413: true, 422: true, 429: false, 504: false} {
+		assert.Equal(t, want, saysTooLong(status, "that was too long"), status)
+	}
+	assert.False(t, saysTooLong(400, "no such model"))
+}

@@ -38,7 +38,7 @@ const (
 
 // Workshop runs agents in sandboxes, on the checkout's Head.
 type Workshop interface {
-	// Equip finds every missing prerequisite, those of sandboxes too if asked. It starts nothing.
+	// Equip finds every missing prerequisite, those of sandboxes too if asked. It starts nothing, and is safe to repeat.
 	Equip(ctx context.Context, sandboxes bool) error
 	// Consult puts a question in a worktree of its choosing. It is safe for concurrent use.
 	Consult(ctx context.Context, sight Sight, q orchestrator.Question) (string, error)
@@ -56,7 +56,7 @@ type Execution struct {
 	Watch func(journal.Event)
 }
 
-// Pilot deals with one report. Fill in the exported fields, hold the checkout's lock, and call Fly once.
+// Pilot does the work of one report. Fill in the exported fields, hold the checkout's lock, and call Fly once.
 type Pilot struct {
 	Config *config.Config
 	// Checkout has its Head moved to the commit that the run starts from. Its files stay as they are.
@@ -116,20 +116,54 @@ func (p *Pilot) Fly(ctx context.Context) (journal.RunState, error) {
 	if err != nil {
 		return journal.Errored, err
 	}
-	run, err := p.chooseRun(ctx, past)
-	if err != nil || run == nil {
-		return journal.Complete, err
+	began := time.Now()
+	if run := find(past, func(r *Record) bool { return r.cutShort() || p.Resume && r.Status == Failed }); run != nil && !p.DryRun {
+		return (&flight{Pilot: p, Record: run, past: past, began: began}).fly(ctx)
+	} else if p.Resume {
+		p.say("Nothing to do: there is no unfinished run to resume")
+		return journal.Complete, nil
 	}
-	f := &flight{Pilot: p, Record: run, past: past, began: time.Now()}
+	runs, err := p.discover(ctx, past)
+	if err != nil {
+		return journal.Errored, err
+	}
+	// Without saved state, a report that yields no work comes first each time, and must not hold up the older ones.
+	state, tried := journal.Complete, 0
+	for run := range runs {
+		if err != nil {
+			p.emit(journal.Warning, "Going on to the next report: %s", err)
+		}
+		f := &flight{Pilot: p, Record: run, past: past, began: began}
+		state, err = f.fly(ctx)
+		fruitless := rejects(err) || err == nil && f.analysis.NothingToDo != ""
+		if tried++; !fruitless || tried == maxReports || ctx.Err() != nil {
+			break
+		}
+	}
+	if tried == 0 {
+		p.say("Nothing to do: there is no new report")
+	}
+	return state, err
+}
+
+func (f *flight) fly(ctx context.Context) (journal.RunState, error) {
+	sinks := f.Journal.Sinks
+	defer func() { f.Journal.Sinks = sinks }()
 	if err := f.takeOff(ctx); err != nil {
 		return journal.Errored, err
 	}
-	err = f.phases(ctx)
-	if p.DryRun {
+	err := f.phases(ctx)
+	if f.DryRun {
 		return journal.Complete, err
 	}
 	saveErr := f.close(cmp.Or(context.Cause(ctx), err))
-	return run.Outcome, cmp.Or(err, saveErr)
+	return f.Outcome, cmp.Or(err, saveErr)
+}
+
+// rejects reports whether err says that a model can make nothing valid of the report.
+func rejects(err error) bool {
+	_, unanswered := errors.AsType[*orchestrator.UnansweredError](err)
+	return unanswered || errors.Is(err, errTooLong)
 }
 
 func (p *Pilot) fetchBase(ctx context.Context) (err error) {
@@ -145,20 +179,6 @@ func (p *Pilot) fetchBase(ctx context.Context) (err error) {
 		return fmt.Errorf("the base branch %s has no commit: make one, or set git.base_branch", p.Base)
 	}
 	return err
-}
-
-func (p *Pilot) chooseRun(ctx context.Context, past []*Record) (*Record, error) {
-	if run := find(past, func(r *Record) bool { return r.cutShort() || p.Resume && r.Status == Failed }); run != nil && !p.DryRun {
-		return run, nil
-	} else if p.Resume {
-		p.say("Nothing to do: there is no unfinished run to resume")
-		return nil, nil
-	}
-	run, err := p.discover(ctx, past)
-	if run == nil && err == nil {
-		p.say("Nothing to do: there is no new report")
-	}
-	return run, err
 }
 
 // takeOff checks what the run will need before it spends anything, and then records it.
@@ -233,7 +253,6 @@ func (f *flight) showDryRun() {
 
 // close records how the run ended.
 func (f *flight) close(err error) error {
-	_, unanswered := errors.AsType[*orchestrator.UnansweredError](err)
 	saveErr := f.change(func(r *Record) {
 		phase := r.Status
 		r.CompletedAt = new(time.Now())
@@ -246,7 +265,7 @@ func (f *flight) close(err error) error {
 			r.Status, r.FailurePhase, r.FailureReason = Aborted, phase, err.Error()
 		default:
 			r.Status, r.FailurePhase, r.FailureReason = Failed, phase, f.Journal.Redact(err.Error())
-			r.Rejected = unanswered || errors.Is(err, errTooLong)
+			r.Rejected = rejects(err)
 		}
 	})
 	f.log(fmt.Sprintf("Autopilot run %s: %s", f.RunID, f.Status))
