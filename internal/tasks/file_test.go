@@ -149,3 +149,17 @@ func TestBeadsNeedsBd(t *testing.T) {
 	_, err := tasks.Open(t.Context(), tasks.Request{Root: t.TempDir(), Beads: true})
 	assert.ErrorContains(t, err, "bd is not on PATH")
 }
+
+func TestALinkOutOfTheCheckoutIsRefused(t *testing.T) {
+	target := filepath.Join(t.TempDir(), "prd.json")
+	write(t, target, `[{"id":1,"title":"A","passes":false}]`)
+	for link, to := range map[string]string{"prd.json": target, ".ralph": filepath.Dir(target)} {
+		root := t.TempDir()
+		require.NoError(t, os.Symlink(to, filepath.Join(root, link)))
+		for _, path := range []string{"", link} {
+			_, err := tasks.Open(t.Context(), tasks.Request{Dir: root, Root: root, Path: path})
+			assert.ErrorContains(t, err, "pass its real path")
+		}
+		open(t, tasks.Request{Dir: root, Root: root, Path: target})
+	}
+}

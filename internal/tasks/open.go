@@ -51,12 +51,12 @@ func (req Request) find(ctx context.Context) (Source, error) {
 		if !exists(path) {
 			return nil, fmt.Errorf("the prompt %s does not exist; check the path", req.Prompt)
 		}
-		return &prompt{file{name: req.shown(path), path: path, parse: parsePrompt}}, nil
+		return &prompt{file{name: req.shown(path), path: path, parse: parsePrompt}}, req.checkLink(path)
 	case req.Path != "":
 		return req.findPath()
 	}
 	if path, ok := firstFile([]string{req.Dir, req.Root}, ".ralph/prd.json", "prd.json"); ok {
-		return req.fileAt(path), nil
+		return req.fileAt(path), req.checkLink(path)
 	}
 	if hasBeads(req.Root) {
 		return openBeads(ctx, req)
@@ -75,7 +75,23 @@ func (req Request) findPath() (Source, error) {
 			return nil, fmt.Errorf("prd.json not found in %s; name a task file, or %s", req.Path, planRemedy)
 		}
 	}
-	return req.fileAt(path), nil
+	return req.fileAt(path), req.checkLink(path)
+}
+
+// checkLink keeps a link that came with a clone from having a file elsewhere read and rewritten.
+func (req Request) checkLink(path string) error {
+	// Loading reports a path that leads nowhere.
+	target, _ := filepath.EvalSymlinks(path)
+	root, _ := filepath.EvalSymlinks(req.Root)
+	if target != "" && (within(req.Root, path) || within(root, path)) && !within(root, target) {
+		return fmt.Errorf("%s leads out of the repository through a link; to use that file, pass its real path, %s", req.shown(path), target)
+	}
+	return nil
+}
+
+func within(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
 }
 
 func (req Request) fileAt(path string) Source {
