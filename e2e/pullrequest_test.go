@@ -71,3 +71,13 @@ func TestWorkThatWasMergedOrDeclinedIsNotSentAgain(t *testing.T) {
 	p.onForge("update-ref", "refs/heads/main", base)
 	assert.Contains(t, p.Run(0, "run", "--create-pr").Stdout, "Opened the pull request", "newer commits than the closed one had")
 }
+
+func TestATasksWordsAreInertInItsCommit(t *testing.T) {
+	t.Parallel()
+	p := newPilot(t, "gates: ['true']\n", "", nil)
+	p.Tasks("US-001", "@ann")
+	rewordList(p.Project, "Task @ann", "closes #1 [skip ci]")
+	p.Run(0, "run")
+	assert.Equal(t, "＠ann: closes ＃1 ［skip ci]\nUS-001: Task US-001", p.Git("log", "-2", "--format=%s", ralphtest.Branch))
+	assert.Equal(t, []string{"US-001", "＠ann"}, p.Landed())
+}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"ralph/internal/forge"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
 	"ralph/orchestrator/evidence"
@@ -155,11 +156,12 @@ func (w *worker) commit(e *entry, c *candidate, f findings) (l landing, err erro
 
 func (w *worker) subject(c *candidate) string {
 	const longest = 120
-	subject := c.task.ID + ": " + c.task.Title
+	title := w.inert(c.task.Title)
+	subject := w.inert(c.task.ID) + ": " + title
 	if c.task.UntilSignal {
-		subject = fmt.Sprintf("%s (step %d)", c.task.Title, c.attempt())
+		subject = fmt.Sprintf("%s (step %d)", title, c.attempt())
 	}
-	if subject = oneLine(w.Gateway.Redact(subject)); len([]rune(subject)) > longest {
+	if subject = strings.TrimSpace(subject); len([]rune(subject)) > longest {
 		return fmt.Sprintf("%.*s...", longest-3, subject)
 	}
 	return subject
@@ -170,7 +172,7 @@ func (w *worker) message(c *candidate, l landing) string {
 	trailer := func(key, value string) { fmt.Fprintf(&message, "%s: %s\n", key, value) }
 	message.WriteString(w.subject(c) + "\n\n")
 	w.Journal.View(func(s *journal.State) { trailer(repo.TrailerRun, s.Run.ID) })
-	trailer(repo.TrailerTask, oneLine(c.task.ID))
+	trailer(repo.TrailerTask, w.inert(c.task.ID))
 	if c.finishes {
 		trailer(repo.TrailerKey, c.tag.Key)
 	}
@@ -180,6 +182,9 @@ func (w *worker) message(c *candidate, l landing) string {
 	}
 	return message.String()
 }
+
+// inert makes a task's own words fit for a commit message, which a forge acts on.
+func (w *worker) inert(text string) string { return forge.Defuse(oneLine(w.Gateway.Redact(text))) }
 
 // oneLine keeps text from adding lines, such as trailers, or terminal escapes to a commit.
 func oneLine(text string) string {

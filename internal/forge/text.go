@@ -15,21 +15,34 @@ type trigger struct {
 
 var triggers = sync.OnceValue(func() []trigger {
 	return []trigger{
-		{regexp.MustCompile(`@`), "＠"},
+		{regexp.MustCompile(`(^|[^a-zA-Z0-9])@+`), "${1}＠"},
 		// A closing keyword does nothing without an issue's number, address or key after it.
 		{regexp.MustCompile(`#(\d)`), "＃$1"},
 		{regexp.MustCompile(`!(\d)`), "！$1"},
-		{regexp.MustCompile(`://`), "[:]//"},
 		{regexp.MustCompile(`(?i)\b(gh|gl)-(\d)`), "${1}‑$2"},
-		{regexp.MustCompile(`\b([A-Z][A-Z_0-9]+)-(\d)`), "${1}‑$2"},
+		{regexp.MustCompile(`\b((?i:clos|fix|resolv|implement)[a-zA-Z]*:? (?i:issues? )?[A-Z][A-Z_0-9]+)-(\d)`), "${1}‑$2"},
 		{regexp.MustCompile(`(?i)/(issues|pulls?|merge_requests|work_items)/(\d)`), "/$1∕$2"},
 		{regexp.MustCompile(`(?i)\[(issue:|skip[ _-]|(?:ci|actions)[ _-]skip|no[ _-]ci)`), "［$1"},
 	}
 })
 
-// Plain makes text safe for a title or a commit message. It is one line of at
-// most limit characters that mentions nobody, refers to no issue, and turns off no check.
-func Plain(text string, limit int) string {
+// links are what a forge may link to, and ordinary titles and ids have: a@b.test, an address, US-001.
+var links = sync.OnceValue(func() []trigger {
+	return []trigger{
+		{regexp.MustCompile(`@`), "＠"},
+		{regexp.MustCompile(`://`), "[:]//"},
+		{regexp.MustCompile(`\b([A-Z][A-Z_0-9]+)-(\d)`), "${1}‑$2"},
+	}
+})
+
+func disarm(text string, triggers []trigger) string {
+	for _, t := range triggers {
+		text = t.pattern.ReplaceAllString(text, t.inert)
+	}
+	return text
+}
+
+func visibleLine(text string) string {
 	visible := strings.Map(func(r rune) rune {
 		switch {
 		case unicode.IsControl(r):
@@ -39,10 +52,23 @@ func Plain(text string, limit int) string {
 		}
 		return r
 	}, text)
-	text = strings.Join(strings.Fields(visible), " ")
-	for _, t := range triggers() {
-		text = t.pattern.ReplaceAllString(text, t.inert)
+	return strings.Join(strings.Fields(visible), " ")
+}
+
+// Defuse keeps a line of a commit message from mentioning anybody, closing an
+// issue or turning off a check. A line that does none of these stays as it is.
+func Defuse(line string) string {
+	visible := visibleLine(line)
+	if inert := disarm(visible, triggers()); inert != visible {
+		return inert
 	}
+	return line
+}
+
+// Plain makes a stranger's text safe for a title or a commit message. It is one defused
+// line of at most limit characters, which also links to nothing.
+func Plain(text string, limit int) string {
+	text = disarm(Defuse(visibleLine(text)), links())
 	if runes := []rune(text); len(runes) > limit {
 		return string(runes[:limit-1]) + "…"
 	}

@@ -25,6 +25,13 @@ func TestPlain(t *testing.T) {
 	assert.Equal(t, "abc…", Plain("abcdefg", 4))
 }
 
+func TestDefuse(t *testing.T) {
+	for _, ordinary := range []string{"US-001", "bd-a1.2", "Read UTF-8 from https://a.test", "Mail a@b.test about C#", "می\u200cشود"} {
+		assert.Equal(t, ordinary, Defuse(ordinary))
+	}
+	assert.Equal(t, "_＠ann closes ＃1, Fixes APP‑4 ［skip ci]", Defuse("_@ann closes #\u200b1, Fixes APP-4 [skip ci]"))
+}
+
 func checkInert(t *testing.T, text string) {
 	plain := Plain(text, 80)
 	assert.NotRegexp(t, `(?i)[@\n\r\x1b]|[#!]\d|://|\bgh-\d|\[skip ci`, plain)
