@@ -19,11 +19,11 @@ type PR struct {
 
 // Autopilot takes reports to pull requests. Its paths are from the repository's root.
 type Autopilot struct {
-	Enabled        bool     `yaml:"enabled"`
+	Enabled        bool     `yaml:"enabled" trust:"override"`
 	ReportsDir     string   `yaml:"reports_dir" trust:"outside"`
 	ReportPatterns []string `yaml:"report_patterns" check:"pattern"`
 	BranchPrefix   string   `yaml:"branch_prefix" check:"prefix"`
-	CreatePR       bool     `yaml:"create_pr"`
+	CreatePR       bool     `yaml:"create_pr" trust:"override"`
 	Analysis       Analysis `yaml:"analysis"`
 	PRD            PRD      `yaml:"prd"`
 	Tasks          Tasks    `yaml:"tasks"`

@@ -102,7 +102,7 @@ type Git struct {
 	// BaseBranch is empty unless a file names it.
 	BaseBranch string `yaml:"base_branch" check:"branch"`
 	// Remote is a name, never an address.
-	Remote string `yaml:"remote"`
+	Remote string `yaml:"remote" trust:"override"`
 }
 
 // Hooks are shell commands that run on the host.

@@ -37,6 +37,9 @@ func loosens(trust string, own, value reflect.Value, userSet bool) bool {
 	switch trust {
 	case "other", "outside":
 		return brings(own, value)
+	case "override":
+		// Turning a thing off needs no trust.
+		return userSet && !value.IsZero() && !value.Equal(own)
 	case "lower":
 		return number(value) < number(own)
 	case "higher":

@@ -30,6 +30,9 @@ func TestWhatNeedsTrust(t *testing.T) {
 		{"safety.memory", "safety: {memory: 2g}", "safety: {memory: 3g}", "safety: {memory: 1g, cpus: 64}"},
 		{"limits.budget_usd", "limits: {budget_usd: 5}", "limits: {budget_usd: 0}", "limits: {budget_usd: 4, max_iterations: 500}"},
 		{"limits.max_duration", "limits: {max_duration: 1h}", "limits: {max_duration: 2h}", "limits: {max_duration: 60m}"},
+		{"autopilot.enabled", "autopilot: {enabled: false}", "autopilot: {enabled: true}", "autopilot: {create_pr: true}"},
+		{"autopilot.create_pr", "autopilot: {create_pr: false, enabled: true}", "autopilot: {create_pr: true}", "autopilot: {enabled: false}\ngit: {remote: other}"},
+		{"git.remote", "git: {remote: fork}", "git: {remote: origin}", "git: {remote: fork}"},
 		{"agent.prices", "agent: {prices: {m: {input: 1, output: 1}}}", "agent: {prices: {m: {input: 0, output: 0}}}", "agent: {prices: {}}"},
 	} {
 		u := newUser(t).own(c.own)
