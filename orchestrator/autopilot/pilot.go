@@ -135,6 +135,7 @@ func (p *Pilot) Fly(ctx context.Context) (journal.RunState, error) {
 		}
 		f := &flight{Pilot: p, Record: run, past: past, began: began}
 		state, err = f.fly(ctx)
+		past = append([]*Record{run}, past...)
 		fruitless := rejects(err) || err == nil && f.analysis.NothingToDo != ""
 		if tried++; !fruitless || tried == maxReports || ctx.Err() != nil {
 			break
