@@ -113,7 +113,7 @@ func TestAReportThatYieldsNoWorkHoldsUpNoOlderOne(t *testing.T) {
 	assert.Contains(t, p.onlyPull().Body, "monday.md")
 	assert.Len(t, p.model.Requests(), 5)
 
-	for _, name := range strings.Fields("a b c d e f") {
+	for name := range strings.FieldsSeq("a b c d e f") {
 		p.Write("reports/"+name+".md", pilotReport+"Quiet day "+name)
 	}
 	p.Run(0, "autopilot")

@@ -165,11 +165,12 @@ func (f *Forge) findToken(ctx context.Context, getenv func(string) string) error
 		token, _ := gh.Output() // No gh is no token.
 		f.Token, f.tokenSource = strings.TrimSpace(string(token)), "gh"
 	}
-	if f.Token == "" && set != "" && !named {
+	switch {
+	case f.Token == "" && set != "" && !named:
 		return fmt.Errorf("the remote is on %s, and nothing says that %s is for that server: if it is, set %s=%s", host, set, f.kind.servers[0], f.server)
-	} else if f.Token == "" {
+	case f.Token == "":
 		return fmt.Errorf("a pull request at %s needs a %s token: set %s%s", f, f.kind.title, variables[0], otherwise)
-	} else if strings.ContainsAny(f.Token, " \t\r\n") {
+	case strings.ContainsAny(f.Token, " \t\r\n"):
 		return fmt.Errorf("the token from %s has a space or a line break in it: give the token alone", f.tokenSource)
 	}
 	return nil
