@@ -157,11 +157,8 @@ func (b *Box) Close() {
 	b.remove()
 }
 
-func (b *Box) remove() {
-	if err := b.container.Close(); err != nil {
-		b.pool.failedToRemove(fmt.Errorf("removing a container: %w", err))
-	}
-}
+// remove leaves a container that will not go to the sweep at the end.
+func (b *Box) remove() { _ = b.container.Close() }
 
 func (b *Box) describe(view View) guest.Checkout {
 	c := b.pool.Checkout

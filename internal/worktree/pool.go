@@ -8,7 +8,7 @@ package worktree
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -75,7 +75,6 @@ type Pool struct {
 	known      map[repo.Hash]needs
 	latest     needs
 	unconfined bool
-	errs       []error
 }
 
 // NewPool starts nothing yet.
@@ -117,22 +116,13 @@ func (p *Pool) Close() error {
 		w.Cool()
 	}
 	p.background.Wait()
-	if len(p.errs) == 0 {
-		return nil
-	}
-	// An engine that was away when a container was to go may be back.
+	// An engine that went away during a start or a removal has kept that container, and may be back.
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	if err := p.Engine.Sweep(ctx, p.Owner); err != nil {
-		return errors.Join(p.errs[0], err)
+		return fmt.Errorf("removing containers: %w", err)
 	}
 	return nil
-}
-
-func (p *Pool) failedToRemove(err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.errs = append(p.errs, err)
 }
 
 // spec describes a container for the worktree in dir.
