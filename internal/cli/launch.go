@@ -161,6 +161,7 @@ func (l *launch) begin(ctx context.Context) (j *journal.Journal, err error) {
 	}
 	// Hooks run with the user's keys, also in a run that has no equipment.
 	j.Redact = redactKeys()
+	j.Sinks = append(j.Sinks, shedCode)
 	show, closeView := withView(ctx, l.console, j.Dir(), nil)
 	j.Sinks, l.closeView = append(j.Sinks, show), closeView
 	// A nightly run that finds nothing to do is no news.
@@ -176,6 +177,14 @@ func (l *launch) begin(ctx context.Context) (j *journal.Journal, err error) {
 		notice(j, "%s", text)
 	}
 	return j, nil
+}
+
+// shedCode keeps a long run small: each rare path that it takes maps in more of the program.
+func shedCode(e journal.Event) {
+	const every = 50
+	if e.Kind == journal.IterationStarted && e.Iteration%every == 1 {
+		machine.ShedCode()
+	}
 }
 
 // redactKeys returns a function that takes the environment's credentials out of a text.
@@ -224,7 +233,6 @@ func (l *launch) open(ctx context.Context, run *orchestrator.Run) error {
 	if run.Pool, err = l.equipment.openPool(ctx, run.Journal, workplace{owner: l.id, branch: branch.Name, commit: tip, author: run.Author}); err != nil {
 		return err
 	}
-	machine.ShedCode()
 	if err := errors.Join(l.runs.PruneOld(), run.Pool.PruneSeeds()); err != nil {
 		warn(run.Journal, "%s", err)
 	}
