@@ -30,12 +30,12 @@ release:
 
 test:
 	scripts/install-tools engines projects claude terminal
-	scripts/with-daemons go test -timeout 30m -parallel 4 ./...
+	scripts/with-daemons go test -count=1 -timeout 30m -parallel 4 ./...
 
 # The suites that need heavy parts are the tests named TestHeavy, in files with the tag heavy.
 test-all: test
 	scripts/install-tools $(notdir $(basename $(wildcard scripts/tools/*.sh)))
-	scripts/with-daemons go test -timeout 30m -parallel 4 -tags heavy -run '^TestHeavy' $$(git grep -l '^func TestHeavy' -- '*_test.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
+	scripts/with-daemons go test -count=1 -timeout 30m -parallel 4 -tags heavy -run '^TestHeavy' $$(git grep -l '^func TestHeavy' -- '*_test.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
 
 # The cache is the checkout's own, as one that is shared reports findings in the files of another.
 lint:

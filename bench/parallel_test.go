@@ -96,9 +96,9 @@ func measureParallel(b *testing.B, g graph, workers int, gate float64, uneven bo
 	p.Config(fmt.Sprintf("gates: [sleep %g]\n", gate))
 	p.Commit()
 	// The first start on a machine copies the guest and asks the package clients.
-	p.Run(0, "exec", "--", "true")
+	p.Run(0, "exec", "--engine=runc", "--", "true")
 	began := time.Now()
-	p.Run(0, "run", "--parallel", strconv.Itoa(workers), "--max-iterations=1000", "--calls=1000")
+	p.Run(0, "run", "--engine=runc", "--parallel", strconv.Itoa(workers), "--max-iterations=1000", "--calls=1000")
 	took := time.Since(began).Seconds()
 
 	b.ReportMetric(0, "ns/op")
