@@ -107,6 +107,10 @@ func TestTheManualsCommandsWork(t *testing.T) {
 				if !strings.HasPrefix(line, "ralph watch") && !strings.Contains(line, "--follow") {
 					typed.End()
 				}
+				// The commands that come next read what the run has done.
+				if line == "ralph resume" {
+					followers[0].End()
+				}
 			}
 			for _, process := range followers {
 				result := process.End()
