@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"ralph/internal/agent"
+	"ralph/internal/bounded"
 	"ralph/internal/gateway"
 	"ralph/internal/journal"
 	"ralph/internal/worktree"
@@ -67,7 +68,7 @@ func (c *Crew) ask(ctx context.Context, box *worktree.Box, request call) (reply,
 		fmt.Fprintf(agentLog, "%s %s: %s\n", time.Now().Format(time.TimeOnly), action.Kind, c.Gateway.Redact(action.Text))
 		c.Journal.Emit(journal.Event{Kind: journal.AgentAction, Tag: request.tag, Name: action.Kind, Message: action.Text})
 	})
-	var complaints journal.Excerpt
+	var complaints bounded.Excerpt
 	stderr := c.Gateway.Redactor(io.MultiWriter(agentLog, &complaints))
 	job, stdin := c.jobFor(backend, request, prompt)
 	job.IO = guest.IO{Stdin: strings.NewReader(stdin), Stdout: reader, Stderr: stderr, Started: request.started}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"ralph/internal/bounded"
 	"ralph/internal/gateway"
 )
 
@@ -41,7 +42,7 @@ func (c command) Invocation(request Request) Invocation {
 }
 
 func (command) NewReader(onAction func(Action)) Reader {
-	return &commandReader{lines: lineSplitter{limit: 4 * maxActionBytes, onLine: func(line []byte) {
+	return &commandReader{tail: bounded.Tail{Limit: maxAnswerBytes}, lines: lineSplitter{limit: 4 * maxActionBytes, onLine: func(line []byte) {
 		if onAction != nil {
 			announce(onAction, ActionMessage, string(line))
 		}
@@ -53,21 +54,15 @@ const maxAnswerBytes = 1 << 20
 
 type commandReader struct {
 	lines lineSplitter
-	tail  []byte
+	tail  bounded.Tail
 }
 
 func (r *commandReader) Write(p []byte) (int, error) {
-	r.tail = append(r.tail, answerPart(p)...)
-	// Trimming only at twice the size keeps the copying linear.
-	if len(r.tail) >= 2*maxAnswerBytes {
-		r.tail = append(r.tail[:0], answerPart(r.tail)...)
-	}
+	_, _ = r.tail.Write(p) // It never fails.
 	return r.lines.Write(p)
 }
 
 func (r *commandReader) Result() Result {
 	r.lines.flush()
-	return Result{Final: string(answerPart(r.tail))}
+	return Result{Final: r.tail.String()}
 }
-
-func answerPart(output []byte) []byte { return output[max(0, len(output)-maxAnswerBytes):] }

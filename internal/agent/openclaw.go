@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"ralph/internal/bounded"
 	"ralph/internal/gateway"
 	"ralph/sandbox/guest"
 )
@@ -56,26 +57,23 @@ func (o openclaw) Invocation(request Request) Invocation {
 }
 
 // NewReader reads the one document that OpenClaw prints, when it has finished.
-func (openclaw) NewReader(onAction func(Action)) Reader { return &openclawReader{onAction: onAction} }
-
-type openclawReader struct {
-	onAction func(Action)
-	output   []byte
+func (openclaw) NewReader(onAction func(Action)) Reader {
+	return &openclawReader{bounded.Head{Limit: maxEventBytes}, onAction}
 }
 
-func (r *openclawReader) Write(p []byte) (int, error) {
-	r.output = append(r.output, p[:min(len(p), maxEventBytes-len(r.output))]...)
-	return len(p), nil
+type openclawReader struct {
+	bounded.Head
+	onAction func(Action)
 }
 
 func (r *openclawReader) Result() Result {
 	// Only the document's own brace starts a line.
-	start := bytes.LastIndex(r.output, []byte("\n{")) + 1
+	start := bytes.LastIndex(r.Bytes(), []byte("\n{")) + 1
 	document, ok := decode[struct {
 		OK    bool
 		Final string
 		Error struct{ Message string }
-	}](r.output[start:])
+	}](r.Bytes()[start:])
 	if !ok {
 		return Result{}
 	}

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"ralph/internal/journal"
+	"ralph/internal/bounded"
 	"ralph/internal/repo"
 	"ralph/internal/worktree"
 	"ralph/policy"
@@ -127,8 +127,8 @@ func (s *Session) batch(ctx context.Context, commands [][]string) (answers []ans
 	if !s.Online {
 		script = noProxy + script
 	}
-	var stdout limited
-	var stderr journal.Excerpt
+	stdout := bounded.Head{Limit: maxReply}
+	var stderr bounded.Excerpt
 	result, err := s.Box.Run(ctx, worktree.Job{
 		Step: policy.StepGate, Args: worktree.Shell(script), Env: []string{"AGENT_BROWSER_DEFAULT_TIMEOUT=15000"},
 		Files: []guest.File{{Path: settings, Data: []byte("{}")}}, Timeout: batchTimeout,
@@ -138,18 +138,10 @@ func (s *Session) batch(ctx context.Context, commands [][]string) (answers []ans
 		return nil, err
 	}
 	failed := func(a answer) bool { return a.Error != "" }
-	if json.Unmarshal(stdout.data, &answers) != nil || len(answers) < len(commands) && !slices.ContainsFunc(answers, failed) {
-		return nil, guest.UnfitError(fmt.Sprintf("agent-browser %s, with no answer. The sandbox needs it and Chromium on PATH. It printed: %s %.2000s", result.Failure(), &stderr, stdout.data))
+	if json.Unmarshal(stdout.Bytes(), &answers) != nil || len(answers) < len(commands) && !slices.ContainsFunc(answers, failed) {
+		return nil, guest.UnfitError(fmt.Sprintf("agent-browser %s, with no answer. The sandbox needs it and Chromium on PATH. It printed: %s %.2000s", result.Failure(), &stderr, stdout.Bytes()))
 	}
 	return answers, nil
-}
-
-// limited keeps the start of a stream.
-type limited struct{ data []byte }
-
-func (l *limited) Write(p []byte) (int, error) {
-	l.data = append(l.data, p[:min(len(p), maxReply-len(l.data))]...)
-	return len(p), nil
 }
 
 // Check makes sure that a container has the programs, so that a run does not find out at its end.

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"ralph/internal/bounded"
 	"ralph/internal/config"
 	"ralph/internal/journal"
 	"ralph/internal/ui"
@@ -54,7 +55,7 @@ func (h hooks) run(e journal.Event) {
 	defer endAfter(hookTimeout).Stop()
 	defer context.AfterFunc(h.ctx, func() { endAfter(hookGrace) })()
 	var event bytes.Buffer
-	var output journal.Excerpt
+	var output bounded.Excerpt
 	e.Memory = nil
 	ui.WriteJSON(&event, e)
 	cmd := exec.CommandContext(ctx, "sh", "-c", command)

@@ -47,7 +47,7 @@ func TestTools(t *testing.T) {
 		{"search", `{"pattern":"-1|none"}`, `^src/a.txt:1:-1\n$`},
 		{"search", `{"pattern":"none"}`, `^No line matches`},
 		{"shell", `{"command":"echo out; echo err >&2; exit 3"}`, `^out\nerr\n\n\[exit status 3\]$`},
-		{"shell", `{"command":"seq 1000000"}`, `(?s)^1\n.*\[\d+ bytes left out\].*\n1000000\n$`},
+		{"shell", `{"command":"seq 1000000"}`, `(?s)^1\n.*\[\.\.\. \d+ bytes left out \.\.\.\].*\n1000000\n$`},
 		{"shell", `{"command":"echo begun; sleep 600","seconds":1}`, `ended after 1 seconds`},
 		{"shell", `{"command":"cat pipe & echo started"}`, `^started\n$`},
 		{"shell", `{"command":"echo > pipe"}`, `no output`},

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"sync"
 	"syscall"
 	"time"
 )
@@ -64,7 +63,7 @@ func execute(ctx context.Context, seconds int, program string, args ...string) (
 // That waits only briefly, since a server in the background may hold the pipe
 // open; it would die at its next line of output if the reading stopped.
 func collect(pipe io.ReadCloser) func() string {
-	output := &lockedExcerpt{excerpt: excerpt{limit: maxResultBytes}}
+	output := newExcerpt(maxResultBytes)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -76,19 +75,6 @@ func collect(pipe io.ReadCloser) func() string {
 		case <-done:
 		case <-time.After(time.Second):
 		}
-		output.Lock()
-		defer output.Unlock()
-		return output.String()
+		return output.Text()
 	}
-}
-
-type lockedExcerpt struct {
-	sync.Mutex
-	excerpt
-}
-
-func (e *lockedExcerpt) Write(p []byte) (int, error) {
-	e.Lock()
-	defer e.Unlock()
-	return e.excerpt.Write(p)
 }

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"ralph/internal/bounded"
 )
 
 const (
@@ -79,19 +81,12 @@ func (m machine) ask(ctx context.Context, path string, args ...string) ([]byte, 
 	cmd.Env = append(slices.Clone(m.environ), "GOTOOLCHAIN=local", "COREPACK_ENABLE_NETWORK=0", "NO_UPDATE_NOTIFIER=1")
 	// A child of the client may keep the output open after the client has gone.
 	cmd.WaitDelay = 100 * time.Millisecond
-	var answer cappedBuffer
+	answer := bounded.Head{Limit: maxSettingsBytes}
 	cmd.Stdout = &answer
 	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return nil, fmt.Errorf("`%s %s` failed (%w)", filepath.Base(path), strings.Join(args, " "), cmp.Or(ctx.Err(), err))
 	}
-	return answer.data, nil
-}
-
-type cappedBuffer struct{ data []byte }
-
-func (b *cappedBuffer) Write(p []byte) (int, error) {
-	b.data = append(b.data, p[:min(len(p), maxSettingsBytes-len(b.data))]...)
-	return len(p), nil
+	return answer.Bytes(), nil
 }
 
 // readSettings passes the first of paths that exists to decode. Its errors do
