@@ -22,11 +22,25 @@ func (s Store) Complete(image sandbox.Image, user sandbox.User) (sandbox.Image, 
 	for _, path := range files.paths() {
 		image.Mounts = append(image.Mounts, sandbox.Mount{Source: filepath.Join(dir, path), Target: path})
 	}
+	return withEnv(image, env), nil
+}
+
+// CompleteRemote is Complete for a remote engine: it gives Files in place of Mounts.
+func CompleteRemote(image sandbox.Image, user sandbox.User) sandbox.Image {
+	files, env := supportFiles(user)
+	for _, path := range files.paths() {
+		image.Files = append(image.Files, sandbox.File{Path: path, Data: files[path].data})
+	}
+	return withEnv(image, env)
+}
+
+// withEnv adds env to an image's own, and a PATH if that has none.
+func withEnv(image sandbox.Image, env []string) sandbox.Image {
 	if !slices.ContainsFunc(image.Env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") }) {
 		env = append(env, "PATH="+defaultPath)
 	}
 	image.Env = slices.Concat(image.Env, env)
-	return image, nil
+	return image
 }
 
 // supportFiles returns the files that every image gets, and the variables that point at them.

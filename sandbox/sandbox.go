@@ -6,6 +6,7 @@ package sandbox
 import (
 	"context"
 	"io"
+	"time"
 )
 
 // Engine starts containers. It is safe for concurrent use.
@@ -27,6 +28,19 @@ type Engine interface {
 	Close() error
 }
 
+// VolumeKeeper is what an engine with Info.KeepsVolumes can also do.
+type VolumeKeeper interface {
+	// RemoveVolumes deletes an owner's volumes, but for those that keep names.
+	// Sweep the owner's containers first.
+	RemoveVolumes(ctx context.Context, owner string, keep []string) error
+}
+
+// UnfitError is a lack in the engine, the image or the kernel that trying again
+// cannot mend. It names the remedy. Every other error counts as a passing fault.
+type UnfitError string
+
+func (e UnfitError) Error() string { return string(e) }
+
 // Container is a running container. Write feeds its stdin, and Read drains its
 // stdout. Its stdin closes when the process that started it dies.
 type Container interface {
@@ -36,7 +50,8 @@ type Container interface {
 	// meanwhile: a command whose output is not drained may never end.
 	Wait(ctx context.Context) (Exit, error)
 	// Close kills and removes the container, and unblocks Read and Write. When
-	// it returns without an error, none of its processes is left.
+	// it returns without an error, none of its processes is left. After an
+	// error, another call tries again.
 	Close() error
 }
 
@@ -62,6 +77,14 @@ type Info struct {
 	// ServesHost says whether HostImage works. It does not where containers
 	// run in a virtual machine, as on macOS.
 	ServesHost bool
+	// Remote is set where containers cannot see this machine's files. Such an
+	// engine refuses Spec.Mounts, and is the only kind that takes Spec.Volume.
+	Remote bool
+	// KeepsVolumes is set where a named Volume outlives its containers. The
+	// engine is then a VolumeKeeper.
+	KeepsVolumes bool
+	// Arch is the containers' processor, as GOARCH names it. Empty means this machine's.
+	Arch string
 }
 
 // User is a numeric identity.
@@ -97,6 +120,14 @@ type Image struct {
 	Env []string
 	// Mounts complete the root filesystem. The engine adds them to each container.
 	Mounts []Mount
+	// Files do the same on a remote engine, which shows them read-only.
+	Files []File
+}
+
+// File is a small file's absolute path and its content.
+type File struct {
+	Path string
+	Data []byte
 }
 
 // Spec is everything that differs from one container to another.
@@ -112,7 +143,31 @@ type Spec struct {
 	// image that has the same target.
 	Mounts []Mount
 	Tmpfs  []Tmpfs
+	Volume Volume
 	Limits Limits
+	// Lifetime is how long the container can be of use. An engine that has
+	// deadlines ends it then, so that a dead host leaves nothing. Zero is for ever.
+	Lifetime time.Duration
+}
+
+// Volume is disk space beside a remote engine. Its folders start empty, whatever
+// the image has there. The container's user can write to them and run programs
+// from them, but may not own them.
+//
+// Where the engine keeps volumes, the containers with the same Owner and Name
+// share one, also at the same time. It can vanish between any two of them.
+// Elsewhere, and without a Name, it dies with its container.
+type Volume struct {
+	// Name has letters, digits and hyphens.
+	Name    string
+	Folders []Folder
+}
+
+// Folder shows a part of a Volume. The same part may be shown at several targets.
+type Folder struct {
+	// Name has lower-case letters only.
+	Name, Target string
+	ReadOnly     bool
 }
 
 // Mount shows a host file or folder in the container. Target need not exist in

@@ -65,7 +65,7 @@ func (w *Worktree) start(ctx context.Context) (*Box, error) {
 	// A start that is given up halfway could leave a container that nobody knows of.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
 	defer cancel()
-	container, err := p.Engine.Start(ctx, p.spec(w.dir))
+	container, err := p.Guest.Start(ctx, p.Engine, p.spec(w.dir))
 	if err != nil {
 		return nil, fmt.Errorf("starting a container: %w", err)
 	}
@@ -111,24 +111,12 @@ func (b *Box) serve(port uint16, conn net.Conn) {
 	}
 }
 
-// errOutOfMemory is a container that the kernel killed whole.
-var errOutOfMemory = errors.New("the container ran out of memory")
-
 // explain adds to a lost stream what the engine knows of the container's end.
 func (b *Box) explain(err error) error {
-	if !errors.Is(err, guest.ErrLost) {
-		return err
+	if errors.Is(err, guest.ErrLost) {
+		return guest.Explain(b.container)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	exit, waitErr := b.container.Wait(ctx)
-	switch {
-	case waitErr != nil:
-		return fmt.Errorf("%w: %w", guest.ErrLost, waitErr)
-	case exit.OutOfMemory:
-		return fmt.Errorf("%w: %w", guest.ErrLost, errOutOfMemory)
-	}
-	return fmt.Errorf("%w: it exited with %d. %s", guest.ErrLost, exit.Code, strings.TrimSpace(exit.Stderr))
+	return err
 }
 
 // do makes a call that is the guest's own work.

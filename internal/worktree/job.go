@@ -93,7 +93,7 @@ func (b *Box) Run(ctx context.Context, job Job) (Result, error) {
 	for _, name := range result.Denied {
 		refusals.report(gateway.Refusal{Target: name, Reason: "the command is not allowed at " + p.Policy.Level.String(), Remedy: "add it to safety.allow_commands"})
 	}
-	if errors.Is(err, errOutOfMemory) {
+	if errors.Is(err, guest.ErrOutOfMemory) {
 		result.Code, result.OutOfMemory, err = 137, true, nil
 	}
 	if result.OutOfMemory && result.Code != 0 {

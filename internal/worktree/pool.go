@@ -131,7 +131,6 @@ func (p *Pool) spec(dir string) sandbox.Spec {
 		{Source: filepath.Join(dir, workspaceDir), Target: guest.Workspace, Writable: true},
 		{Source: filepath.Join(dir, cacheDir), Target: guest.Cache, Writable: true},
 		{Source: filepath.Join(dir, gitDir), Target: guest.GitDir, Writable: true},
-		{Source: p.Guest.Dir, Target: guest.BinDir},
 		{Source: p.Store.ObjectsDir(), Target: guest.StoreDir + "/objects"},
 		{Source: p.seedsDir(), Target: guest.SeedDir},
 	}
@@ -139,7 +138,7 @@ func (p *Pool) spec(dir string) sandbox.Spec {
 		mounts = append(mounts, sandbox.Mount{Source: p.Store.LFSDir(), Target: guest.StoreDir + "/lfs"})
 	}
 	return sandbox.Spec{
-		Owner: p.Owner, Image: p.Image, Command: p.Guest.Command(), Limits: p.Policy.Limits,
+		Owner: p.Owner, Image: p.Image, Limits: p.Policy.Limits,
 		Mounts: append(mounts, p.Mounts...),
 		Tmpfs: []sandbox.Tmpfs{
 			{Target: guest.Temp, Size: p.Policy.Disk},

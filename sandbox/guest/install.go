@@ -9,23 +9,19 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
 	"ralph/internal/statefile"
 )
 
-// Program is the guest, ready to be mounted.
+// Program is the guest, ready to be started.
 type Program struct {
 	// Dir is the host folder to show at BinDir.
 	Dir string
 	// Self starts the ralph binary from there.
 	Self []string
 }
-
-// Command starts the guest.
-func (p Program) Command() []string { return append(slices.Clone(p.Self), Arg) }
 
 const self = "/proc/self/exe"
 

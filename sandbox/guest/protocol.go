@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"ralph/policy"
+	"ralph/sandbox"
 )
 
 // The places that a container has besides its image.
@@ -28,6 +29,9 @@ const (
 	StoreDir = "/.ralph/store"
 	// SeedDir shows, read-only, the worktrees in which only setup has run.
 	SeedDir = "/.ralph/seeds"
+	// KeptDir is a folder of a remote worktree's volume, for what need not be sent
+	// again. Commands can write there, so nothing in it is used unchecked.
+	KeptDir = "/.ralph/kept"
 	// RunDir is the guest's scratch folder.
 	RunDir = "/.ralph/run"
 )
@@ -156,9 +160,7 @@ type Exit struct {
 }
 
 // UnfitError is an image or a kernel that lacks something which ralph needs. Trying again cannot mend that.
-type UnfitError string
-
-func (e UnfitError) Error() string { return string(e) }
+type UnfitError = sandbox.UnfitError
 
 // ContentError is the fault of what is in the workspace.
 type ContentError string

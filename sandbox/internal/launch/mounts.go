@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -32,6 +33,9 @@ func (m Mount) TmpfsOptions() []string {
 
 // Mounts returns all that a container mounts, each before those inside it.
 func Mounts(spec sandbox.Spec) ([]Mount, error) {
+	if len(spec.Volume.Folders) > 0 {
+		return nil, errors.New("only a remote engine has volumes: use a mount")
+	}
 	byTarget := map[string]Mount{}
 	for _, bind := range slices.Concat(spec.Image.Mounts, spec.Mounts) {
 		if !filepath.IsAbs(bind.Source) {
@@ -48,14 +52,21 @@ func Mounts(spec sandbox.Spec) ([]Mount, error) {
 		byTarget[target] = Mount{Mount: sandbox.Mount{Target: target, Writable: true}, Size: tmpfs.Size}
 	}
 	for target := range byTarget {
-		if !path.IsAbs(target) || target == "/" {
-			return nil, fmt.Errorf("cannot mount on %q: give an absolute path below /", target)
+		if err := checkTarget(target); err != nil {
+			return nil, err
 		}
 	}
 	addSubmounts(byTarget, hostMountPoints())
 	return slices.SortedFunc(maps.Values(byTarget), func(a, b Mount) int {
 		return strings.Compare(a.Target, b.Target)
 	}), nil
+}
+
+func checkTarget(target string) error {
+	if !path.IsAbs(target) || path.Clean(target) == "/" {
+		return fmt.Errorf("cannot mount on %q: give an absolute path below /", target)
+	}
+	return nil
 }
 
 // addSubmounts repeats a read-only mount for each filesystem mounted inside its
