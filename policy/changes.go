@@ -3,6 +3,7 @@ package policy
 import (
 	"fmt"
 	"slices"
+	"sync"
 )
 
 // Kind is what happened to a path.
@@ -42,6 +43,8 @@ type Refusal struct {
 	Path string
 	// Reason and Remedy are phrases, for the agent and for the user alike.
 	Reason, Remedy string
+	// Conflict marks a merge that is not resolved.
+	Conflict bool
 	// Manifest marks a change of dependencies, which the user can approve.
 	Manifest bool
 	// Packages names what a manifest adds or changes, where its format is known.
@@ -55,7 +58,9 @@ func (p Policy) CheckChanges(changes []Change, link func(path string) (target st
 	g := guard{Policy: p, links: newLinks(changes, link), secrets: newSecretCheck(changes)}
 	var refusals []Refusal
 	for _, change := range changes {
-		for _, check := range []func(Change) (*Refusal, error){g.checkEntry, g.checkPath, g.checkContent} {
+		// The checks share one reading of the content, which is let go before the next change's.
+		change.Old, change.New = once(change.Old), once(change.New)
+		for _, check := range []func(Change) (*Refusal, error){checkMarkers, g.checkEntry, g.checkPath, g.checkContent} {
 			refusal, err := check(change)
 			if err != nil {
 				return nil, fmt.Errorf("check the change to %q: %w", change.Path, err)
@@ -133,6 +138,13 @@ func (c Change) contents() (before, after string, err error) {
 	}
 	after, err = read(c.New)
 	return before, after, err
+}
+
+func once(content func() ([]byte, error)) func() ([]byte, error) {
+	if content == nil {
+		return nil
+	}
+	return sync.OnceValues(content)
 }
 
 func read(content func() ([]byte, error)) (string, error) {

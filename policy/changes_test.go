@@ -182,3 +182,19 @@ func BenchmarkCheckSmallDiff(b *testing.B) {
 		require.Empty(b, refusals)
 	}
 }
+
+func TestOnlyNewConflictMarkersAreRefused(t *testing.T) {
+	marker := "<<<<<<< " + strings.Repeat("a", 40) + "\n"
+	refusals := check(t, Settings{Level: Minimal},
+		modified("gained", marker, marker+marker), modified("kept", marker, "more\n"+marker), added("guide", "<<<<<<< HEAD\n"))
+	require.Len(t, refusals, 1)
+	assert.Equal(t, "gained", refusals[0].Path)
+	assert.True(t, refusals[0].Conflict)
+}
+
+func TestEachSideOfAChangeIsReadOnce(t *testing.T) {
+	reads := 0
+	counted := func() ([]byte, error) { reads++; return []byte("{}"), nil }
+	check(t, Settings{Level: Strict}, Change{Path: "package.json", Kind: Modified, Old: counted, New: counted})
+	assert.Equal(t, 2, reads)
+}
