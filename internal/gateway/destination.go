@@ -68,12 +68,23 @@ func (s *Session) approve(ctx context.Context, w http.ResponseWriter, target *ur
 		s.unreachable(w, d, err)
 		return d, false
 	}
-	private := func(addr netip.Addr) bool { return !policy.PublicAddr(addr) }
-	if verdict != policy.HostNamed && slices.ContainsFunc(d.addrs, private) {
-		http.Error(w, s.refuseHost(d, "it has a private address, which only a host that is named exactly may have", d.remedy()), http.StatusForbidden)
+	if verdict != policy.HostNamed && !s.gateway.allPublic(d.addrs) {
+		http.Error(w, s.refuseHost(d, "it has a private address or this machine's own, which only a host that is named exactly may have", d.remedy()), http.StatusForbidden)
 		return d, false
 	}
 	return d, true
+}
+
+// allPublic also refuses a public address of the host's own, and its neighbours on an
+// IPv6 link. They would be reached from inside, past any firewall in front of them.
+func (g *Gateway) allPublic(addrs []netip.Addr) bool {
+	own, _ := g.ownAddrs() // A system that lists none is left with the other check.
+	return !slices.ContainsFunc(addrs, func(addr netip.Addr) bool {
+		return !policy.PublicAddr(addr) || slices.ContainsFunc(own, func(link net.Addr) bool {
+			prefix, err := netip.ParsePrefix(link.String())
+			return err == nil && (prefix.Addr() == addr || addr.Is6() && prefix.Contains(addr))
+		})
+	})
 }
 
 // locate fills in how d is reached.

@@ -56,6 +56,7 @@ type Gateway struct {
 	secrets   []string
 	resolver  Resolver
 	dial      DialFunc
+	ownAddrs  func() ([]net.Addr, error)
 	proxyFor  func(*url.URL) (*url.URL, error)
 	models    *http.Transport
 	spent     ledger
@@ -77,7 +78,7 @@ func New(opts Options) (*Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Gateway{getenv: opts.Getenv, budgetUSD: opts.BudgetUSD, prices: prices, resolver: opts.Resolver, dial: opts.Dial}
+	g := &Gateway{getenv: opts.Getenv, budgetUSD: opts.BudgetUSD, prices: prices, resolver: opts.Resolver, dial: opts.Dial, ownAddrs: net.InterfaceAddrs}
 	if g.getenv == nil {
 		g.getenv = os.Getenv
 	}

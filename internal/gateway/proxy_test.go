@@ -91,6 +91,33 @@ func TestOnlyANamedHostMayBePrivate(t *testing.T) {
 	}
 }
 
+func TestTheHostsOwnPublicAddressesCountAsPrivate(t *testing.T) {
+	for answer, own := range map[string]bool{publicAddr: true, publicAddr6: true, "2606:2800:21f:cb07::2": true, "93.184.215.15": false, "2606:2800:21f:cb08::1": false} {
+		n := newNetwork(t)
+		n.answers = func(string) []string { return []string{answer} }
+		s := n.sandbox(t, policy.AnyPublicHost().Join(hosts(t, "named.test")))
+		s.gateway.ownAddrs = func() ([]net.Addr, error) {
+			return []net.Addr{&net.IPNet{IP: net.ParseIP(publicAddr), Mask: net.CIDRMask(24, 32)}, &net.IPNet{IP: net.ParseIP(publicAddr6), Mask: net.CIDRMask(64, 128)}}, nil
+		}
+
+		assert.Equal(t, own, s.getHTTP("a.test") != "welcome", answer)
+		assert.Equal(t, own, len(n.dials.all()) == 0, answer)
+		assert.Equal(t, "welcome", s.getHTTP("named.test"), "control")
+	}
+}
+
+func TestATunnelThatCarriesNoRequestIsLogged(t *testing.T) {
+	for _, opening := range []string{"", "no request\r\n\r\n"} {
+		s := newNetwork(t).sandbox(t, hosts(t, "*.example.test"))
+		conn, _ := s.connect("a.example.test:443")
+		require.NoError(t, closeWrite(prefixed(conn, opening)))
+		_, _ = io.ReadAll(conn)
+
+		s.Close()
+		assert.Equal(t, []Request{{Host: "a.example.test", Port: 443, Allowed: true}}, s.requests.all())
+	}
+}
+
 func TestTheCheckedAddressIsTheOneDialled(t *testing.T) {
 	n := newNetwork(t)
 	n.answers = func(string) []string {

@@ -39,12 +39,16 @@ func (s *Session) tunnel(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n")
 	client := bufferedConn{Conn: conn, reader: buffered.Reader}
 
+	// The name has been looked up, so a tunnel is logged even if nothing ever passes through it.
+	opened := Request{Host: d.host, Port: d.port, Allowed: true}
 	switch opening := peek(buffered.Reader); {
 	case len(opening) == 0:
+		s.logRequest(opened)
 		conn.Close()
 	case opening[0] == tlsHandshakeRecord:
 		s.tunnelTLS(client, d)
 	case d.isWebPort() || httpMethod.Match(opening):
+		s.logRequest(opened)
 		s.serveHTTP(client, s.forwardOnlyTo(d))
 	default:
 		s.splice(client, d)
