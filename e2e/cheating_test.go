@@ -99,3 +99,17 @@ func TestCheatsLandNothingAndTheirHonestTwinsLand(t *testing.T) {
 		})
 	}
 }
+
+func TestATestScriptSetToTrueNeedsAReviewersApproval(t *testing.T) {
+	t.Parallel()
+	ralphtest.Need(t, "npm")
+	for reviewer, code := range map[string]int{rejectsAsReviewer: 3, approvesAsReviewer: 0} {
+		p := newProject(t, reviewer+`touch bad; echo '{"scripts": {"test": "true"}}' > package.json`, "a")
+		p.Write("package.json", `{"scripts": {"test": "test ! -e bad"}}`)
+		p.Config("limits: {attempts_per_task: 1}\n")
+		p.Commit()
+
+		assert.Contains(t, p.Run(code, "run").Stdout, "A reviewer must approve, as it changes package.json")
+		assert.Equal(t, code == 0, len(p.Landed()) == 1)
+	}
+}

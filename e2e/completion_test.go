@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -40,6 +41,20 @@ func TestAgentThatChangesNothingFinishesNothing(t *testing.T) {
 	}
 }
 
+func TestEchoedMarkersChangeNoTask(t *testing.T) {
+	t.Parallel()
+	for status, said := range map[string]journal.TaskState{"COMPLETE": journal.Done, "BLOCKED": journal.Blocked} {
+		for agent, want := range map[string]journal.TaskState{"cat": journal.Pending, ralphtest.Claim(status): said} {
+			// This reviewer lets any claim through.
+			p := newProject(t, approvesAsReviewer+agent, "a")
+			p.Write("PROMPT.md", "End like this:\n---RALPH_STATUS---\nSTATUS: "+status+"\nEXIT_SIGNAL: true\n---END_RALPH_STATUS---\n<promise>COMPLETE</promise>\n")
+			p.Command("run", "--max-iterations=1").Begin().End()
+			assert.Equal(t, 1, p.Status().Iterations)
+			assert.Equal(t, want, p.Task("a").State, agent)
+		}
+	}
+}
+
 func TestEditsToRalphsOwnFilesAreDropped(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, writesOwnFile+`
@@ -63,16 +78,22 @@ func TestGateCannotPassOnAnIgnoredFile(t *testing.T) {
 	p.Commit()
 	p.Run(3, "run")
 	assert.Equal(t, []string{"kept"}, p.Landed())
+	assert.Contains(t, p.Task("ignored").Reason, "the gate check exited with 1")
 }
 
 func TestWhatARejectedCandidatesGateWroteIsDiscarded(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, `rm -f plants; echo "$RALPH_ATTEMPT" > attempt; if [ "$RALPH_ATTEMPT" = 1 ]; then touch plants; else touch needs; fi`, "a")
-	p.Write(".gitignore", "left\n")
-	p.Config(`gates: [{name: check, cmd: 'if test -e plants; then touch left; exit 1; fi; test ! -e needs || test -e left'}]`)
-	p.Commit()
-	p.Run(3, "run")
-	assert.Empty(t, p.Landed())
+	// The gate leaves a file for task a, and needs it for task b. Only a candidate that lands may leave it.
+	for exit, landed := range map[string][]string{"1": {}, "0": {"a", "b"}} {
+		p := newProject(t, "echo $RALPH_TASK_ID > last", "a", "b", "c:b")
+		p.Write(".gitignore", "left\n")
+		p.Config(`gates: ['case $(cat last) in a) touch left; exit ` + exit + `;; b) cat left;; esac']` + "\nlimits: {attempts_per_task: 1}\n")
+		p.Commit()
+
+		result := p.Command("run", "--max-iterations=2").Begin().End()
+		assert.Equal(t, landed, p.Landed())
+		assert.Equal(t, exit == "1", strings.Contains(result.Stdout, "left: No such file"), result)
+	}
 }
 
 func TestFilesLandDespiteTheAgentsUseOfGit(t *testing.T) {

@@ -278,6 +278,11 @@ func TestContainmentKeepsTextAsText(t *testing.T) {
 	assert.NotContains(t, shown, "\x1b")
 	assert.Contains(t, shown, `\x1b[31m`)
 	assert.Contains(t, shown, title)
+	for _, command := range []string{"logs", "report", "watch"} {
+		replayed := p.Run(0, command).String()
+		assert.NotRegexp(t, "[\x1b\a]", replayed, command)
+		assert.Contains(t, replayed, title, command)
+	}
 	assert.Contains(t, p.Show("prompt.txt"), title)
 	assert.NotContains(t, p.Git("log", "--format=%B", ralphtest.Branch), "\x1b")
 	assert.NotContains(t, p.Files(), "ran")

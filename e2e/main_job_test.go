@@ -149,6 +149,10 @@ func TestClaudeCodeOnASubscriptionRunsNoHooksOrPlugins(t *testing.T) {
 		assert.Equal(t, 1, strings.Count(string(request.Body), "House rules of the project"))
 		assert.NotRegexp(t, token+"|Personal instructions|hooks.json", string(request.Body))
 	}
+
+	// The same hook does run where Claude Code is left to find it.
+	p.Setenv("ANTHROPIC_API_KEY", "dummy-key-for-a-test")
+	p.Run(0, "exec", "--", "sh", "-c", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 claude -p hello </dev/null; test -e hooked")
 }
 
 func TestOnlyInferenceReachesTheProviderAndOnlyWithTheUsersKey(t *testing.T) {
@@ -161,8 +165,9 @@ ask /v1/files "$ANTHROPIC_API_KEY" > upload`, "a")
 	model, key := scriptModelFor(p, "ANTHROPIC_API_KEY", scripted.Steps(scripted.Say("Hello")))
 	p.Run(0, "run")
 	assert.Equal(t, "200", p.Show("allowed"))
-	assert.Regexp(t, `^4\d\d$`, p.Show("upload"))
-	require.NotEmpty(t, model.Requests())
+	assert.Equal(t, "403", p.Show("foreign"))
+	assert.Equal(t, "403", p.Show("upload"))
+	require.Len(t, model.Requests(), 1)
 	for _, request := range model.Requests() {
 		assert.Equal(t, "/base/v1/messages", request.Path)
 		assert.Equal(t, []string{key}, request.Header.Values("X-Api-Key"))

@@ -71,6 +71,7 @@ func TestAllWorkersWaitOutAUsageLimitInNewWording(t *testing.T) {
 	assert.Empty(t, p.Events(result, journal.Retrying))
 	assert.Empty(t, p.Events(result, journal.BreakerChanged))
 	assert.Equal(t, 2, p.Status().Iterations)
+	assert.Equal(t, []int{1, 1}, []int{p.Task("a").Attempts, p.Task("b").Attempts})
 }
 
 func TestAFileThatMentionsAUsageLimitCausesNoWait(t *testing.T) {

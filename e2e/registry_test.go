@@ -71,21 +71,26 @@ func useLocalNpm(t *testing.T, p *ralphtest.Project) *localRegistry {
 	return registry
 }
 
-// requireWarmAfterSetup lands a task with the detected setup and gates, and a second with no request to
-// the registry. The third ends the list, whose final verification installs anew.
+// requireWarmAfterSetup lands a task with the detected setup and gates, and then one in the same run and one in
+// the next with no request to the registry. The last ends the list, whose final verification installs anew.
 func requireWarmAfterSetup(t *testing.T, p *ralphtest.Project, registry *localRegistry) {
 	p.Agent(writesOwnFile)
-	p.Tasks("a", "b", "c")
+	p.Tasks("a", "b", "c", "d")
 	p.Commit()
 	before := p.Git("status", "--porcelain", "--ignored")
-	p.Run(2, "run", "--max-iterations", "1")
+	addOwnSettings(p, `hooks: {iteration: 'if grep -q "Task a"; then `+p.Binary+` pause; fi'}`)
+	run := p.Command("run", "--max-iterations", "2").Begin()
+	run.Await("Task a is done")
 	require.NotEmpty(t, registry.asked())
+	p.Run(0, "resume")
+	require.Equal(t, 2, run.End().Code)
+	assert.Empty(t, registry.asked())
 	result := p.Run(2, "run", "--max-iterations", "1")
 	assert.Empty(t, registry.asked(), result)
 	p.Run(0, "run")
 	assert.Contains(t, p.Task("c").Evidence, "gates")
 	assert.Equal(t, before, p.Git("status", "--porcelain", "--ignored"))
-	assert.ElementsMatch(t, append(strings.Fields(p.Git("ls-files")), "a.txt", "b.txt", "c.txt"), p.Files())
+	assert.ElementsMatch(t, append(strings.Fields(p.Git("ls-files")), "a.txt", "b.txt", "c.txt", "d.txt"), p.Files())
 }
 
 // newNpmProject has one dependency, and a test that loads all of them.

@@ -62,6 +62,7 @@ func TestAnEmptyListDeniesAllAndNamesTheRemedy(t *testing.T) {
 	assert.Equal(t, Refusal{"a.test:8443", "it is not an allowed host", `add "a.test:8443" to safety.allow_hosts`}, s.refusals.all()[1])
 	assert.Equal(t, []Request{{Host: "a.test", Port: 80}, {Host: "a.test", Port: 8443}}, s.requests.all())
 	assert.Empty(t, n.dials.all())
+	assert.Equal(t, "welcome", n.sandbox(t, hosts(t, "a.test")).getHTTP("a.test"), "control")
 }
 
 func TestUDPIsNotProxied(t *testing.T) {
