@@ -12,9 +12,10 @@ import (
 
 // pathRule protects files by name, from a level upwards.
 type pathRule struct {
-	from     Level
-	what     string
-	manifest bool
+	from Level
+	what string
+	// manifest marks the rule for dependencies, and steers those for what an agent obeys.
+	manifest, steers bool
 	// patterns are in lower case and match at any depth. One that matches a
 	// folder covers all that is in it.
 	patterns string
@@ -32,10 +33,10 @@ var pathRules = []pathRule{
 		.husky .huskyrc* husky.config.* .githooks .git-hooks .pre-commit-config.y*ml .overcommit.yml .simple-git-hooks.*
 		.lefthook .lefthook.* .lefthook-local* lefthook.y*ml lefthook.toml lefthook.json lefthook-local.*`},
 	{from: Moderate, what: "the list of submodules", patterns: `.gitmodules`},
-	{from: Moderate, what: "a settings file of an agent", patterns: `
+	{from: Moderate, what: "a settings file of an agent", steers: true, patterns: `
 		.claude .claude.json .mcp.json .codex .agents .gemini .opencode opencode.json opencode.jsonc .openclaw
 		.cursor/*.json .cursor/hooks .windsurf/*.json .aider.conf.yml .vscode/mcp.json .github/hooks .github/agents`},
-	{from: Strict, what: "an instruction file for agents", patterns: `
+	{from: Strict, what: "an instruction file for agents", steers: true, patterns: `
 		claude.md claude.local.md agents.md agents.override.md gemini.md .cursorrules .windsurfrules .clinerules
 		.cursor .windsurf .github/copilot-instructions.md .github/instructions`},
 }
@@ -53,6 +54,12 @@ func ruleFor(change Change) (pathRule, bool) {
 		}
 	}
 	return manifestRule, IsManifest(change.Path)
+}
+
+// SteersAgents reports whether an agent would take instructions or settings from a path.
+func SteersAgents(path string, mode Mode) bool {
+	rule, found := ruleFor(Change{Path: path, Mode: mode})
+	return found && rule.steers
 }
 
 // covers matches a pattern of one or two names anywhere in a path. A symlink in

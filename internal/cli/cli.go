@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime/debug"
 	"syscall"
 
@@ -89,7 +88,7 @@ func NewRoot(args []string) *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
 	})
-	group := func(title string, commands []*cobra.Command) {
+	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
 		for _, cmd := range commands {
 			cmd.GroupID = title
@@ -97,9 +96,10 @@ func NewRoot(args []string) *cobra.Command {
 		}
 	}
 	root.AddCommand(newPluginCommand())
-	group("Do the work:", workCommands(args))
-	group("Watch and steer a run:", watchCommands())
-	group("Set up the sandbox:", setupCommands())
+	group("Do the work:", newRunCommand(args), newPlanCommand(), newAutopilotCommand(args), newPRCommand(), newScheduleCommand())
+	group("Watch and steer a run:", newStatusCommand(), newWatchCommand(), newLogsCommand(), newReportCommand(),
+		newPauseCommand(), newResumeCommand(), newSteerCommand(), newRetryCommand(), newCancelCommand(), newCleanCommand())
+	group("Set up the sandbox:", newInitCommand(), newDoctorCommand(), newTrustCommand(), newExecCommand(), newImageCommand())
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print ralph's version", Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "ralph", root.Version) },
@@ -112,33 +112,4 @@ func currentVersion() string {
 		return cmp.Or(info.Main.Version, "dev")
 	}
 	return cmp.Or(version, "dev")
-}
-
-// untilSignal returns a context that the first signal ends. The second ends the
-// process: every guest then sees its stream close, and exits.
-func untilSignal(quiet bool) context.Context {
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	// Under nohup, a closed terminal is no reason to stop.
-	if !signal.Ignored(syscall.SIGHUP) {
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	ctx, cancel := context.WithCancelCause(context.Background())
-	stopFor := func(received os.Signal) *orchestrator.Stop {
-		if received == syscall.SIGINT {
-			return &orchestrator.Stop{State: journal.Interrupted, Reason: "Interrupted"}
-		}
-		return &orchestrator.Stop{State: journal.Terminated, Reason: "Terminated"}
-	}
-	go func() {
-		first := <-signals
-		// Ctrl-C also ends the program that ralph's output is piped to.
-		signal.Ignore(syscall.SIGPIPE)
-		cancel(stopFor(first))
-		if !quiet {
-			ui.Say(os.Stderr, "Stopping, and keeping the work. A second signal stops at once")
-		}
-		os.Exit(stopFor(<-signals).State.ExitCode())
-	}()
-	return ctx
 }

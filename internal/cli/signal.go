@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"ralph/internal/journal"
+	"ralph/internal/ui"
+	"ralph/orchestrator"
+)
+
+// untilSignal returns a context that the first signal ends. The second ends the
+// process: every guest then sees its stream close, and exits.
+func untilSignal(quiet bool) context.Context {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	// Under nohup, a closed terminal is no reason to stop.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	ctx, cancel := context.WithCancelCause(context.Background())
+	stopFor := func(received os.Signal) *orchestrator.Stop {
+		if received == syscall.SIGINT {
+			return &orchestrator.Stop{State: journal.Interrupted, Reason: "Interrupted"}
+		}
+		return &orchestrator.Stop{State: journal.Terminated, Reason: "Terminated"}
+	}
+	go func() {
+		first := <-signals
+		// Ctrl-C also ends the program that ralph's output is piped to.
+		signal.Ignore(syscall.SIGPIPE)
+		cancel(stopFor(first))
+		if !quiet {
+			ui.Say(os.Stderr, "Stopping, and keeping the work. A second signal stops at once")
+		}
+		os.Exit(stopFor(<-signals).State.ExitCode())
+	}()
+	return ctx
+}
