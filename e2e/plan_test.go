@@ -65,3 +65,11 @@ func TestPlanThatCannotBeMadeWritesNothing(t *testing.T) {
 	assert.Contains(t, p.Run(1, "plan", "PRD.md", "-o", "PRD.md").Stderr, "--output")
 	assert.Equal(t, before, checkoutFiles(t, p.Dir))
 }
+
+func TestPlanKeepsToItsTime(t *testing.T) {
+	t.Parallel()
+	p := projectToPlan(t, "Sell hats")
+	p.Agent("sleep 600")
+	assert.Contains(t, p.Run(1, "plan", "PRD.md", "--budget=-1").Stderr, "--budget must be")
+	assert.Contains(t, p.Run(2, "plan", "PRD.md", "--max-duration=200ms").Stderr, "Reached the maximum duration of 200ms")
+}

@@ -85,9 +85,7 @@ func TestAgentsCannotReadABranchThatRalphRanOnEarlier(t *testing.T) {
 test -e secret && test ! -e kept && touch bad kept || rm -f bad`, "a")
 	p.Config(p.Read(".ralph/ralph.yml") + "setup: ['true']\nlimits: {attempts_per_task: 1}\n")
 	p.Commit()
-	p.Git("switch", "-qc", "private")
-	p.Write("secret", "private\n")
-	p.Commit()
+	withPrivateBranch(p)
 	p.Run(3, "run", "--branch=other")
 
 	p.Git("switch", "-q", "main")
@@ -99,6 +97,46 @@ test -e secret && test ! -e kept && touch bad kept || rm -f bad`, "a")
 	p.Run(0, "retry", "--branch=other")
 	p.Run(0, "run", "--branch=other")
 	assert.Equal(t, "1", p.Git("show", "other:count"))
+}
+
+// countsPrivateLines prints how many lines of all the git objects in its sight say "private".
+const countsPrivateLines = `git cat-file --batch-all-objects --batch | grep -a -c '^private$'`
+
+// withPrivateBranch gives a project a branch with such a line, and leaves that checked out.
+func withPrivateBranch(p *ralphtest.Project) {
+	p.Git("switch", "-qc", "private")
+	p.Write("secret", "private\n")
+	p.Commit()
+}
+
+func TestExecAndPlanningSeeOnlyTheirOwnBranch(t *testing.T) {
+	t.Parallel()
+	p := newPilot(t, pilotConfig+pilotQuick, "", nil)
+	withPrivateBranch(p.Project)
+	p.Tasks("a")
+	p.Run(0, "run")
+	count := []string{"exec", "--", "sh", "-c", countsPrivateLines + "; true"}
+	assert.Equal(t, "1\n", p.Run(0, count...).Stdout, "control")
+
+	p.Git("switch", "-q", "main")
+	assert.Equal(t, "0\n", p.Run(0, count...).Stdout)
+	p.Agent(`exit $(` + countsPrivateLines + `)`)
+	assert.Contains(t, p.Run(1, "plan", "reports/monday.md", "-o", "plan.json").Stderr, "wrote nothing")
+	p.Agent(pilotAgent(`test "$(` + countsPrivateLines + `)" = 0 || exit 1`))
+	p.Run(0, "autopilot", "--no-create-pr")
+}
+
+func TestARunCannotReadTheBranchOfAnExecBesideIt(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, callsTheTest+countsPrivateLines+" >count; true", "a")
+	var beside ralphtest.Result
+	whenAgentCalls(p, func() {
+		withPrivateBranch(p)
+		beside = p.Command("exec", "--", "sh", "-c", countsPrivateLines).Begin().End()
+	})
+	p.Run(0, "run")
+	assert.Equal(t, "1\n", beside.Stdout, "control")
+	assert.Equal(t, "0", p.Show("count"))
 }
 
 func TestSquashedTasksStayDone(t *testing.T) {

@@ -30,6 +30,7 @@ const (
 
 type planOptions struct {
 	agentFlags
+	spend  spendFlags
 	output string
 }
 
@@ -46,6 +47,7 @@ func newPlanCommand() *cobra.Command {
 		},
 	}
 	o.register(cmd)
+	o.spend.register(cmd)
 	cmd.Flags().StringVarP(&o.output, "output", "o", "", "`FILE` to write (default: the list that ralph run would read, or .ralph/prd.json)")
 	return cmd
 }
@@ -65,6 +67,9 @@ func (o *planOptions) run(ctx context.Context, prd string) error {
 	if err != nil {
 		return err
 	}
+	if err := o.spend.apply(&cfg.Limits); err != nil {
+		return err
+	}
 	templates, err := loadPrompts(s.checkout.Root)
 	if err != nil {
 		return err
@@ -80,10 +85,8 @@ func (o *planOptions) run(ctx context.Context, prd string) error {
 	var list *tasks.List
 	err = s.withSpare(ctx, cfg, true, &ui.Console{Out: os.Stdout, Err: os.Stderr}, func(spare *spare) error {
 		spare.crew.Prompts = templates
-		ctx, cancel := spare.crew.WithDeadline(ctx)
-		defer cancel()
-		answer, err = spare.crew.Consult(ctx, orchestrator.Question{
-			Role: "tasks", Worktree: spare.worktree, Commit: spare.head, Tries: planTries,
+		answer, err = spare.consult(ctx, orchestrator.Question{
+			Role: "tasks", Tries: planTries,
 			Prompt: func(output, previous string, failure prompts.Failure) prompts.Prompt {
 				return prompts.Plan{PRD: prompts.Document{Name: filepath.Base(prd), Text: text}, Output: output, Previous: previous, Failure: failure}
 			},

@@ -4,58 +4,128 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 
 	"ralph/internal/config"
+	"ralph/internal/gateway/registries"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
+	"ralph/internal/statefile"
 	"ralph/internal/ui"
 	"ralph/internal/worktree"
 	"ralph/orchestrator"
 )
 
-// spare is a worktree on the user's HEAD, for a command that is not a run and keeps no change.
+// spare is a worktree for a command that is not a run, and keeps no change. It
+// has a store of its own, so its agents read no history but that of its commit,
+// and the agents of a run that is under way read none of that.
 type spare struct {
+	// equipment is a copy, which names that store.
 	*equipment
+	name string
+	lock *statefile.Lock
+	// disposable is set once its cache folder is its own.
+	disposable bool
+
+	// open sets the rest.
 	crew     *orchestrator.Crew
 	worktree *worktree.Worktree
 	head     repo.Commit
 }
 
-// withSpare calls use with a spare worktree, which has its dependencies installed. Events go to console.
+// reserveSpare returns a spare that no other process has. The caller closes it.
+func (e *equipment) reserveSpare() (*spare, error) {
+	name, lock, err := e.lockSpare()
+	if err != nil {
+		return nil, err
+	}
+	own := *e
+	own.site = new(*e.site)
+	return &spare{equipment: &own, name: name, lock: lock}, nil
+}
+
+// open gives the crew a pool on a commit of the checkout, or on an empty one for the zero hash.
+func (s *spare) open(ctx context.Context, crew *orchestrator.Crew, head repo.Hash, branch string, author repo.Identity) (err error) {
+	// In the worktree's folder, it goes whenever that does.
+	s.store = repo.NewStore(filepath.Join(s.cacheDir, "worktrees", s.name, "store.git"), s.checkout)
+	if s.head, err = s.fetch(ctx, "tip", head, author); err != nil {
+		return err
+	}
+	if err := s.store.Narrow(ctx, branch, s.head.Hash, s.head.Hash); err != nil {
+		return fmt.Errorf("dropping the history that an earlier command left: %w. `ralph clean` removes it", err)
+	}
+	s.crew = crew
+	if crew.Pool, err = s.openPool(ctx, crew.Journal, workplace{owner: s.id + "-" + s.name, branch: branch, commit: s.head, author: author}); err != nil {
+		return err
+	}
+	crew.Pool.SetBase(worktree.ViewOf(s.head))
+	s.worktree = crew.Pool.Worktree(s.name)
+	return nil
+}
+
+// close removes the containers, and frees the spare. It sets *err unless that holds an error already.
+func (s *spare) close(err *error) {
+	if s.crew != nil && s.crew.Pool != nil {
+		*err = cmp.Or(*err, s.crew.Pool.Close())
+	}
+	if s.disposable {
+		_ = worktree.Remove(s.cacheDir) // Its next use removes it too.
+	}
+	_ = s.lock.Release() // A file that stays behind holds no lock.
+}
+
+// blindfold gives the spare folders of its own, with nothing of the project's. For
+// an agent that can reach the web, nothing at all is carried in from the host.
+func (s *spare) blindfold(web bool) (err error) {
+	cfg := *s.config
+	cfg.Setup, cfg.Gates, cfg.Services, cfg.Safety.AllowHosts = []string{}, nil, nil, nil
+	cfg.Sandbox.Copy, cfg.Sandbox.Forward, s.setupEnv = nil, nil, nil
+	if web {
+		cfg.Sandbox.Mounts, s.env = nil, nil
+	}
+	s.config, s.registries = &cfg, func() registries.Set { return registries.Set{} }
+	s.cacheDir, s.disposable = filepath.Join(s.cacheDir, "blind-"+s.name), true
+	s.policy, err = cfg.Policy()
+	return cmp.Or(err, worktree.Remove(s.cacheDir))
+}
+
+// withSpare calls use with a spare on the user's HEAD, which has its dependencies installed. Events go to console.
 func (s *site) withSpare(ctx context.Context, cfg *config.Config, withAgent bool, console *ui.Console, use func(*spare) error) (err error) {
 	e, err := s.equip(ctx, cfg, withAgent, console.Show)
 	if err != nil {
 		return err
 	}
 	defer e.engine.Close()
-	name, lock, err := s.lockSpare()
+	spare, err := e.reserveSpare()
 	if err != nil {
 		return err
 	}
-	defer lock.Release() //nolint:errcheck // a file that stays behind holds no lock
+	defer spare.close(&err)
 
 	j := journal.New()
 	j.Sinks = append(j.Sinks, console.Show)
-	place := workplace{owner: s.id + "-" + name, branch: cmp.Or(s.checkout.Branch, "detached"), author: s.checkout.Settings(ctx).Author}
-	if place.commit, err = s.fetch(ctx, name, s.checkout.Head, place.author); err != nil {
+	if err := spare.open(ctx, e.crew(j), s.checkout.Head, cmp.Or(s.checkout.Branch, "detached"), s.checkout.Settings(ctx).Author); err != nil {
 		return err
 	}
-	crew := e.crew(j)
-	if crew.Pool, err = e.openPool(ctx, j, place); err != nil {
-		return err
-	}
-	defer func() { err = cmp.Or(err, crew.Pool.Close()) }()
-	crew.Pool.SetBase(worktree.ViewOf(place.commit))
 	// These commands are how a user finds out why setup fails.
-	if err := crew.Seed(ctx, place.commit); err != nil {
+	if err := spare.crew.Seed(ctx, spare.head); err != nil {
 		if _, failed := errors.AsType[*worktree.SetupError](err); !failed {
 			return err
 		}
 		warn(j, "%s", err)
-		crew.Pool.SkipSetup()
+		spare.crew.Pool.SkipSetup()
 	}
-	return use(&spare{e, crew, crew.Pool.Worktree(name), place.commit})
+	return use(spare)
+}
+
+// consult puts a question to an agent in the spare's worktree.
+func (s *spare) consult(ctx context.Context, q orchestrator.Question) (string, error) {
+	ctx, cancel := s.crew.WithDeadline(ctx)
+	defer cancel()
+	q.Worktree, q.Commit = s.worktree, s.head
+	return s.crew.Consult(ctx, q)
 }
 
 // run runs jobs in one container, and undoes what they wrote.

@@ -1,18 +1,13 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"path/filepath"
-	"sync"
 
 	"ralph/internal/config"
 	"ralph/internal/gateway"
-	"ralph/internal/gateway/registries"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
 	"ralph/internal/ui"
-	"ralph/internal/worktree"
 	"ralph/orchestrator"
 	"ralph/orchestrator/autopilot"
 	"ralph/prompts"
@@ -30,8 +25,6 @@ type workshop struct {
 	// missing is a prerequisite that matters only once there is a report to do.
 	missing   error
 	equipment *equipment
-	// opening lets one researcher fill the store and install the dependencies for all.
-	opening sync.Mutex
 }
 
 func (w *workshop) open() (err error) {
@@ -71,63 +64,26 @@ func (w *workshop) Execute(ctx context.Context, e autopilot.Execution) (journal.
 }
 
 func (w *workshop) Consult(ctx context.Context, sight autopilot.Sight, q orchestrator.Question) (_ string, err error) {
-	name, lock, err := w.lockSpare()
+	spare, err := w.equipment.reserveSpare()
 	if err != nil {
 		return "", err
 	}
-	defer lock.Release() //nolint:errcheck // a file that stays behind holds no lock
-	e, head := w.equipment, w.checkout.Head
+	defer spare.close(&err)
+	head := w.checkout.Head
 	if q.Search = sight == autopilot.Web; sight != autopilot.Repository {
-		if e, err = w.blindfolded(name, q.Search); err != nil {
+		if err := spare.blindfold(q.Search); err != nil {
 			return "", err
 		}
-		defer worktree.Remove(e.cacheDir) //nolint:errcheck // its next use removes it too
 		head = repo.Hash{}
 	}
-	w.opening.Lock()
-	crew, commit, err := e.crewOn(ctx, w.journal, name, head)
-	w.opening.Unlock()
-	if crew.Pool != nil {
-		defer func() { err = cmp.Or(err, crew.Pool.Close()) }()
-	}
-	if err != nil {
+	// The journal is in use by other agents, so its own settings stay as they are.
+	crew := spare.equipment.crew(journal.New())
+	crew.Journal, crew.Prompts = w.journal, w.prompts
+	if err := spare.open(ctx, crew, head, "planning", repo.DefaultIdentity); err != nil {
 		return "", err
 	}
-	ctx, cancel := crew.WithDeadline(ctx)
-	defer cancel()
-	crew.Prompts, q.Worktree, q.Commit = w.prompts, crew.Pool.Worktree(name), commit
-	return crew.Consult(ctx, q)
-}
-
-// crewOn returns a crew whose pool has a commit's dependencies. The caller closes the pool, if there is one, also after an error.
-func (e *equipment) crewOn(ctx context.Context, j *journal.Journal, spare string, head repo.Hash) (crew *orchestrator.Crew, commit repo.Commit, err error) {
-	// The journal is in use by other agents, so its own settings stay as they are.
-	crew = e.crew(journal.New())
-	crew.Journal = j
-	if commit, err = e.fetch(ctx, spare, head, repo.DefaultIdentity); err != nil {
-		return crew, commit, err
+	if err := crew.Seed(ctx, spare.head); err != nil {
+		return "", err
 	}
-	if crew.Pool, err = e.openPool(ctx, j, workplace{owner: e.id + "-" + spare, branch: "planning", commit: commit, author: repo.DefaultIdentity}); err != nil {
-		return crew, commit, err
-	}
-	crew.Pool.SetBase(worktree.ViewOf(commit))
-	return crew, commit, crew.Seed(ctx, commit)
-}
-
-// blindfolded is equipment with an empty store and folders of its own. For an
-// agent that can reach the web, nothing at all is carried in from the host.
-func (w *workshop) blindfolded(spare string, web bool) (*equipment, error) {
-	place, e := *w.site, *w.equipment
-	place.cacheDir = filepath.Join(w.cacheDir, "blind-"+spare)
-	place.store = repo.NewStore(filepath.Join(place.cacheDir, "store.git"), w.checkout)
-	cfg := *w.config
-	cfg.Setup, cfg.Gates, cfg.Services, cfg.Safety.AllowHosts = []string{}, nil, nil, nil
-	cfg.Sandbox.Copy, cfg.Sandbox.Forward, e.setupEnv = nil, nil, nil
-	if web {
-		cfg.Sandbox.Mounts, e.env = nil, nil
-	}
-	e.site, e.config, e.registries = &place, &cfg, func() registries.Set { return registries.Set{} }
-	var err error
-	e.policy, err = cfg.Policy()
-	return &e, cmp.Or(err, worktree.Remove(place.cacheDir))
+	return spare.consult(ctx, q)
 }
