@@ -3,6 +3,7 @@ package forgetest
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -31,7 +32,7 @@ func (s *Server) routeGitHub(mux *http.ServeMux) {
 			refuse(w, http.StatusUnprocessableEntity, "A pull request already exists for team:"+asked.Head)
 		case asked.GetDraft() && s.NoDrafts:
 			refuse(w, http.StatusUnprocessableEntity, noDrafts)
-		case asked.Base != "main":
+		case !slices.Contains(bases, asked.Base):
 			refuse(w, http.StatusUnprocessableEntity, "Validation Failed")
 		default:
 			answer(w, http.StatusCreated, s.put(Pull{Branch: asked.Head, Base: asked.Base, Title: asked.GetTitle(), Body: asked.GetBody(), Draft: asked.GetDraft()}).gitHub(r))

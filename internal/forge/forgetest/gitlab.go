@@ -3,6 +3,7 @@ package forgetest
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,7 +37,7 @@ func (s *Server) routeGitLab(mux *http.ServeMux) {
 			answer(w, http.StatusConflict, struct {
 				Message []string `json:"message"`
 			}{[]string{"Another open merge request already exists for this source branch"}})
-		case *asked.TargetBranch != "main":
+		case !slices.Contains(bases, *asked.TargetBranch):
 			refuse(w, http.StatusBadRequest, "Target branch does not exist")
 		default:
 			p := s.put(Pull{Branch: *asked.SourceBranch, Base: *asked.TargetBranch, Body: *asked.Description})

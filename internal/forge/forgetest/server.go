@@ -22,6 +22,9 @@ const (
 	pageSize = 2
 )
 
+// bases are the branches that a pull request may be for.
+var bases = []string{"main", "develop"}
+
 // Pull is a pull request as the server keeps it.
 type Pull struct {
 	Number       int
