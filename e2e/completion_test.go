@@ -134,13 +134,11 @@ func TestTaskThatAlwaysFailsLeavesTheOthersToLand(t *testing.T) {
 
 func TestAgentThatDiesHalfwayKeepsItsWorkAndSpendsAnAttempt(t *testing.T) {
 	t.Parallel()
-	for name, death := range map[string]string{"killed": "kill -9 $$", "exit 1": "exit 1", "out of time": "sleep 600"} {
+	for name, death := range map[string]string{"killed": "kill -9 $$", "exit 1": "exit 1"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := newProject(t, "if [ -e half ]; then cp half whole; exit; fi\necho first > half\n"+ralphtest.Claim("COMPLETE")+death, "a")
-			if name == "out of time" {
-				p.Config(p.Read(".ralph/ralph.yml") + "agent: {timeout: 3s}\n")
-			}
+
 			result := p.Run(0, "run", "--json")
 			assert.Equal(t, journal.Rejected, p.Events(result, journal.IterationFinished)[0].Outcome)
 			assert.Equal(t, "first", p.Show("whole"))
@@ -166,17 +164,6 @@ func TestBlockedTaskHoldsOnlyItsDependents(t *testing.T) {
 	assert.Equal(t, journal.Blocked, p.Task("a").State)
 	assert.Equal(t, "the agent says BLOCKED", p.Task("a").Reason)
 	assert.Zero(t, p.Task("b").Attempts)
-}
-
-func TestAgentThatFailsWithNoWorkIsRetriedTenTimes(t *testing.T) {
-	t.Parallel()
-	p := newProject(t, "echo no luck >&2; exit 7", "a")
-	result := p.Run(1, "run")
-	assert.Contains(t, result.Stdout, "[ralph] Retry 10/10 in ")
-	assert.Contains(t, result.Stderr, "[ralph] ERROR: Agent invocation failed after 10 retries")
-	assert.Contains(t, result.Stderr, "no luck")
-	assert.Equal(t, journal.Pending, p.Task("a").State)
-	assert.Zero(t, p.Task("a").Attempts)
 }
 
 func TestIterationLimitIsHonouredHoweverItIsWritten(t *testing.T) {

@@ -145,6 +145,7 @@ func TestAnAgentThatCannotWorkIsRetriedTenTimes(t *testing.T) {
 	}
 	assert.Len(t, p.Events(result, journal.AgentFinished), 11)
 	assert.Regexp(t, `ERROR: Agent invocation failed after 10 retries.*cannot start`, result.Stderr)
+	assert.Equal(t, journal.Pending, p.Task("a").State)
 	assert.Zero(t, p.Task("a").Attempts)
 	assert.Equal(t, journal.BreakerClosed, p.Status().Breaker)
 }
@@ -157,7 +158,7 @@ func TestAnAgentsTimeoutsKeepItsWorkAndSpendAnAttempt(t *testing.T) {
 	} {
 		t.Run(setting, func(t *testing.T) {
 			t.Parallel()
-			p := newProject(t, "test -e half && exit 0; echo half > half; "+tc.hang, "a")
+			p := newProject(t, "test -e half && exit 0; echo half > half; "+ralphtest.Claim("COMPLETE")+tc.hang, "a")
 			nightSettings(p, "agent: {"+setting+"}"+manyAttempts)
 			assert.Contains(t, p.Run(0, "run").Stdout, "Not accepted: the agent "+tc.reason)
 			assert.Equal(t, "half", p.Show("half"))
@@ -263,12 +264,5 @@ func TestADryRunSaysWhenItsEstimateIsAGuess(t *testing.T) {
 	assert.Contains(t, p.Run(0, "run", "--dry-run").Stdout, "(a guess, ")
 	took := p.Events(p.Run(2, "run", "--json", "--max-iterations", "1"), journal.IterationFinished)[0].Seconds
 	assert.NotContains(t, p.Run(0, "run", "--dry-run").Stdout, "guess")
-	assert.InDelta(t, 2*took, nightEstimate(p).Seconds, 1e-6)
-}
-
-func nightEstimate(p *ralphtest.Project) ui.Estimate {
-	p.T.Helper()
-	var plan ui.DryRun
-	require.NoError(p.T, json.Unmarshal([]byte(p.Run(0, "run", "--dry-run", "--json").Stdout), &plan))
-	return plan.Estimate
+	assert.InDelta(t, 2*took, dryRunOf(p).Estimate.Seconds, 1e-6)
 }

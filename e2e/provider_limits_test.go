@@ -139,7 +139,7 @@ func TestCostIsMeteredForEachTaskAndRun(t *testing.T) {
 	assert.Contains(t, result.Stdout, "Cost: $1.80 (400000 tokens in, 40000 out)\n")
 	assert.InDelta(t, 1.8, p.Status().CostUSD, 1e-9)
 	assert.InDelta(t, 0.9, p.Task("b").Usage.CostUSD, 1e-9)
-	assert.InDelta(t, 0.9, nightEstimate(p).CostUSD, 1e-9)
+	assert.InDelta(t, 0.9, dryRunOf(p).Estimate.CostUSD, 1e-9)
 }
 
 func TestTheBudgetEndsAnIterationHalfway(t *testing.T) {
