@@ -18,6 +18,14 @@ import (
 	"ralph/sandbox/guest"
 )
 
+// The roles that agents have in a run, as RALPH_ROLE and the configuration name them.
+const (
+	rolePlan      = "plan"
+	roleImplement = "implement"
+	roleTest      = "test"
+	roleReview    = "review"
+)
+
 // call is one request to an agent.
 type call struct {
 	tag     journal.Tag

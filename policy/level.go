@@ -38,16 +38,3 @@ func (l Level) String() string {
 	}
 	return ""
 }
-
-// MarshalText writes the level's name, which is empty for the zero value.
-func (l Level) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
-
-// UnmarshalText reads what MarshalText wrote.
-func (l *Level) UnmarshalText(text []byte) (err error) {
-	if len(text) == 0 {
-		*l = 0
-		return nil
-	}
-	*l, err = ParseLevel(string(text))
-	return err
-}

@@ -38,8 +38,6 @@ type Policy struct {
 	Breaker bool
 	// MustLimit refuses an engine that cannot enforce Limits.
 	MustLimit bool
-	// GuardsManifests makes a change of dependencies wait for the user.
-	GuardsManifests bool
 	// Limits may name more CPUs than the machine has.
 	Limits sandbox.Limits
 	// Disk sizes the temporary folders and caps the pack, in bytes. Zero means no limit.
@@ -63,7 +61,7 @@ var levels = map[Level]Policy{
 		Disk:    4 * gib,
 	},
 	Strict: {
-		Breaker: true, MustLimit: true, GuardsManifests: true,
+		Breaker: true, MustLimit: true,
 		Limits: sandbox.Limits{Memory: 3 * gib, CPUs: 2, Pids: 2048},
 		Disk:   2 * gib,
 	},

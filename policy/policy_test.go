@@ -24,20 +24,23 @@ func throughJSON[T any](t *testing.T, value T) (back T) {
 }
 
 func TestLevelText(t *testing.T) {
-	levels := []Level{0, Minimal, Moderate, Strict}
-	assert.Equal(t, levels, throughJSON(t, levels))
+	for _, level := range []Level{Minimal, Moderate, Strict} {
+		parsed, err := ParseLevel(level.String())
+		require.NoError(t, err)
+		assert.Equal(t, level, parsed)
+	}
 	_, err := ParseLevel("paranoid")
 	assert.ErrorContains(t, err, "minimal, moderate or strict")
 }
 
 func TestLevelSwitches(t *testing.T) {
-	for level, want := range map[Level][4]bool{
-		Minimal:  {true, false, false, false},
-		Moderate: {false, true, false, false},
-		Strict:   {false, true, true, true},
+	for level, want := range map[Level][3]bool{
+		Minimal:  {true, false, false},
+		Moderate: {false, true, false},
+		Strict:   {false, true, true},
 	} {
 		p := mustNew(t, Settings{Level: level})
-		assert.Equal(t, want, [4]bool{p.ProviderTools, p.Breaker, p.MustLimit, p.GuardsManifests}, level)
+		assert.Equal(t, want, [3]bool{p.ProviderTools, p.Breaker, p.MustLimit}, level)
 	}
 }
 

@@ -32,15 +32,6 @@ Their work is kept. A run that is under way picks them up, and otherwise the nex
 	return cmd
 }
 
-// openLatest opens the latest run's journal, to add a request to it.
-func (s *site) openLatest(branch string) (*journal.Journal, error) {
-	dir, err := s.latestDir(branch)
-	if err != nil {
-		return nil, err
-	}
-	return journal.Open(dir)
-}
-
 func (o *retryOptions) run(ctx context.Context, ids []string) error {
 	if o.allowDeps && len(ids) == 0 {
 		return errors.New("--allow-deps needs the task whose dependencies you approve: `ralph status` lists them")

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -146,15 +147,13 @@ func scriptsOf(manifest []byte) map[string]string {
 		Scripts                      map[string]string
 		Jest, Mocha, Ava, Workspaces json.RawMessage
 	}
-	_ = json.Unmarshal(trimBOM(manifest), &fields) // A broken file has no scripts, and fails its gate.
+	_ = json.Unmarshal(bytes.TrimPrefix(manifest, []byte("\uFEFF")), &fields) // A broken file has no scripts, and fails its gate.
 	scripts := map[string]string{runnerSettings: strings.Join(strings.Fields(string(slices.Concat(fields.Jest, fields.Mocha, fields.Ava, fields.Workspaces))), "")}
 	maps.Copy(scripts, fields.Scripts)
 	return scripts
 }
 
 const runnerSettings = "\x00settings"
-
-func trimBOM(data []byte) []byte { return []byte(strings.TrimPrefix(string(data), "\uFEFF")) }
 
 func (r *reach) editedBy(change policy.Change) (bool, error) {
 	// These come first on a gate's PATH.
