@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"path"
 	"slices"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
+	"ralph/internal/bounded"
 	"ralph/internal/gateway"
 	"ralph/internal/repo"
 	"ralph/sandbox"
@@ -223,22 +223,10 @@ func (b *Box) Snapshot(ctx context.Context, from View) (tree repo.Hash, err erro
 // ReadFile returns a file of the container, which is empty if there is none.
 // One that is larger than limit is a *repo.RejectedError.
 func (b *Box) ReadFile(ctx context.Context, path string, limit int) (string, error) {
-	content := &capped{left: limit}
+	content := &bounded.Head{Limit: limit, Strict: true}
 	err := b.do(ctx, func(ctx context.Context) error { return b.client.ReadFile(ctx, path, content) })
-	if errors.Is(err, io.ErrShortWrite) {
+	if errors.Is(err, bounded.ErrFull) {
 		return "", &repo.RejectedError{Reason: fmt.Sprintf("%s is larger than %d bytes", path, limit)}
 	}
-	return content.text.String(), err
-}
-
-type capped struct {
-	text strings.Builder
-	left int
-}
-
-func (c *capped) Write(p []byte) (int, error) {
-	if c.left -= len(p); c.left < 0 {
-		return 0, io.ErrShortWrite
-	}
-	return c.text.Write(p)
+	return content.String(), err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/docker/go-units"
 
+	"ralph/internal/bounded"
 	"ralph/internal/gateway"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
@@ -163,9 +164,9 @@ func (r *refusals) report(refusal gateway.Refusal) {
 // Modified lists the tracked files that jobs have changed since the checkout. It leaves the services running.
 func (b *Box) Modified(ctx context.Context, tag journal.Tag) ([]string, error) {
 	const maxList = 64 << 20
-	list := &capped{left: maxList}
+	list := &bounded.Head{Limit: maxList, Strict: true}
 	// A job that has broken the workspace's .git gets an empty list.
 	args := []string{"git", "diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules", "--diff-filter=MDT", "HEAD"}
 	_, err := b.Run(ctx, Job{Step: policy.StepGate, Tag: tag, Args: args, Timeout: chores, IO: guest.IO{Stdout: list, Stderr: io.Discard}})
-	return strings.FieldsFunc(list.text.String(), func(r rune) bool { return r == 0 }), err
+	return strings.FieldsFunc(list.String(), func(r rune) bool { return r == 0 }), err
 }

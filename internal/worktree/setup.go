@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"ralph/internal/bounded"
 	"ralph/internal/journal"
 	"ralph/internal/project"
 	"ralph/internal/repo"
@@ -203,7 +204,7 @@ func (b *Box) install(ctx context.Context, view View, job Job) error {
 
 // RunScript runs a shell script as a job like job. It writes the output to log, and returns an excerpt.
 func (b *Box) RunScript(ctx context.Context, script string, job Job, log io.Writer) (Result, string, error) {
-	var excerpt journal.Excerpt
+	var excerpt bounded.Excerpt
 	output := b.pool.Gateway.Redactor(io.MultiWriter(log, &excerpt))
 	fmt.Fprintf(log, "$ %s\n", b.pool.Gateway.Redact(script))
 	// One pipe for both keeps the lines in the order in which they were printed.
