@@ -16,19 +16,21 @@ import (
 
 func newExecCommand() *cobra.Command {
 	var flags sandboxFlags
+	var spend spendFlags
 	cmd := &cobra.Command{
 		Use:   "exec [flags] -- CMD [ARG...]",
 		Short: "Run one command in the sandbox, as an agent would",
 		Long: `Run one command in the sandbox, on a copy of HEAD that is set up as an agent's is.
 Its input, output and exit code are passed on, and no change is kept.`,
-		RunE: func(cmd *cobra.Command, args []string) error { return runExec(cmd.Context(), flags, args) },
+		RunE: func(cmd *cobra.Command, args []string) error { return runExec(cmd.Context(), flags, spend, args) },
 	}
 	flags.register(cmd)
+	spend.register(cmd)
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }
 
-func runExec(ctx context.Context, flags sandboxFlags, args []string) error {
+func runExec(ctx context.Context, flags sandboxFlags, spend spendFlags, args []string) error {
 	if len(args) == 0 {
 		return errors.New("name the command to run, as in `ralph exec -- go test ./...`")
 	}
@@ -40,10 +42,15 @@ func runExec(ctx context.Context, flags sandboxFlags, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := spend.apply(&cfg.Limits); err != nil {
+		return err
+	}
 	uncommitted := background(func() []string { return s.leftOut(ctx, "") })
 	var result worktree.Result
 	err = s.withSpare(ctx, cfg, false, onStderr(), func(spare *spare) error {
 		noteLeftOut(spare.crew.Journal, uncommitted())
+		ctx, cancel := spare.crew.WithDeadline(ctx)
+		defer cancel()
 		return spare.run(ctx, func(box *worktree.Box) (err error) {
 			result, err = box.Run(ctx, worktree.Job{
 				Step: policy.StepAgent, Args: args, Model: &gateway.Needs{}, Timeout: cfg.Agent.Timeout,

@@ -69,7 +69,7 @@ func (p *Pool) needsOf(tree repo.Hash) needs {
 // keyOf sums up the setup commands, the image, the manifests and any file that a command names.
 func (p *Pool) keyOf(tree repo.Hash, setup []string) string {
 	sum := sha256.New()
-	manifests, err := p.Store.Digest(tree, project.IsManifest)
+	manifests, err := p.Store.Digest(tree, policy.IsManifest)
 	if err != nil {
 		manifests = tree
 	}
@@ -190,7 +190,7 @@ func (b *Box) install(ctx context.Context, view View, job Job) error {
 			w.state.Installed.Key = b.needs.key
 		}
 		// A lock file that setup wrote is cleaned away, so that an agent can commit its own.
-		w.state.Installed.Made = slices.DeleteFunc(w.state.Installed.Made, project.IsManifest)
+		w.state.Installed.Made = slices.DeleteFunc(w.state.Installed.Made, policy.IsManifest)
 	}
 	// Setup may have changed tracked files.
 	if err := b.checkout(ctx, view); err != nil {
