@@ -80,6 +80,8 @@ type Info struct {
 	// Remote is set where containers cannot see this machine's files. Such an
 	// engine refuses Spec.Mounts, and is the only kind that takes Spec.Volume.
 	Remote bool
+	// Address tells one remote daemon or cluster from another.
+	Address string
 	// KeepsVolumes is set where a named Volume outlives its containers. The
 	// engine is then a VolumeKeeper.
 	KeepsVolumes bool

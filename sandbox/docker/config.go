@@ -15,13 +15,11 @@ import (
 
 // translate turns a Spec into the request that creates its container.
 func (e *engine) translate(spec sandbox.Spec) (client.ContainerCreateOptions, error) {
-	if err := launch.Check(spec); err != nil {
-		return client.ContainerCreateOptions{}, err
-	}
-	mounts, err := launch.Mounts(spec)
+	mounts, err := e.mounts(spec)
 	if err != nil {
 		return client.ContainerCreateOptions{}, err
 	}
+	name := launch.NewName(spec.Owner)
 	config := &dockerapi.Config{
 		Image:       spec.Image.Ref,
 		Entrypoint:  spec.Command,
@@ -35,9 +33,11 @@ func (e *engine) translate(spec sandbox.Spec) (client.ContainerCreateOptions, er
 		OpenStdin: true, StdinOnce: true,
 		AttachStdin: true, AttachStdout: true, AttachStderr: true,
 		// The network mode "none" alone still costs the daemon 100 ms of set-up.
-		NetworkDisabled: true,
+		// It writes an /etc/hosts, though, which a remote daemon cannot be given.
+		NetworkDisabled: !e.info.Remote,
 	}
 	host := &dockerapi.HostConfig{
+		Runtime:        e.Runtime,
 		NetworkMode:    "none",
 		IpcMode:        dockerapi.IPCModePrivate,
 		ReadonlyRootfs: true,
@@ -49,7 +49,10 @@ func (e *engine) translate(spec sandbox.Spec) (client.ContainerCreateOptions, er
 		Resources: e.resources(launch.Enforceable(spec.Limits, e.info.Enforces)),
 		Tmpfs:     map[string]string{},
 	}
-	if !e.info.Rootless {
+	if e.info.Remote {
+		host.ExtraHosts = []string{launch.Hostname + ":127.0.0.1"}
+		host.Mounts = volumeMounts(spec, name)
+	} else if !e.info.Rootless {
 		// A daemon that remaps users would lock ours out of its own files.
 		host.UsernsMode = "host"
 	}
@@ -71,7 +74,21 @@ func (e *engine) translate(spec sandbox.Spec) (client.ContainerCreateOptions, er
 			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: !m.Writable})
 		}
 	}
-	return client.ContainerCreateOptions{Name: launch.NewName(spec.Owner), Config: config, HostConfig: host}, nil
+	return client.ContainerCreateOptions{Name: name, Config: config, HostConfig: host}, nil
+}
+
+// mounts checks a Spec, and returns all that it mounts but volumes.
+func (e *engine) mounts(spec sandbox.Spec) (mounts []launch.Mount, err error) {
+	if !e.info.Remote {
+		if err := launch.Check(spec); err != nil {
+			return nil, err
+		}
+		return launch.Mounts(spec)
+	}
+	for _, tmpfs := range spec.Tmpfs {
+		mounts = append(mounts, launch.Mount{Mount: sandbox.Mount{Target: tmpfs.Target, Writable: true}, Size: tmpfs.Size})
+	}
+	return mounts, launch.CheckRemote(spec)
 }
 
 func bind(m launch.Mount) string {

@@ -32,8 +32,11 @@ type container struct {
 	// drained closes when the daemon has sent all output.
 	drained chan struct{}
 
-	closeOnce sync.Once
-	closeErr  error
+	// volumes starts the names of the volumes that go with the container, if it has any.
+	volumes string
+
+	closing sync.Mutex
+	removed bool
 }
 
 func (e *engine) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Container, error) {
@@ -45,7 +48,16 @@ func (e *engine) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Containe
 		return nil, err
 	}
 	c := &container{daemon: e.daemon, name: options.Name, drained: make(chan struct{})}
+	if e.info.Remote {
+		if options.Config.Image, err = e.fit(ctx, spec); err != nil {
+			return nil, err
+		}
+		if spec.Volume.Name == "" && len(spec.Volume.Folders) > 0 {
+			c.volumes = volumePrefix(spec, c.name)
+		}
+	}
 	if err := c.start(ctx, options); err != nil {
+		e.doubt(options.Config.Image)
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
@@ -56,7 +68,7 @@ func (c *container) start(ctx context.Context, options client.ContainerCreateOpt
 	creating, cancel := context.WithTimeout(context.WithoutCancel(ctx), daemonTimeout)
 	defer cancel()
 	if _, err := c.daemon.api.ContainerCreate(creating, options); err != nil {
-		if strings.Contains(err.Error(), "source path does not exist") {
+		if strings.Contains(err.Error(), noSource) {
 			return fmt.Errorf("the Docker daemon at %s cannot see this machine's files: share the folder with it, or use --engine runc: %w",
 				c.daemon.host, err)
 		}
@@ -125,16 +137,23 @@ func (c *container) Wait(ctx context.Context) (sandbox.Exit, error) {
 }
 
 func (c *container) Close() error {
-	c.closeOnce.Do(func() {
-		if c.stdin != nil {
-			c.stdin.Close()
-			c.stdout.Close()
-		}
-		ctx, cancel := context.WithTimeout(context.Background(), daemonTimeout)
-		defer cancel()
-		c.closeErr = c.daemon.remove(ctx, c.name)
-	})
-	return c.closeErr
+	c.closing.Lock()
+	defer c.closing.Unlock()
+	if c.removed {
+		return nil
+	}
+	if c.stdin != nil {
+		c.stdin.Close()
+		c.stdout.Close()
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), daemonTimeout)
+	defer cancel()
+	err := c.daemon.remove(ctx, c.name)
+	if err == nil && c.volumes != "" {
+		err = c.daemon.removeVolumes(ctx, c.volumes, nil)
+	}
+	c.removed = err == nil
+	return err
 }
 
 func (d *Daemon) wait(ctx context.Context, name string, condition dockerapi.WaitCondition) (code int, err error) {

@@ -1,12 +1,11 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
-	"net/url"
 	"strings"
 	"time"
 
@@ -40,24 +39,29 @@ func Connect(ctx context.Context) (*Daemon, error) {
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	return nil, fmt.Errorf("no usable Docker daemon (%s): start Docker on this machine, or point DOCKER_HOST at its socket",
+	return nil, fmt.Errorf("no usable Docker daemon (%s): start Docker, or point DOCKER_HOST at a daemon",
 		strings.Join(tried, "; "))
 }
 
 func connect(ctx context.Context, to endpoint) (*Daemon, error) {
-	if err := checkLocal(to.host); err != nil {
-		return nil, err
-	}
-	api, err := client.New(to.tls, client.WithHost(to.host))
+	options, err := to.options()
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	api, err := client.New(options...)
+	if err != nil {
+		return nil, err
+	}
+	timeout := pingTimeout
+	if isElsewhere(to.host) {
+		timeout = daemonTimeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	ping, err := api.Ping(ctx, client.PingOptions{NegotiateAPIVersion: true})
 	if err != nil {
 		api.Close()
-		return nil, explainPing(err)
+		return nil, explainPing(err, to.host, timeout)
 	}
 	return &Daemon{api: api, host: to.host, podman: isPodman(ctx, api, ping)}, nil
 }
@@ -76,31 +80,19 @@ func isPodman(ctx context.Context, api *client.Client, ping client.PingResult) b
 	return false
 }
 
-func explainPing(err error) error {
+func explainPing(err error, host string, timeout time.Duration) error {
 	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("no answer in %s", timeout)
+	case strings.HasPrefix(host, "ssh://"):
+		_, said, _ := strings.Cut(err.Error(), "stderr=")
+		return fmt.Errorf("ssh must log in without asking, and find docker there: %s", strings.TrimSpace(cmp.Or(said, err.Error())))
 	case errors.Is(err, fs.ErrPermission) || strings.Contains(err.Error(), "permission denied"):
 		return errors.New("permission denied, so join the group that owns the socket")
-	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("no answer in %s", pingTimeout)
-	case client.IsErrConnectionFailed(err):
+	case client.IsErrConnectionFailed(err) && !strings.Contains(err.Error(), "tls:"):
 		return errors.New("nothing answers")
 	}
 	return err
-}
-
-// checkLocal refuses a daemon elsewhere, which would look for mounts on its own machine.
-func checkLocal(host string) error {
-	if strings.HasPrefix(host, "unix://") {
-		return nil
-	}
-	address, err := url.Parse(host)
-	if err != nil || address.Hostname() == "" {
-		return errors.New("not an address such as unix:///var/run/docker.sock")
-	}
-	if address.Scheme == "tcp" && (address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()) {
-		return nil
-	}
-	return errors.New("a remote daemon cannot see this machine's files, and is not supported")
 }
 
 // Close releases the connection.

@@ -10,7 +10,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
+	"github.com/docker/cli/cli/connhelper"
 	"github.com/moby/moby/client"
 )
 
@@ -22,6 +24,23 @@ const (
 type endpoint struct {
 	host string
 	tls  client.Opt
+}
+
+// options say how to reach the endpoint. For ssh:// that is the ssh program, with the user's own settings.
+func (e endpoint) options() ([]client.Opt, error) {
+	switch scheme, _, _ := strings.Cut(e.host, "://"); scheme {
+	case "unix", "tcp":
+		return []client.Opt{e.tls, client.WithHost(e.host)}, nil
+	case "ssh":
+		// Nobody is there to type a password, or to notice a connection that has died.
+		helper, err := connhelper.GetConnectionHelperWithSSHOpts(e.host, []string{"-o", "BatchMode=yes", "-o", "ServerAliveInterval=15"})
+		if err != nil {
+			return nil, err
+		}
+		// The name is only for the Host header, and no proxy is used for it.
+		return []client.Opt{client.WithHost("tcp://localhost"), client.WithDialContext(helper.Dialer)}, nil
+	}
+	return nil, errors.New("not an address such as unix:///var/run/docker.sock, tcp://HOST:PORT or ssh://USER@HOST")
 }
 
 // endpoints lists where to look for a daemon. An explicit choice is the only

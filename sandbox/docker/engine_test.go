@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/images"
 	"ralph/sandbox"
 )
 
@@ -43,7 +42,7 @@ func fakeDaemon(t *testing.T, change func(*system.Info)) string {
 func open(t *testing.T, change func(*system.Info)) (sandbox.Engine, error) {
 	t.Setenv("DOCKER_HOST", fakeDaemon(t, change))
 	t.Setenv("DOCKER_CERT_PATH", "")
-	return Open(t.Context(), images.Store{Dir: t.TempDir()})
+	return Options{Shared: []string{t.TempDir()}}.Open(t.Context())
 }
 
 func TestRootlessLimitsNeedSystemd(t *testing.T) {
@@ -55,7 +54,6 @@ func TestRootlessLimitsNeedSystemd(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, sandbox.Enforced{Memory: want, CPUs: want, Pids: want}, engine.Info().Enforces)
 		assert.Equal(t, sandbox.User{}, engine.Info().User)
-		assert.Equal(t, os.Geteuid(), engine.Info().HostUser.UID)
 	}
 }
 
@@ -68,24 +66,40 @@ func TestOpenRefusesADaemonThatCannotConfine(t *testing.T) {
 	assert.ErrorContains(t, err, "switch it to Linux containers")
 }
 
-func TestDaemonInAVirtualMachine(t *testing.T) {
-	engine, err := open(t, func(info *system.Info) { info.OperatingSystem = "Docker Desktop" })
+func TestDaemonThatCannotSeeOurFilesIsRemote(t *testing.T) {
+	engine, err := open(t, func(info *system.Info) {
+		info.Architecture = "aarch64"
+		info.Name, _ = os.Hostname()
+	})
 	require.NoError(t, err)
+	assert.True(t, engine.Info().Remote)
 	assert.False(t, engine.Info().ServesHost)
+	assert.Equal(t, "arm64", engine.Info().Arch)
 	_, err = engine.Prepare(t.Context(), sandbox.ImageRequest{Name: sandbox.HostImage})
 	require.ErrorContains(t, err, "ralph image build")
-	_, err = engine.Start(t.Context(), sandbox.Spec{Owner: "a", Image: sandbox.Image{Ref: "a"}, Command: []string{"a"}})
-	assert.ErrorContains(t, err, "cannot see this machine's files")
 }
 
-func TestOnlyLocalDaemonsAreUsed(t *testing.T) {
+func TestAddresses(t *testing.T) {
 	for _, host := range []string{"unix:///a.sock", "tcp://localhost:2375", "tcp://[::1]:2375"} {
-		assert.NoError(t, checkLocal(host))
+		assert.False(t, isElsewhere(host), host)
 	}
-	for _, host := range []string{"ssh://me@build.example", "tcp://build.example:2376"} {
-		assert.ErrorContains(t, checkLocal(host), "remote daemon")
+	for _, host := range []string{"ssh://me@localhost", "tcp://build.example:2376"} {
+		assert.True(t, isElsewhere(host), host)
 	}
-	assert.ErrorContains(t, checkLocal("/a.sock"), "not an address")
+	_, err := endpoint{host: "/a.sock"}.options()
+	assert.ErrorContains(t, err, "not an address")
+}
+
+func TestRuntimeMustBeOneThatContainersGet(t *testing.T) {
+	t.Setenv("DOCKER_HOST", fakeDaemon(t, func(info *system.Info) {
+		info.Runtimes = map[string]system.RuntimeWithStatus{"runc": {}, "runsc": {}}
+	}))
+	for _, runtime := range []string{"", "runsc", "io.containerd.kata.v2"} {
+		_, err := Options{Runtime: runtime}.Open(t.Context())
+		require.NoError(t, err)
+	}
+	_, err := Options{Runtime: "kata"}.Open(t.Context())
+	assert.ErrorContains(t, err, "has only runc, runsc")
 }
 
 func TestContextChoosesTheDaemon(t *testing.T) {

@@ -40,16 +40,19 @@ func (e *engine) Prepare(ctx context.Context, request sandbox.ImageRequest) (san
 	if found.Config != nil {
 		image.Env = found.Config.Env
 	}
-	return e.store.Complete(image, e.info.User)
+	if e.info.Remote {
+		return images.CompleteRemote(image, e.info.User), nil
+	}
+	return e.Store.Complete(image, e.info.User)
 }
 
 // prepareHost gives the daemon the host view's own few files as an image.
 func (e *engine) prepareHost(ctx context.Context, request sandbox.ImageRequest) (sandbox.Image, error) {
 	if !e.info.ServesHost {
-		return sandbox.Image{}, errors.New("this Docker runs containers in a virtual machine, where the host's programs do not work: " +
+		return sandbox.Image{}, errors.New("this Docker runs containers on another machine, real or virtual, where the host's programs do not work: " +
 			"run `ralph image build`, and pass its result to --image")
 	}
-	view, err := e.store.Host(request.Hidden, e.info.User)
+	view, err := e.Store.Host(request.Hidden, e.info.User)
 	if err != nil {
 		return sandbox.Image{}, err
 	}

@@ -26,7 +26,7 @@ func (s suite) expect(t *testing.T, spec sandbox.Spec, lines ...string) {
 	for _, line := range lines {
 		_, command, _ := strings.Cut(line, " ")
 		fmt.Fprintf(&script, "try %s\n", command)
-		fmt.Fprintln(&want, strings.ReplaceAll(line, "$BB", "/.test/busybox"))
+		fmt.Fprintln(&want, strings.ReplaceAll(line, "$BB", s.busybox))
 	}
 	spec.Command = []string{"sh", "-c", tries + script.String()}
 	assert.Equal(t, want.String(), s.output(t, spec))
@@ -81,6 +81,10 @@ func runsAsGiven(t *testing.T, s suite) {
 }
 
 func mounts(t *testing.T, s suite) {
+	if s.engine.Info().Remote {
+		refusesMounts(t, s)
+		return
+	}
 	writable, readOnly := s.folder(t), s.folder(t)
 	awkward := filepath.Join(readOnly, "a b,c")
 	writeFile(t, filepath.Join(awkward, "file"), "content")
@@ -92,7 +96,6 @@ func mounts(t *testing.T, s suite) {
 		sandbox.Mount{Source: readOnly, Target: "/tmp/deep/read"},
 		sandbox.Mount{Source: filepath.Join(readOnly, "c:d"), Target: "/new/file"},
 	)
-	spec.Tmpfs = append(spec.Tmpfs, sandbox.Tmpfs{Target: sandbox.Home, Size: 4 << 20})
 	// Twice, since the first container may leave mount points in the image.
 	for range 2 {
 		s.expect(t, spec,
@@ -100,6 +103,18 @@ func mounts(t *testing.T, s suite) {
 			"yes grep content /new/work/inner/file /new/file",
 			"yes ls /tmp/deep/read",
 			"no touch /tmp/deep/read/made",
+		)
+	}
+	made, err := os.Stat(filepath.Join(writable, "made"))
+	require.NoError(t, err)
+	assert.EqualValues(t, s.engine.Info().HostUser.UID, made.Sys().(*syscall.Stat_t).Uid)
+}
+
+func hasTmpfs(t *testing.T, s suite) {
+	spec := s.spec("")
+	spec.Tmpfs = append(spec.Tmpfs, sandbox.Tmpfs{Target: sandbox.Home, Size: 4 << 20})
+	for range 2 {
+		s.expect(t, spec,
 			"no ls /home/sandbox/true",
 			"yes cp $BB /home/sandbox/true",
 			"yes /home/sandbox/true",
@@ -107,9 +122,6 @@ func mounts(t *testing.T, s suite) {
 			"yes dd if=/dev/zero of=/tmp/big bs=1M count=5",
 		)
 	}
-	made, err := os.Stat(filepath.Join(writable, "made"))
-	require.NoError(t, err)
-	assert.EqualValues(t, s.engine.Info().HostUser.UID, made.Sys().(*syscall.Stat_t).Uid)
 }
 
 func preparesOnce(t *testing.T, s suite) {

@@ -67,7 +67,7 @@ func closes(t *testing.T, s suite) {
 	container := s.start(t, s.spec(`trap '' TERM; $BB setsid sh -c 'echo ready; sleep 600; :' `+marker+` & wait`))
 	_, err := io.ReadFull(container, make([]byte, len("ready\n")))
 	require.NoError(t, err)
-	require.Equal(t, s.engine.Info().ServesHost, running(marker))
+	require.Equal(t, s.showsProcesses(), running(marker))
 
 	var blocked sync.WaitGroup
 	blocked.Go(func() {
@@ -119,7 +119,7 @@ func refusesBadSpec(t *testing.T, s suite) {
 		"owner":           func(spec *sandbox.Spec) { spec.Owner = "../up" },
 		"negative":        func(spec *sandbox.Spec) { spec.Limits.Pids = -1 },
 		"absolute":        func(spec *sandbox.Spec) { spec.Tmpfs[0].Target = "tmp" },
-		missing:           func(spec *sandbox.Spec) { spec.Mounts[0].Source = missing },
+		missing:           func(spec *sandbox.Spec) { spec.Mounts = []sandbox.Mount{{Source: missing, Target: "/data"}} },
 	} {
 		spec := s.spec("true")
 		spoil(&spec)

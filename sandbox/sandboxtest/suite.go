@@ -36,6 +36,7 @@ var (
 		{"has only loopback", hasOnlyLoopback},
 		{"runs the command as given", runsAsGiven},
 		{"mounts", mounts},
+		{"has folders in memory", hasTmpfs},
 		{"prepares once", preparesOnce},
 	}
 	engineChecks = []check{
@@ -54,7 +55,8 @@ var (
 )
 
 // Run checks an engine against the contract in package sandbox. It runs the
-// test binary again to get a process that it can kill.
+// test binary again to get a process that it can kill. A remote engine must run
+// its containers on this machine's kernel, where the suite looks for their processes.
 func Run(t *testing.T, open Constructor) {
 	if beVictim(t, open) {
 		return
@@ -75,13 +77,19 @@ func Run(t *testing.T, open Constructor) {
 	prepare := func(t *testing.T, name string) suite {
 		image, err := engine.Prepare(t.Context(), sandbox.ImageRequest{Name: name})
 		require.NoError(t, err)
-		return suite{engine: engine, image: image, busybox: busybox(t)}
+		if engine.Info().Remote {
+			return suite{engine: engine, image: image, busybox: "/bin/busybox"}
+		}
+		return suite{engine: engine, image: image, busybox: "/.test/busybox", source: busybox(t)}
 	}
 	t.Run("tiny image", func(t *testing.T) {
 		s := prepare(t, TinyImage(t))
 		assert.Equal(t, "yes\n", s.output(t, s.spec("echo $TINY")))
 		runAll(t, s, imageChecks)
 		runAll(t, s, engineChecks)
+		if engine.Info().Remote {
+			runAll(t, s, remoteChecks)
+		}
 		t.Run("follows its starter's fate", func(t *testing.T) { followsStarter(t, s, parent, opts) })
 	})
 	t.Run("host image", func(t *testing.T) {
@@ -97,22 +105,29 @@ func Run(t *testing.T, open Constructor) {
 }
 
 type suite struct {
-	engine  sandbox.Engine
-	image   sandbox.Image
-	busybox string
+	engine sandbox.Engine
+	image  sandbox.Image
+	// busybox is that program's path in a container, and source, if set, the file to mount there.
+	busybox, source string
 }
 
 // spec runs a script in the image's own shell, with BusyBox at hand as $BB.
 func (s suite) spec(script string) sandbox.Spec {
-	return sandbox.Spec{
+	spec := sandbox.Spec{
 		Owner:   "test-" + rand.Text(),
 		Image:   s.image,
 		Command: []string{"sh", "-c", script},
-		Env:     []string{"BB=/.test/busybox"},
-		Mounts:  []sandbox.Mount{{Source: s.busybox, Target: "/.test/busybox"}},
+		Env:     []string{"BB=" + s.busybox},
 		Tmpfs:   []sandbox.Tmpfs{{Target: "/tmp"}},
 	}
+	if s.source != "" {
+		spec.Mounts = []sandbox.Mount{{Source: s.source, Target: s.busybox}}
+	}
+	return spec
 }
+
+// showsProcesses reports whether the containers' processes are among this machine's.
+func (s suite) showsProcesses() bool { return s.engine.Info().ServesHost || s.engine.Info().Remote }
 
 func (s suite) start(t *testing.T, spec sandbox.Spec) sandbox.Container {
 	t.Helper()

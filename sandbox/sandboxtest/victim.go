@@ -21,7 +21,7 @@ import (
 	"ralph/sandbox/engines"
 )
 
-// victimVariable holds the orders of a copy of the test binary that is to be killed.
+// victimVariable names the file of orders for a copy of the test binary that is to be killed.
 const victimVariable = "SANDBOXTEST_VICTIM"
 
 type orders struct {
@@ -32,16 +32,24 @@ type orders struct {
 // followsStarter checks that Ctrl-C at the starter's terminal does not reach a
 // container, that the starter's death closes its stdin, and that Sweep ends it.
 func followsStarter(t *testing.T, s suite, testName string, opts engines.Options) {
-	out := s.folder(t)
-	spec := s.spec(`trap 'touch /out/interrupted' INT; cat; touch /out/closed; sleep 600; :`)
-	marker := "marker-" + spec.Owner
+	// The container shows what it has met in a file or, with no shared disk, in the name of a process.
+	spec := s.spec(`met() { touch /out/$1; sh -c 'sleep 600; :' $1-$0; }; trap 'met interrupted' INT; cat; met closed`)
+	marker, out := "marker-"+spec.Owner, s.folder(t)
 	spec.Command = append(spec.Command, marker)
-	spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: out, Target: "/out", Writable: true})
+	if !s.engine.Info().Remote {
+		spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: out, Target: "/out", Writable: true})
+	}
+	met := func(what string) bool {
+		_, err := os.Stat(filepath.Join(out, what))
+		return err == nil || running(what+"-"+marker)
+	}
 	encoded, err := json.Marshal(orders{opts, spec})
 	require.NoError(t, err)
 
+	file := filepath.Join(t.TempDir(), "orders")
+	writeFile(t, file, string(encoded))
 	victim := rerun(t, testName)
-	victim.Env = append(os.Environ(), victimVariable+"="+string(encoded))
+	victim.Env = append(os.Environ(), victimVariable+"="+file)
 	victim.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	_, err = victim.StdinPipe()
 	require.NoError(t, err)
@@ -55,29 +63,31 @@ func followsStarter(t *testing.T, s suite, testName string, opts engines.Options
 	require.NoError(t, syscall.Kill(-victim.Process.Pid, syscall.SIGINT))
 	require.True(t, lines.Scan())
 	require.Equal(t, "still running", lines.Text())
-	assert.NoFileExists(t, filepath.Join(out, "closed"))
+	assert.False(t, met("closed"))
 
 	require.NoError(t, victim.Process.Kill())
 	require.Error(t, victim.Wait())
-	eventually(t, func() bool {
-		_, err := os.Stat(filepath.Join(out, "closed"))
-		return err == nil
-	}, "stdin stayed open")
-	assert.NoFileExists(t, filepath.Join(out, "interrupted"))
+	eventually(t, func() bool { return met("closed") }, "stdin stayed open")
+	assert.False(t, met("interrupted"))
 
-	require.Equal(t, s.engine.Info().ServesHost, running(marker))
+	require.Equal(t, s.showsProcesses(), running(marker))
 	require.NoError(t, s.engine.Sweep(t.Context(), spec.Owner))
 	assert.False(t, running(marker), "Sweep left the dead process's container")
 }
 
+// IsVictim reports whether this process is the copy of the test binary that Run kills.
+// That copy has the first one's environment, so it must not start a daemon of its own.
+func IsVictim() bool { return os.Getenv(victimVariable) != "" }
+
 // beVictim plays the other side of followsStarter, if this process was started for that.
 func beVictim(t *testing.T, open Constructor) bool {
-	encoded := os.Getenv(victimVariable)
-	if encoded == "" {
+	if !IsVictim() {
 		return false
 	}
+	encoded, err := os.ReadFile(os.Getenv(victimVariable))
+	require.NoError(t, err)
 	var given orders
-	require.NoError(t, json.Unmarshal([]byte(encoded), &given))
+	require.NoError(t, json.Unmarshal(encoded, &given))
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
 	engine, err := open(t.Context(), given.Options)

@@ -1,0 +1,88 @@
+package docker
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	dockerapi "github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/mount"
+	"github.com/moby/moby/api/types/system"
+	"github.com/moby/moby/client"
+)
+
+// noSource is how Docker says that it cannot find what it is to mount.
+const noSource = "source path does not exist"
+
+// sees reports whether the daemon finds this machine's files in dirs. It is asked
+// for a new file in each, so a machine that only has the same paths does not pass.
+func (d *Daemon) sees(ctx context.Context, dirs []string, info system.Info) bool {
+	if isElsewhere(d.host) {
+		return false
+	}
+	var fresh []string
+	for _, dir := range dirs {
+		if file, err := os.CreateTemp(dir, ".seen-"+rand.Text()); err == nil {
+			_ = file.Close() // It is empty.
+			defer os.Remove(file.Name())
+			fresh = append(fresh, file.Name())
+		}
+	}
+	if d.misses(ctx, fresh...) {
+		return false
+	}
+	if len(fresh) == len(dirs) && d.misses(ctx, filepath.Join("/", rand.Text())) {
+		return true
+	}
+	// Podman looks for the image first, and a full disk takes no file. Then circumstances must tell.
+	_, err := os.Stat(info.DockerRootDir)
+	return runtime.GOOS != "linux" || info.OperatingSystem == "Docker Desktop" || sameName(info) && !errors.Is(err, fs.ErrNotExist)
+}
+
+// misses reports whether the daemon says that one of the paths does not exist. Docker checks
+// mounts before it looks for the image, so asking for an image that nobody has creates nothing.
+func (d *Daemon) misses(ctx context.Context, paths ...string) bool {
+	if d.podman {
+		return false
+	}
+	host := &dockerapi.HostConfig{}
+	for _, path := range paths {
+		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: path, Target: "/" + filepath.Base(path), ReadOnly: true})
+	}
+	config := &dockerapi.Config{Image: "ralph-absent:" + rand.Text()}
+	_, err := d.api.ContainerCreate(ctx, client.ContainerCreateOptions{Config: config, HostConfig: host})
+	return err != nil && strings.Contains(err.Error(), noSource)
+}
+
+// isElsewhere reports whether an address leads off this machine. One on loopback may too, through a tunnel.
+func isElsewhere(host string) bool {
+	address, err := url.Parse(host)
+	if err != nil || address.Scheme == "unix" {
+		return false
+	}
+	return address.Scheme == "ssh" || address.Hostname() != "localhost" && !net.ParseIP(address.Hostname()).IsLoopback()
+}
+
+// sameName reports whether the daemon's machine has this one's name. It has not where ralph runs in a container.
+func sameName(info system.Info) bool {
+	name, err := os.Hostname()
+	return err != nil || name == info.Name
+}
+
+// goArch translates a processor's name from that of uname.
+func goArch(machine string) string {
+	switch machine {
+	case "x86_64":
+		return "amd64"
+	case "aarch64":
+		return "arm64"
+	}
+	return machine
+}
