@@ -5,14 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
-
-	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"ralph/internal/bounded"
 	"ralph/internal/gateway"
@@ -172,7 +169,7 @@ func (b *Box) checkout(ctx context.Context, view View) error {
 		}
 	}
 	c := b.describe(view)
-	if b.canAdvance(view.Tree) {
+	if !b.w.have.IsZero() {
 		c.Have = b.w.have.String()
 	}
 	b.w.have = repo.Hash{}
@@ -181,19 +178,6 @@ func (b *Box) checkout(ctx context.Context, view View) error {
 		b.w.have = view.Tree
 	}
 	return err
-}
-
-// canAdvance reports whether touching only the files that differ is enough. It
-// is not where the rules change for files that are already there.
-func (b *Box) canAdvance(tree repo.Hash) bool {
-	if b.w.have.IsZero() {
-		return false
-	}
-	changes, err := b.pool.Store.Diff(b.w.have, tree)
-	return err == nil && !slices.ContainsFunc(changes, func(change repo.Change) bool {
-		name := path.Base(change.Path)
-		return name == ".gitignore" || name == ".gitattributes" || change.Old.Mode == filemode.Submodule
-	})
 }
 
 // Snapshot puts the workspace, last brought to from, into the store. An error

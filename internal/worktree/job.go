@@ -164,6 +164,10 @@ func (r *refusals) report(refusal gateway.Refusal) {
 // Modified lists the tracked files that jobs have changed since the checkout. It leaves the services running.
 func (b *Box) Modified(ctx context.Context, tag journal.Tag) ([]string, error) {
 	const maxList = 64 << 20
+	if touched, err := b.client.Touched(ctx); err != nil || !touched {
+		b.busy = b.busy || err != nil
+		return nil, b.explain(err)
+	}
 	list := &bounded.Head{Limit: maxList, Strict: true}
 	// A job that has broken the workspace's .git gets an empty list.
 	args := []string{"git", "diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules", "--diff-filter=MDT", "HEAD"}

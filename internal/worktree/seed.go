@@ -69,7 +69,7 @@ func (p *Pool) Seed(ctx context.Context, view View) error {
 	}
 	// Every container sees every seed, so one keeps only what setup made.
 	bare := box.describe(View{view.Head, repo.EmptyTree})
-	bare.Have = view.Tree.String()
+	bare.KeepUntracked = true
 	return box.do(ctx, func(ctx context.Context) error { return box.client.Checkout(ctx, bare) })
 }
 

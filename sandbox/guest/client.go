@@ -123,7 +123,7 @@ func (c *Client) Checkout(ctx context.Context, checkout Checkout) error {
 }
 
 // Run runs a command, then kills every process that it left. While services
-// run, it kills only the command's process group, and any call but Run kills the rest.
+// run, it kills only the command's process group, and any call but Run and Touched kills the rest.
 func (c *Client) Run(ctx context.Context, command Command, streams IO) (Exit, error) {
 	reply, err := c.call(ctx, Request{Call: CallRun, Command: command}, streams)
 	return reply.Exit, err
@@ -159,6 +159,12 @@ func (c *Client) Snapshot(ctx context.Context, from Checkout, pack, lfs io.Write
 	from.Files = nil
 	reply, err := c.call(ctx, Request{Call: CallSnapshot, Checkout: from}, IO{Stdout: pack, Stderr: lfs})
 	return reply.Tree, err
+}
+
+// Touched reports whether a tracked file may have been changed or removed since the checkout. It leaves the services running.
+func (c *Client) Touched(ctx context.Context) (bool, error) {
+	reply, err := c.ask(ctx, Request{Call: CallTouched})
+	return reply.Touched, err
 }
 
 // Mark remembers every file of the workspace and the cache, for Discard.

@@ -58,6 +58,7 @@ const (
 	CallReadFile
 	CallQuiet
 	CallDropOutputs
+	CallTouched
 )
 
 // Request is a call and the arguments that it uses.
@@ -95,6 +96,8 @@ type Checkout struct {
 	// Have is the tree that the workspace is known to hold, which saves looking
 	// at every file. Empty means unknown.
 	Have string
+	// KeepUntracked leaves even the untracked files that git does not ignore.
+	KeepUntracked bool
 	// Head and Branch are what the workspace's throwaway .git points at.
 	Head, Branch string
 	// Name and Email let a command commit there.
@@ -176,6 +179,8 @@ type Reply struct {
 	Tree           string
 	// Unconfined is set when the kernel cannot enforce command rules.
 	Unconfined bool
+	// Touched is set when a tracked file may have changed.
+	Touched bool
 	// Damaged is set when something that setup installed is gone.
 	Damaged bool
 	CPU     time.Duration

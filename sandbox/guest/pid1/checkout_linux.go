@@ -1,6 +1,7 @@
 package pid1
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -13,16 +14,48 @@ const workspaceRepo = guest.Workspace + "/.git"
 // maxInstalled bounds the files that setup may leave for git to see.
 const maxInstalled = 1000
 
-func checkout(c guest.Checkout) error {
+// workspace is what the guest remembers of the workspace from one call to the next.
+type workspace struct {
+	// current is the last checkout, and mark the state that a discard returns to.
+	current guest.Checkout
+	mark    *mark
+	// ledger describes current, and is nil where only git can tell what has changed.
+	ledger *ledger
+}
+
+func (w *workspace) checkout(c guest.Checkout) error {
+	last := w.ledger
+	w.current, w.ledger = c, nil
 	g, err := openGit(c)
 	if err != nil {
 		return err
 	}
-	if !g.advance(c.Have, c.Tree) {
+	if c.KeepUntracked {
+		_, err := g.output("read-tree", "--reset", "-u", c.Tree)
+		return cmp.Or(err, furnish(c))
+	}
+	l, err := g.advance(last, c)
+	if err != nil {
 		if err := g.reset(c.Tree); err != nil {
 			return err
 		}
+		if l, err = readLedger(); err == nil {
+			l.sum(nil)
+		}
 	}
+	if err := furnish(c); err != nil {
+		return err
+	}
+	// A tree that git would write differently, as some very old ones are, has no ledger.
+	if err == nil && l.tree == c.Tree {
+		w.ledger = l
+		l.lookAhead()
+	}
+	return nil
+}
+
+// furnish adds what the workspace has besides its tree.
+func furnish(c guest.Checkout) error {
 	for _, m := range c.Modules {
 		sub := module(m)
 		// A task may have removed the submodule.
@@ -41,14 +74,6 @@ func checkout(c guest.Checkout) error {
 		return err
 	}
 	return copyFile(workspaceRepo+"/index", ownIndex)
-}
-
-// advance touches only the files that differ between two trees, and reports whether that worked.
-func (g git) advance(have, want string) bool {
-	if have == "" || have == want {
-		return have == want
-	}
-	return g.run(nil, nil, "read-tree", "-m", "-u", have, want) == nil
 }
 
 // reset brings a work tree in any state to tree.
@@ -84,5 +109,5 @@ func installed(c guest.Checkout) ([]string, error) {
 	if len(paths) > maxInstalled {
 		return nil, guest.ContentError(fmt.Sprintf("made %d files that git does not ignore, such as %s: add their folder to .gitignore", len(paths), paths[0]))
 	}
-	return paths, err
+	return paths, unlessMild(err, 0)
 }

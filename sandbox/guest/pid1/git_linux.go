@@ -19,6 +19,8 @@ const (
 	ownRepo  = guest.GitDir + "/repo"
 	ownIndex = guest.GitDir + "/index"
 	ownLFS   = guest.GitDir + "/lfs"
+	// smallIndex has only the entries that git is to work on. Like all of ownRepo, it lasts for one call.
+	smallIndex = ownRepo + "/index"
 )
 
 // Above bigFileThreshold git would write packs, and a snapshot sends loose objects.
@@ -96,7 +98,7 @@ func (g git) run(stdin io.Reader, stdout io.Writer, args ...string) error {
 	cmd.Dir = g.workTree
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=/nonexistent", "LC_ALL=C",
-		"GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0",
+		"GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0", "GIT_LITERAL_PATHSPECS=1",
 		"GIT_DIR=" + ownRepo, "GIT_WORK_TREE=" + g.workTree, "GIT_INDEX_FILE=" + g.index,
 	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
@@ -128,10 +130,17 @@ func unlessMild(err error, highest int) error {
 	return err
 }
 
-// untracked lists the files that git neither tracks nor ignores. A nested repository ends in "/".
-func (g git) untracked() ([]string, error) {
-	list, err := g.output("ls-files", "-z", "--others", "--exclude-standard")
-	return strings.FieldsFunc(list, func(r rune) bool { return r == 0 }), err
+// list runs git with -z, and returns the items. A warning is an error.
+func (g git) list(args ...string) ([]string, error) {
+	var stdout strings.Builder
+	err := g.run(nil, &stdout, args...)
+	return strings.FieldsFunc(stdout.String(), func(r rune) bool { return r == 0 }), err
+}
+
+// untracked lists the files that git neither tracks nor ignores, at or below
+// some paths or else everywhere. A nested repository ends in "/".
+func (g git) untracked(paths ...string) ([]string, error) {
+	return g.list(append([]string{"ls-files", "-z", "--others", "--exclude-standard", "--"}, paths...)...)
 }
 
 // startOver removes what can trip git up: special files, missing permissions and the index.

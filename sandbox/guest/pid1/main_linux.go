@@ -27,9 +27,7 @@ type server struct {
 
 	// turn keeps git from running while a command does.
 	turn sync.Mutex
-	// current is the last checkout, and mark the state that a discard returns to.
-	current guest.Checkout
-	mark    *mark
+	workspace
 }
 
 // Main serves the host on stdio, and returns when the stream closes. The kernel
@@ -122,7 +120,7 @@ func (s *server) dispatch(request guest.Request, streams guest.IO) (reply guest.
 
 	s.turn.Lock()
 	defer s.turn.Unlock()
-	if request.Call != guest.CallRun && s.runner.serving {
+	if request.Call != guest.CallRun && request.Call != guest.CallTouched && s.runner.serving {
 		s.runner.quiet()
 	}
 	switch request.Call {
@@ -132,19 +130,21 @@ func (s *server) dispatch(request guest.Request, streams guest.IO) (reply guest.
 			reply.Unconfined, err = s.runner.prepare(request.Hello.Rules)
 		}
 	case guest.CallCheckout:
-		s.current = request.Checkout
-		err = checkout(s.current)
+		err = s.checkout(request.Checkout)
+	case guest.CallTouched:
+		reply.Touched = s.ledger.touched()
 	case guest.CallRun:
 		reply.Exit, err = s.runner.run(request.Command, streams)
 	case guest.CallSnapshot:
-		reply.Tree, err = snapshot(request.Checkout, streams.Stdout, streams.Stderr)
+		reply.Tree, err = s.snapshot(request.Checkout, streams.Stdout, streams.Stderr)
 	case guest.CallMark:
 		s.mark, err = newMark(s.current)
 	case guest.CallDiscard:
-		reply.Damaged, err = s.mark.discard(request.Since)
+		reply.Damaged, err = s.discard(request.Since)
 	case guest.CallDropOutputs:
 		err = dropOutputs(s.current, request.Since)
 	case guest.CallReplace:
+		s.ledger = nil
 		if err = replace(request.Path); err == nil && request.CacheOnly {
 			err = empty(guest.Workspace)
 		}

@@ -47,7 +47,9 @@ func newMark(c guest.Checkout) (*mark, error) {
 	})
 }
 
-func (m *mark) discard(installed time.Time) (damaged bool, err error) {
+func (w *workspace) discard(installed time.Time) (damaged bool, err error) {
+	m := w.mark
+	w.ledger = nil // Its watches miss a write through a new hard link.
 	if m == nil {
 		return false, errors.New("nothing was marked")
 	}
@@ -58,7 +60,7 @@ func (m *mark) discard(installed time.Time) (damaged bool, err error) {
 	if err := errors.Join(os.WriteFile(ownIndex, m.index, 0o644), os.Chtimes(ownIndex, m.indexTime, m.indexTime)); err != nil {
 		return false, err
 	}
-	if err := checkout(m.checkout); err != nil {
+	if err := w.checkout(m.checkout); err != nil {
 		return false, err
 	}
 	// What is left in files was changed or removed. Git has brought back the

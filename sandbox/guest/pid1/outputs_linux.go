@@ -2,7 +2,6 @@ package pid1
 
 import (
 	"path/filepath"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,11 +15,11 @@ func dropOutputs(c guest.Checkout, installed time.Time) error {
 	if err != nil {
 		return err
 	}
-	list, err := g.output("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-	if err != nil {
+	names, err := g.list("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	if unlessMild(err, 0) != nil {
 		return err
 	}
-	for name := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == 0 }) {
+	for _, name := range names {
 		path := filepath.Join(guest.Workspace, name)
 		var stat unix.Statx_t
 		known := unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME, &stat) == nil && stat.Mask&unix.STATX_BTIME != 0

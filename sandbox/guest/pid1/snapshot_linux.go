@@ -2,29 +2,37 @@ package pid1
 
 import (
 	"archive/tar"
+	"bytes"
+	"compress/zlib"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"ralph/sandbox/guest"
+	"ralph/sandbox/guest/index"
 )
 
-func snapshot(from guest.Checkout, pack, lfs io.Writer) (string, error) {
+func (w *workspace) snapshot(from guest.Checkout, pack, lfs io.Writer) (string, error) {
+	l := w.ledger
+	w.ledger = nil
 	g, err := openGit(from)
 	if err != nil {
 		return "", err
 	}
-	tree, err := g.quickTree()
+	tree, err := g.changedTree(l)
 	if err != nil {
-		if tree, err = g.carefulTree(from.Tree); err != nil {
-			return "", err
-		}
+		tree, err = g.quickTree()
 	}
-	if tree == from.Tree {
-		return tree, nil
+	if err != nil {
+		tree, err = g.carefulTree(from.Tree)
+	}
+	if err != nil || tree == from.Tree {
+		return tree, err
 	}
 	// The repository was empty, so its loose objects are exactly what git has just written.
 	var ids strings.Builder
@@ -37,6 +45,68 @@ func snapshot(from guest.Checkout, pack, lfs io.Writer) (string, error) {
 		return tree, err
 	}
 	return tree, sendLFS(lfs)
+}
+
+// changedTree gives git only the files that the ledger has seen change, and gives up at any warning.
+func (g git) changedTree(l *ledger) (string, error) {
+	if l == nil {
+		return "", errStale
+	}
+	changes, err := l.changes()
+	if err != nil {
+		return "", err
+	}
+	added, err := g.unignored(changes.Untracked)
+	if err != nil {
+		return "", err
+	}
+	paths := slices.Concat(changes.Touched, changes.Gone, added)
+	if len(paths) == 0 {
+		return l.tree, nil
+	}
+	slices.Sort(paths)
+	paths = slices.Compact(paths)
+	err = l.edit(g, paths, l.entries.Select(changes.Touched), func(g git) error {
+		// Git warns of a nested repository, whose name ends in a slash.
+		return g.run(strings.NewReader(strings.Join(slices.Concat(changes.Touched, added), "\x00")), nil, "update-index", "--add", "-z", "--stdin")
+	})
+	if err != nil {
+		return "", err
+	}
+	trees := l.sum(paths)
+	if err := storeTrees(trees); err != nil {
+		return "", err
+	}
+	return l.tree, l.save(trees)
+}
+
+// unignored lists the files that git would add, of those at or below the untracked paths.
+func (g git) unignored(paths []string) ([]string, error) {
+	// Git compares each name that it meets with each path that it is given.
+	const few = 100
+	switch {
+	case len(paths) == 0:
+		return nil, nil
+	case len(paths) > few:
+		return g.untracked()
+	}
+	g.index = smallIndex // It is still empty, and so is quick to read.
+	return g.untracked(paths...)
+}
+
+// storeTrees writes the changed trees as loose objects.
+func storeTrees(trees index.Trees) error {
+	var files []guest.File
+	var object bytes.Buffer
+	compressor, _ := zlib.NewWriterLevel(&object, zlib.NoCompression) // Only a level can be wrong.
+	for hash, content := range trees.Changed {
+		compressor.Reset(&object)
+		fmt.Fprintf(compressor, "tree %d\x00%s", len(content), content)
+		_ = compressor.Close() // A buffer takes everything.
+		name := hash.String()
+		files = append(files, guest.File{Path: name[:2] + "/" + name[2:], Data: bytes.Clone(object.Next(object.Len()))})
+	}
+	return writeFiles(ownRepo+"/objects", files)
 }
 
 var diskFault = regexp.MustCompile(`(?i)no space|quota|write|input/output|memory`)
@@ -62,7 +132,7 @@ func (g git) carefulTree(base string) (string, error) {
 	}
 	for nested := true; nested; {
 		paths, err := g.untracked()
-		if err != nil {
+		if unlessMild(err, 0) != nil {
 			return "", err
 		}
 		nested = false
