@@ -131,9 +131,9 @@ func TestAutopilotTrustsNoRecordThatCameWithTheClone(t *testing.T) {
 
 func TestAutopilotWithoutCommitsAPullRequestOrAKey(t *testing.T) {
 	t.Parallel()
-	p := newPilot(t, pilotQuick+"gates: ['true']\nautopilot: {branch_prefix: auto/, prd: {auto_commit: false, mode: interactive}, tasks: {min_count: 2, auto_commit: false}}\n", `
+	p := newPilot(t, pilotQuick+"gates: ['true']\nautopilot: {analysis: {model: reader}, branch_prefix: auto/, prd: {auto_commit: false, mode: interactive}, tasks: {min_count: 2, auto_commit: false}}\n", `
 case $RALPH_ROLE:$prompt in
-analysis:*) test -z "$(ls)" || exit 1;;
+analysis:*) test "$(ls)$RALPH_MODEL" = reader || exit 1;;
 prd:*'Answer: Only at work'*) ;;
 prd:*) echo '["Which addresses?"]' >"$RALPH_OUTPUT"; exit;;
 esac`, nil)
@@ -155,7 +155,7 @@ esac`, nil)
 	// The next report's run archives this one, and must not choose the same item.
 	p.Write("reports/tuesday.md", pilotReport+"And more.")
 	assert.Contains(t, p.Run(1, "autopilot", "--no-create-pr").Stderr, "recently fixed")
-	p.Config(strings.Replace(p.Read(".ralph/ralph.yml"), "branch_prefix", "analysis: {recent_days: 0}, branch_prefix", 1))
+	p.Config(strings.Replace(p.Read(".ralph/ralph.yml"), "model: reader", "model: reader, recent_days: 0", 1))
 	assert.Contains(t, p.Run(1, "autopilot", "--no-create-pr", "--resume").Stdout, "Branch auto/check-address-2")
 	for name, want := range map[string]string{"prd.json": `"passes": true`, "progress.txt": "T-002 is done", "analysis.json": "Check the address"} {
 		assert.Contains(t, p.Read(".ralph/autopilot/archive/"+record.StartedAt.Format("2006-01-02")+"-check-address/"+name), want)

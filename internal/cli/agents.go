@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os/exec"
@@ -25,9 +26,29 @@ type agents struct {
 	providers, agentPrograms []string
 }
 
+func usualAgent(cfg *config.Config) config.Role {
+	return config.Role{Backend: cfg.Agent.Backend, Model: cfg.Agent.Model, Command: cfg.Agent.Command}
+}
+
+// layOver gives --backend and --model to the usual agent, and to the role that does the command's own work.
+func (f *agentFlags) layOver(cfg *config.Config, main *config.Role) {
+	over := func(role config.Role) config.Role {
+		// The file's model was meant for the file's backend.
+		if f.backend != "" && role.Backend != "" && f.backend != role.Backend {
+			role.Model = ""
+		}
+		role.Backend, role.Model = cmp.Or(f.backend, role.Backend), cmp.Or(f.model, role.Model)
+		return role
+	}
+	if main.IsSet() && f.backend+f.model != "" {
+		*main = over(main.Over(usualAgent(cfg)))
+	}
+	usual := over(usualAgent(cfg))
+	cfg.Agent.Backend, cfg.Agent.Model = usual.Backend, usual.Model
+}
+
 func (e *equipment) chooseAgents() (err error) {
-	settings := e.config.Agent
-	usual := config.Role{Backend: settings.Backend, Model: settings.Model, Command: settings.Command}
+	settings, usual := e.config.Agent, usualAgent(e.config)
 	if usual.Backend == "" {
 		if usual.Backend, e.chosen, err = agent.Choose(e.expected, agent.Serving(usual.Model, e.usable)); err != nil {
 			return err

@@ -67,6 +67,7 @@ func (o *planOptions) run(ctx context.Context, prd string) error {
 	if err != nil {
 		return err
 	}
+	o.layOver(cfg, &cfg.Roles.Tasks)
 	if err := o.spend.apply(&cfg.Limits); err != nil {
 		return err
 	}

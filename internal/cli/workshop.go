@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
 	"ralph/internal/config"
 	"ralph/internal/gateway"
@@ -79,6 +80,12 @@ func (w *workshop) Consult(ctx context.Context, sight autopilot.Sight, q orchest
 	// The journal is in use by other agents, so its own settings stay as they are.
 	crew := spare.equipment.crew(journal.New())
 	crew.Journal, crew.Prompts = w.journal, w.prompts
+	// With no key for a model of its own, the analysis is the agent's.
+	if model := w.config.Autopilot.Analysis.Model; sight == autopilot.Blind && model != "" {
+		if crew.Agent, err = spare.newAgent(config.Role{Backend: spare.agentName, Model: model, Command: w.config.Agent.Command}); err != nil {
+			return "", fmt.Errorf("autopilot.analysis.model: %w", err)
+		}
+	}
 	if err := spare.open(ctx, crew, head, "planning", repo.DefaultIdentity); err != nil {
 		return "", err
 	}
