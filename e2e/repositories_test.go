@@ -119,7 +119,7 @@ func TestUserWithoutAnAccountCanRunAndThenDeleteEverything(t *testing.T) {
 		need.Missing(t, "only root can become uid 501")
 	}
 	sandboxtest.Require(t, "runc")
-	for name, image := range map[string]string{"host": "host", "stock image": gitImage(t)} {
+	for name, image := range map[string]string{"host": "host", "stock image": sandboxtest.GitImage(t)} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := newProject(t, `set -e; mkdir -p "$HOME/.config/tool" made/deep; echo home > "$HOME/.config/tool/file"; cp "$HOME/.config/tool/file" made/deep`, "a")

@@ -126,6 +126,28 @@ func TestExecAndPlanningSeeOnlyTheirOwnBranch(t *testing.T) {
 	p.Run(0, "autopilot", "--no-create-pr")
 }
 
+// newPartialClone has a history whose older files were never fetched, and is on a private branch.
+func newPartialClone(t *testing.T, agent string) *ralphtest.Project {
+	p := newProject(t, agent, "a")
+	for _, content := range []string{"old", "new"} {
+		p.Write("file", content)
+		p.Commit()
+	}
+	p.Git("config", "uploadpack.allowFilter", "true")
+	p.Git("clone", "-q", "--filter=blob:none", "file://"+p.Dir, "../partial")
+	p.Dir = p.Base + "/partial"
+	withPrivateBranch(p)
+	return p
+}
+
+func TestExecFollowsAChangeOfBranchInAPartialClone(t *testing.T) {
+	t.Parallel()
+	p := newPartialClone(t, "")
+	assert.Equal(t, "1\n", p.Run(0, "exec", "--", "sh", "-c", countsPrivateLines).Stdout)
+	p.Git("switch", "-q", "main")
+	assert.Equal(t, "0\n", p.Run(1, "exec", "--", "sh", "-c", countsPrivateLines).Stdout)
+}
+
 func TestARunCannotReadTheBranchOfAnExecBesideIt(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, callsTheTest+countsPrivateLines+" >count; true", "a")

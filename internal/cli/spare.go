@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -49,12 +48,18 @@ func (e *equipment) reserveSpare() (*spare, error) {
 // open gives the crew a pool on a commit of the checkout, or on an empty one for the zero hash.
 func (s *spare) open(ctx context.Context, crew *orchestrator.Crew, head repo.Hash, branch string, author repo.Identity) (err error) {
 	// In the worktree's folder, it goes whenever that does.
-	s.store = repo.NewStore(filepath.Join(s.cacheDir, "worktrees", s.name, "store.git"), s.checkout)
-	if s.head, err = s.fetch(ctx, "tip", head, author); err != nil {
-		return err
+	dir := filepath.Join(s.cacheDir, "worktrees", s.name, "store.git")
+	s.store = repo.NewStore(dir, s.checkout)
+	if s.head, err = s.fetch(ctx, "tip", head, author); err == nil {
+		err = s.store.Narrow(ctx, branch, s.head.Hash, s.head.Hash)
 	}
-	if err := s.store.Narrow(ctx, branch, s.head.Hash, s.head.Hash); err != nil {
-		return fmt.Errorf("dropping the history that an earlier command left: %w. `ralph clean` removes it", err)
+	// The store holds nothing but a copy, so one that is damaged or cannot be narrowed is made anew.
+	if err != nil && ctx.Err() == nil && s.store.Remove() == nil {
+		s.store = repo.NewStore(dir, s.checkout)
+		s.head, err = s.fetch(ctx, "tip", head, author)
+	}
+	if err != nil {
+		return err
 	}
 	s.crew = crew
 	if crew.Pool, err = s.openPool(ctx, crew.Journal, workplace{owner: s.id + "-" + s.name, branch: branch, commit: s.head, author: author}); err != nil {
