@@ -55,30 +55,6 @@ func (s *Store) FirstCommit(author Identity) (Commit, error) {
 	return commit, s.setRef(name, commit.Hash)
 }
 
-// Rebase applies work, a commit on an ancestor of tip, to tip. Files that
-// conflict are listed, and carry git's markers in the tree.
-func (s *Store) Rebase(ctx context.Context, work, tip Commit) (tree Hash, conflicts []string, err error) {
-	if work.Parent == tip.Hash {
-		return work.Tree, nil, nil
-	}
-	// The user may have rewritten the branch since. A stand-in for the tip, on
-	// the work's own parent, makes that parent the merge base whatever the history.
-	standIn, err := s.NewCommit(work.Parent, tip.Tree, DefaultIdentity, "tip\n")
-	if err != nil {
-		return Hash{}, nil, err
-	}
-	out, err := s.git.run(ctx, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", standIn.Hash.String(), work.Hash.String())
-	fields := strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
-	if len(fields) == 0 || err != nil && !exitedWith(err, 1) {
-		return Hash{}, nil, fmt.Errorf("merging %s into %s: %w", work.Hash, tip.Hash, err)
-	}
-	// Git can find a conflict that is in no one file, such as a folder renamed two ways.
-	if err != nil && len(fields) == 1 {
-		fields = append(fields, ".")
-	}
-	return ParseHash(fields[0]), fields[1:], nil
-}
-
 var conflictMarker = regexp.MustCompile(`(?m)^(<{7,}|>{7,}) [0-9a-f]{40}\b`)
 
 // CountMarkers counts the conflict markers of the kind that Rebase leaves.

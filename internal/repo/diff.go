@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Change is a file that differs between two trees. Old or New is zero where it does not exist.
@@ -32,27 +33,42 @@ func (d *differ) walk(prefix string, from, to Hash) error {
 	if d.visited++; d.visited+len(d.changes) > maxObjects {
 		return tooMany()
 	}
-	before, beforeErr := d.store.entries(from)
-	after, afterErr := d.store.entries(to)
-	if err := errors.Join(beforeErr, afterErr); err != nil {
+	pairs, err := d.store.differences(from, to)
+	if err != nil {
 		return err
 	}
-	pairs := make(map[string]Change, len(before))
-	for _, entry := range before {
-		pairs[entry.Name] = Change{Old: Entry{entry.Mode, entry.Hash}}
-	}
-	for _, entry := range after {
-		pairs[entry.Name] = Change{Old: pairs[entry.Name].Old, New: Entry{entry.Mode, entry.Hash}}
-	}
-	maps.DeleteFunc(pairs, func(_ string, pair Change) bool { return pair.Old == pair.New })
-	for _, name := range slices.Sorted(maps.Keys(pairs)) {
-		pair := pairs[name]
+	for _, pair := range pairs {
 		if pair.Old.leaf() != pair.New.leaf() {
-			d.changes = append(d.changes, Change{prefix + name, pair.Old.leaf(), pair.New.leaf()})
+			d.changes = append(d.changes, Change{prefix + pair.Path, pair.Old.leaf(), pair.New.leaf()})
 		}
-		if err := d.walk(prefix+name+"/", pair.Old.subtree(), pair.New.subtree()); err != nil {
+		if err := d.walk(prefix+pair.Path+"/", pair.Old.subtree(), pair.New.subtree()); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// differences lists by name the files and folders that differ at the top of two trees.
+func (s *Store) differences(from, to Hash) ([]Change, error) {
+	before, beforeErr := s.entries(from)
+	after, afterErr := s.entries(to)
+	if err := errors.Join(beforeErr, afterErr); err != nil {
+		return nil, err
+	}
+	// Walking both in step passes over most of what they share. The map pairs the rest, whatever order they have.
+	pairs := map[string]Change{}
+	for len(before)+len(after) > 0 {
+		switch both := len(before) > 0 && len(after) > 0; {
+		case both && before[0] == after[0]:
+			before, after = before[1:], after[1:]
+		case len(after) == 0 || both && before[0].Name < after[0].Name:
+			old := before[0]
+			pairs[old.Name], before = Change{old.Name, Entry{old.Mode, old.Hash}, pairs[old.Name].New}, before[1:]
+		default:
+			now := after[0]
+			pairs[now.Name], after = Change{now.Name, pairs[now.Name].Old, Entry{now.Mode, now.Hash}}, after[1:]
+		}
+	}
+	maps.DeleteFunc(pairs, func(_ string, pair Change) bool { return pair.Old == pair.New })
+	return slices.SortedFunc(maps.Values(pairs), func(a, b Change) int { return strings.Compare(a.Path, b.Path) }), nil
 }

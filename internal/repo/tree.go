@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -37,7 +38,7 @@ func (e Entry) leaf() Entry {
 	return e
 }
 
-// entries lists a tree. The zero hash is an empty one.
+// entries lists a tree. The zero hash is an empty one. The caller must not change the list.
 func (s *Store) entries(tree Hash) ([]object.TreeEntry, error) {
 	if tree.IsZero() || tree == EmptyTree {
 		return nil, nil
@@ -145,36 +146,35 @@ func (s *Store) Restore(tree, from Hash, names []string) (restored Hash, differe
 }
 
 func (s *Store) with(tree Hash, name string, entry Entry) (Hash, error) {
-	entries, err := s.entries(tree)
-	if err != nil {
-		return Hash{}, err
-	}
 	first, rest, nested := strings.Cut(name, "/")
-	var old Entry
-	if i := slices.IndexFunc(entries, func(e object.TreeEntry) bool { return e.Name == first }); i >= 0 {
-		old = Entry{entries[i].Mode, entries[i].Hash}
-		entries = slices.Delete(entries, i, i+1)
-	}
 	if nested {
+		old, err := s.Lookup(tree, first)
+		if err != nil {
+			return Hash{}, err
+		}
 		inner, err := s.with(old.subtree(), rest, entry)
 		if err != nil {
 			return Hash{}, err
 		}
 		entry = Entry{filemode.Dir, inner}
 	}
-	if entry != (Entry{}) && entry.Hash != EmptyTree {
-		entries = append(entries, object.TreeEntry{Name: first, Mode: entry.Mode, Hash: entry.Hash})
-	}
-	slices.SortFunc(entries, func(a, b object.TreeEntry) int { return strings.Compare(sortName(a), sortName(b)) })
-	return s.write(&object.Tree{Entries: entries})
+	return s.withEntries(tree, map[string]Entry{first: entry})
 }
 
-// sortName gives git's order, in which a folder sorts as if it ended in a slash.
-func sortName(entry object.TreeEntry) string {
-	if entry.Mode == filemode.Dir {
-		return entry.Name + "/"
+// withEntries returns a folder with those entries by name. The zero Entry and an empty folder remove one.
+func (s *Store) withEntries(tree Hash, wanted map[string]Entry) (Hash, error) {
+	entries, err := s.entries(tree)
+	if err != nil {
+		return Hash{}, err
 	}
-	return entry.Name
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e object.TreeEntry) bool { _, replaced := wanted[e.Name]; return replaced })
+	for name, entry := range wanted {
+		if entry != (Entry{}) && entry.Hash != EmptyTree {
+			entries = append(entries, object.TreeEntry{Name: name, Mode: entry.Mode, Hash: entry.Hash})
+		}
+	}
+	sort.Sort(object.TreeEntrySorter(entries))
+	return s.write(&object.Tree{Entries: entries})
 }
 
 // Digest sums up the files of a tree, at any depth, whose paths match. It

@@ -51,7 +51,7 @@ func (t treeFS) Open(name string) (fs.File, error) {
 	return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
 }
 
-// treeFile is a file or folder, and its own FileInfo. It reads nothing until it must.
+// treeFile is a file or folder, and its own FileInfo and DirEntry. It reads nothing until it must.
 type treeFile struct {
 	store   *Store
 	name    string
@@ -90,9 +90,10 @@ func (f *treeFile) ReadDir(n int) ([]fs.DirEntry, error) {
 		entries = entries[:min(n, len(entries))]
 	}
 	f.listed += len(entries)
-	list := make([]fs.DirEntry, len(entries))
+	list, files := make([]fs.DirEntry, len(entries)), make([]treeFile, len(entries))
 	for i, entry := range entries {
-		list[i] = fs.FileInfoToDirEntry(&treeFile{store: f.store, name: entry.Name, entry: Entry{entry.Mode, entry.Hash}})
+		files[i] = treeFile{store: f.store, name: entry.Name, entry: Entry{entry.Mode, entry.Hash}}
+		list[i] = &files[i]
 	}
 	return list, nil
 }
@@ -110,8 +111,12 @@ func (f *treeFile) Mode() fs.FileMode {
 }
 
 func (f *treeFile) Stat() (fs.FileInfo, error) { return f, nil }
+func (f *treeFile) Info() (fs.FileInfo, error) { return f, nil }
+func (f *treeFile) Type() fs.FileMode          { return f.Mode().Type() }
 func (f *treeFile) Close() error               { return nil }
 func (f *treeFile) Name() string               { return f.name }
 func (f *treeFile) ModTime() time.Time         { return time.Time{} }
-func (f *treeFile) IsDir() bool                { return f.Mode().IsDir() }
-func (f *treeFile) Sys() any                   { return nil }
+func (f *treeFile) IsDir() bool {
+	return f.entry.Mode == filemode.Dir || f.entry.Mode == filemode.Submodule
+}
+func (f *treeFile) Sys() any { return nil }
