@@ -31,6 +31,8 @@ type Graph struct {
 	tasks []Task
 	// order has every task after those that it needs.
 	order []int
+	// users lists for each task those that need it.
+	users [][]int
 }
 
 // New sorts the tasks once, so that each decision is one pass over them.
@@ -53,7 +55,7 @@ func New(tasks []Task) Graph {
 			}
 		}
 	}
-	return Graph{tasks, order}
+	return Graph{tasks, order, users}
 }
 
 // Next returns up to free tasks to start, best first, in a run with that many workers.
@@ -62,59 +64,90 @@ func New(tasks []Task) Graph {
 // leave workers idle at the end. Then the longest chain goes first. One worker
 // is never idle, so it always follows priority.
 func (g Graph) Next(states []State, workers, free int) []int {
-	chain, remaining := g.chains(states)
-	if workers == 1 {
-		clear(chain)
-	}
-	urgency := func(i int) int {
-		if chain[i] > 1 && 2*workers*chain[i] >= remaining {
-			return chain[i]
-		}
-		return 0
-	}
-	better := func(a, b int) int {
-		return cmp.Or(urgency(b)-urgency(a), cmp.Compare(g.tasks[a].Rank, g.tasks[b].Rank), chain[b]-chain[a], a-b)
-	}
-	var best []int
-	for i, task := range g.tasks {
-		if states[i] != Open || slices.ContainsFunc(task.Needs, func(need int) bool { return states[need] != Done }) {
-			continue
-		}
-		if at, _ := slices.BinarySearchFunc(best, i, better); at < free {
-			best = slices.Insert(best, at, i)[:min(free, len(best)+1)]
-		}
-	}
-	return best
-}
-
-// chains gives each task's longest line of tasks that wait on it, itself included, and counts the work that is left.
-func (g Graph) chains(states []State) (chain []int, remaining int) {
-	chain = make([]int, len(g.tasks))
-	for _, i := range slices.Backward(g.order) {
-		if states[i] == Done || states[i] == Held {
-			continue
-		}
-		remaining++
-		chain[i]++
-		for _, need := range g.tasks[i].Needs {
-			chain[need] = max(chain[need], chain[i])
-		}
-	}
-	return chain, remaining
+	return g.play(states, workers).start(free)
 }
 
 // Rounds plays a run in which every task lands and all take equally long. It
 // returns the tasks of each round, by worker.
 func (g Graph) Rounds(states []State, workers int) (rounds [][]int) {
-	states = slices.Clone(states)
-	for {
-		round := g.Next(states, workers, workers)
-		if len(round) == 0 {
-			return rounds
-		}
-		for _, i := range round {
-			states[i] = Done
+	run := g.play(states, workers)
+	for round := run.start(workers); len(round) > 0; round = run.start(workers) {
+		for _, task := range round {
+			run.land(task)
 		}
 		rounds = append(rounds, round)
+	}
+	return rounds
+}
+
+// play is a run from some point on.
+type play struct {
+	Graph
+	states  []State
+	workers int
+	// chain is each task's longest line of tasks that wait on it, itself included. It holds until the task starts.
+	chain []int
+	// unmet counts the tasks that each still needs, and remaining all that are left.
+	unmet               []int
+	remaining           int
+	byPriority, byChain ready
+}
+
+func (g Graph) play(states []State, workers int) *play {
+	p := &play{Graph: g, states: slices.Clone(states), workers: workers, chain: make([]int, len(states)), unmet: make([]int, len(states))}
+	for _, i := range slices.Backward(g.order) {
+		if states[i] == Done || states[i] == Held {
+			continue
+		}
+		p.remaining++
+		p.chain[i]++
+		for _, need := range g.tasks[i].Needs {
+			if p.chain[need] = max(p.chain[need], p.chain[i]); states[need] != Done {
+				p.unmet[i]++
+			}
+		}
+	}
+	if workers == 1 {
+		clear(p.chain)
+	}
+	rank := func(a, b int) int { return cmp.Compare(g.tasks[a].Rank, g.tasks[b].Rank) }
+	p.byPriority.compare = func(a, b int) int { return cmp.Or(rank(a, b), p.chain[b]-p.chain[a], a-b) }
+	p.byChain.compare = func(a, b int) int { return cmp.Or(p.chain[b]-p.chain[a], rank(a, b), a-b) }
+	for task := range states {
+		p.offer(task)
+	}
+	return p
+}
+
+// offer lets a task be chosen, if it can start.
+func (p *play) offer(task int) {
+	if p.states[task] != Open || p.unmet[task] > 0 {
+		return
+	}
+	if p.byPriority.add(task); p.chain[task] > 1 {
+		p.byChain.add(task)
+	}
+}
+
+func (p *play) start(free int) (started []int) {
+	for len(started) < free {
+		task, found := p.byChain.best(p.states)
+		if !found || 2*p.workers*p.chain[task] < p.remaining {
+			task, found = p.byPriority.best(p.states)
+		}
+		if !found {
+			break
+		}
+		p.states[task], started = Running, append(started, task)
+	}
+	return started
+}
+
+func (p *play) land(task int) {
+	p.states[task] = Done
+	p.remaining--
+	for _, user := range p.users[task] {
+		p.unmet[user]--
+		p.offer(user)
 	}
 }
