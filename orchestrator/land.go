@@ -64,6 +64,7 @@ func (w *worker) tryToLand(ctx context.Context, c *candidate) (l landing, v verd
 	if err != nil {
 		return l, v, err
 	}
+	defer e.cancel(nil)
 	defer w.queue.leave(e)
 	if len(conflicts) > 0 && e.ahead != nil {
 		// A conflict with a commit that then fails is no conflict.
@@ -77,6 +78,10 @@ func (w *worker) tryToLand(ctx context.Context, c *candidate) (l landing, v verd
 		defer w.queue.leave(e)
 		if v, failedExam = f.verdict, f.decided(); !failedExam {
 			v, err = w.review(ctx, c, f)
+		}
+		// Whoever is at fault, nothing that was built on this commit can land, so that need not wait to be built again.
+		if v.decided() {
+			w.queue.leave(e)
 		}
 		// A failure counts only once everything below it is known to be good.
 		if err == nil {

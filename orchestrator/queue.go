@@ -30,13 +30,18 @@ type entry struct {
 	commit repo.Commit
 	// key is that of the task which the commit finishes, if it does.
 	key string
-	// ahead is closed once the commit's parent has landed or been dropped. It is nil if the parent was the tip.
-	ahead <-chan struct{}
-	// left is closed once the entry has left the queue.
-	left chan struct{}
+	// ahead is the fate of the commit's parent. It is nil if the parent was the tip.
+	ahead, fate *fate
 	// ctx ends with errOvertaken if the entry is dropped for another's fault.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
+}
+
+// fate is what becomes of an entry.
+type fate struct {
+	// known is closed once the entry has left the line, having landed or not.
+	known  chan struct{}
+	landed bool
 }
 
 func (q *queue) head() repo.Commit {
@@ -53,11 +58,11 @@ type builder func(parent repo.Commit, done func(key string) bool) (repo.Commit, 
 func (q *queue) join(ctx context.Context, key string, build builder) (*entry, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	e := &entry{key: key, left: make(chan struct{})}
+	e := &entry{key: key, fate: &fate{known: make(chan struct{})}}
 	parent := q.tip
 	coming := map[string]bool{key: true}
 	for _, ahead := range q.line {
-		parent, e.ahead, coming[ahead.key] = ahead.commit, ahead.left, true
+		parent, e.ahead, coming[ahead.key] = ahead.commit, ahead.fate, true
 	}
 	var err error
 	if e.commit, err = build(parent, func(key string) bool { return q.done[key] || coming[key] }); err != nil {
@@ -70,11 +75,14 @@ func (q *queue) join(ctx context.Context, key string, build builder) (*entry, er
 	return e, nil
 }
 
-// await returns once nothing is ahead of the entry. An error means that it will never land.
+// await returns once all that was ahead of the entry has landed. An error means that this will never be.
 func (e *entry) await() error {
 	if e.ahead != nil {
 		select {
-		case <-e.ahead:
+		case <-e.ahead.known:
+			if !e.ahead.landed {
+				e.cancel(errOvertaken)
+			}
 		case <-e.ctx.Done():
 		}
 	}
@@ -91,23 +99,25 @@ func (q *queue) land(e *entry, move func(tip repo.Commit) (repo.Commit, error)) 
 	}
 	q.tip, q.line, q.done[e.key] = tip, q.line[1:], true
 	q.commits++
-	close(e.left)
+	e.fate.landed = true
+	close(e.fate.known)
 	return tip.Hash, nil
 }
 
-// leave drops an entry that has not landed, and with it all that were built on it.
+// leave takes an entry that has not landed out of the line, and drops all that were built on it. The entry can still
+// await those ahead.
 func (q *queue) leave(e *entry) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	defer e.cancel(nil)
 	at := slices.Index(q.line, e)
 	if at < 0 {
 		return
 	}
-	// Last first, so that each knows that it was dropped before the one ahead wakes it.
-	for _, dropped := range slices.Backward(q.line[at:]) {
-		dropped.cancel(errOvertaken)
-		close(dropped.left)
+	for _, dropped := range q.line[at:] {
+		if dropped != e {
+			dropped.cancel(errOvertaken)
+		}
+		close(dropped.fate.known)
 	}
 	q.line = q.line[:at]
 }

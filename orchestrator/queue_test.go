@@ -45,6 +45,9 @@ func (m *model) play(t *testing.T, task int, gates time.Duration, passes func(tr
 		})
 		require.NoError(t, err)
 		if err = sleep(e.ctx, gates); err == nil {
+			if !passes(m.tasksIn(e.commit.Tree)) {
+				m.queue.leave(e)
+			}
 			err = e.await()
 		}
 		if landed = err == nil && passes(m.tasksIn(e.commit.Tree)); landed {
@@ -96,5 +99,20 @@ func TestQueueGatesItsCommitsAtOnce(t *testing.T) {
 		workers.Wait()
 		assert.Len(t, m.landed, 8)
 		assert.Equal(t, time.Minute, time.Since(began))
+	})
+}
+
+func TestQueueRebuildsBehindAFailureWithoutWaitingForThoseAhead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := &model{queue: queue{done: map[string]bool{}}}
+		began := time.Now()
+		var workers sync.WaitGroup
+		for task, gates := range []time.Duration{time.Minute, time.Second, time.Minute} {
+			workers.Go(func() { m.play(t, task, gates, func(tree []int) bool { return !slices.Contains(tree, 1) }) })
+			synctest.Wait()
+		}
+		workers.Wait()
+		assert.Equal(t, [][]int{{0}, {0, 2}}, m.landed)
+		assert.Equal(t, time.Minute+time.Second, time.Since(began))
 	})
 }
