@@ -36,23 +36,30 @@ func (r *Run) adopt(list *tasks.List) {
 	}
 }
 
-// refresh marks what has landed in a list that is not committed, and takes in
-// the user's edits and requests. A list that is being edited may not load just
-// now, which is no reason to end the night.
-func (r *Run) refresh(ctx context.Context) error {
-	if !r.Plan.File.Tracked {
-		var unmarked []tasks.Task
-		for _, task := range r.Plan.List.Tasks {
-			if _, landed := r.Plan.Branch.Landed[task.Key()]; landed && !task.Done {
-				unmarked = append(unmarked, task)
-			}
-		}
-		if len(unmarked) > 0 {
-			if err := r.Plan.Source.MarkDone(ctx, unmarked); err != nil {
-				r.warn("The task list does not show every task that has landed: " + err.Error())
-			}
+// markLanded marks what has landed in a list that is not committed.
+func (r *Run) markLanded(ctx context.Context) {
+	if r.Plan.File.Tracked {
+		return
+	}
+	var unmarked []tasks.Task
+	r.mu.Lock()
+	for i, task := range r.Plan.List.Tasks {
+		if _, landed := r.Plan.Branch.Landed[r.Plan.List.Keys[i]]; landed && !task.Done {
+			unmarked = append(unmarked, task)
 		}
 	}
+	r.mu.Unlock()
+	if len(unmarked) == 0 {
+		return
+	}
+	if err := r.Plan.Source.MarkDone(ctx, unmarked); err != nil {
+		r.warn("The task list does not show every task that has landed: " + err.Error())
+	}
+}
+
+// refresh takes in the user's edits and requests. A list that is being edited
+// may not load just now, which is no reason to end the night.
+func (r *Run) refresh(ctx context.Context) error {
 	if list, err := r.Plan.Source.Load(ctx); err != nil {
 		r.warn("Going on with the task list as it was: " + err.Error())
 	} else if list.Name != r.Plan.List.Name || list.Branch != r.Plan.List.Branch {
@@ -70,8 +77,8 @@ func (r *Run) withTaskFile(tree repo.Hash, done func(key string) bool) (repo.Has
 	}
 	list := r.list()
 	var ids []string
-	for _, task := range list.Tasks {
-		if !task.Done && done(task.Key()) {
+	for i, task := range list.Tasks {
+		if !task.Done && done(list.Keys[i]) {
 			ids = append(ids, task.ID)
 		}
 	}

@@ -80,7 +80,7 @@ func Slug(text string) string {
 func (p *Plan) Listed() []journal.Listed {
 	listed := make([]journal.Listed, len(p.List.Tasks))
 	for i, task := range p.List.Tasks {
-		listed[i] = journal.Listed{ID: task.ID, Key: task.Key(), Title: task.Title, DependsOn: task.DependsOn, Done: task.Done, Blocked: task.Blocked}
+		listed[i] = journal.Listed{ID: task.ID, Key: p.List.Keys[i], Title: task.Title, DependsOn: task.DependsOn, Done: task.Done, Blocked: task.Blocked}
 		if landing, landed := p.Branch.Landed[listed[i].Key]; landed {
 			listed[i].Done, listed[i].Commit, listed[i].Evidence = true, landing.Commit.String(), landing.Evidence
 		}
@@ -98,7 +98,11 @@ func (p *Plan) Standing(memory journal.Memory) []journal.Task {
 
 // Rounds gives the order in which tasks that stand so would run, as indexes into the list.
 func (p *Plan) Rounds(standing []journal.Task, workers int) [][]int {
-	return graphOf(p.List).Rounds(statesOf(standing), workers)
+	states := make([]schedule.State, len(standing))
+	for i, task := range standing {
+		states[i] = scheduled(task.State)
+	}
+	return graphOf(p.List).Rounds(states, workers)
 }
 
 func graphOf(list *tasks.List) schedule.Graph {
@@ -116,21 +120,17 @@ func graphOf(list *tasks.List) schedule.Graph {
 	return schedule.New(nodes)
 }
 
-func statesOf(standing []journal.Task) []schedule.State {
-	states := make([]schedule.State, len(standing))
-	for i, task := range standing {
-		switch task.State {
-		case journal.Pending:
-			states[i] = schedule.Open
-		case journal.Working:
-			states[i] = schedule.Running
-		case journal.Done:
-			states[i] = schedule.Done
-		default:
-			states[i] = schedule.Held
-		}
+func scheduled(state journal.TaskState) schedule.State {
+	switch state {
+	case journal.Pending:
+		return schedule.Open
+	case journal.Working:
+		return schedule.Running
+	case journal.Done:
+		return schedule.Done
+	default:
+		return schedule.Held
 	}
-	return states
 }
 
 // workName names a task's unfinished work.

@@ -43,10 +43,11 @@ type Run struct {
 	limit error
 	// verified is set once the branch has passed its final verification.
 	verified bool
-	// landed asks for the user's repository to be brought up to date.
-	landed chan struct{}
+	// landed asks for the user's list and repository to be brought up to date, and unrelayed says that it should.
+	landed    chan struct{}
+	unrelayed bool
 
-	// mu guards Plan.List and the fields below, which workers share.
+	// mu guards Plan.List, Plan.Branch.Landed and the fields below, which workers share.
 	mu sync.Mutex
 	// seen holds every tree that an agent has been given or has made.
 	seen   map[repo.Hash]bool
@@ -67,6 +68,7 @@ func (r *Run) Execute(ctx context.Context) journal.Summary {
 	r.failing = map[string]string{}
 	r.adopt(r.Plan.List)
 
+	r.markLanded(ctx)
 	err := r.refresh(ctx)
 	if err == nil && r.Open != nil {
 		if err = r.Open(ctx); err == nil {
@@ -79,6 +81,7 @@ func (r *Run) Execute(ctx context.Context) journal.Summary {
 		}
 	}
 	// What has landed reaches the user however the run ended.
+	r.markLanded(context.WithoutCancel(ctx))
 	pending, publishErr := r.publish(context.WithoutCancel(ctx))
 	if publishErr != nil && err != nil {
 		r.Journal.Emit(journal.Event{Kind: journal.Warning, Message: publishErr.Error()})
@@ -98,8 +101,8 @@ func (r *Run) work(ctx context.Context) error {
 	}
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	defer r.keepPublished(ctx)()
-	r.results = make(chan result)
+	defer r.relayLandings(ctx)()
+	r.results = make(chan result, r.Workers)
 	for number := r.Workers; number > 0; number-- {
 		w := r.newWorker(number)
 		defer w.rest()
@@ -121,31 +124,49 @@ func (r *Run) work(ctx context.Context) error {
 	return first.finish(ctx)
 }
 
-func (r *Run) allDone() (done bool) {
+// states says how each task of the list stands.
+func (r *Run) states() (states []schedule.State) {
 	r.Journal.View(func(s *journal.State) {
-		done = !slices.ContainsFunc(s.Tasks(), func(task journal.Task) bool { return task.State != journal.Done })
+		states = make([]schedule.State, len(s.Listed))
+		for i, listed := range s.Listed {
+			// A task that was reworded while an agent had it waits for that agent.
+			if states[i] = scheduled(s.StateOf(listed)); states[i] == schedule.Open && r.busy[listed.ID] {
+				states[i] = schedule.Running
+			}
+		}
 	})
-	return done
+	return states
 }
+
+func (r *Run) allDone() bool { return !slices.ContainsFunc(r.states(), unfinished) }
+
+func unfinished(state schedule.State) bool { return state != schedule.Done }
 
 // handOut keeps the workers busy until no task is left to start or to wait for.
 func (r *Run) handOut(ctx context.Context, abort context.CancelCauseFunc) error {
-	for {
-		// At a limit the tasks in hand are finished. After an error they are stopped, and their work kept.
-		var err error
-		switch held := r.dispatch(ctx); {
-		case errors.Is(held, errPaused):
-			err = r.awaitResume(ctx)
-		case len(r.busy) == 0:
-			return held
-		default:
-			err = r.collect(<-r.results)
-		}
-		if err := cmp.Or(err, r.refresh(context.WithoutCancel(ctx))); StateOf(err) == journal.AtLimit {
+	// At a limit the tasks in hand are finished. After an error they are stopped, and their work kept.
+	heed := func(err error) {
+		if StateOf(err) == journal.AtLimit {
 			r.limit = err
 		} else if err != nil {
 			abort(err)
 		}
+	}
+	for {
+		held := r.dispatch(ctx)
+		switch r.relay(); {
+		case errors.Is(held, errPaused):
+			heed(r.awaitResume(ctx))
+		case len(r.busy) == 0:
+			return held
+		default:
+			heed(r.collect(<-r.results))
+		}
+		// One look at the list serves all the workers that have finished by now.
+		for range len(r.results) {
+			heed(r.collect(<-r.results))
+		}
+		heed(r.refresh(context.WithoutCancel(ctx)))
 	}
 }
 
@@ -159,15 +180,7 @@ func (r *Run) collect(finished result) error {
 
 // dispatch gives ready tasks to idle workers. It returns why it left a ready task waiting, if it did.
 func (r *Run) dispatch(ctx context.Context) error {
-	var standing []journal.Task
-	r.Journal.View(func(s *journal.State) { standing = s.Tasks() })
-	states := statesOf(standing)
-	for i, task := range standing {
-		// A task that was reworded while an agent had it waits for that agent.
-		if states[i] == schedule.Open && r.busy[task.ID] {
-			states[i] = schedule.Running
-		}
-	}
+	states := r.states()
 	for _, i := range r.graph.Next(states, r.Workers, len(r.idle)) {
 		if err := cmp.Or(context.Cause(ctx), r.limitReached(), r.paused()); err != nil {
 			return err
@@ -186,7 +199,7 @@ func (r *Run) dispatch(ctx context.Context) error {
 			w.gates.Cool()
 		}
 	}
-	if slices.ContainsFunc(states, func(state schedule.State) bool { return state != schedule.Done }) {
+	if slices.ContainsFunc(states, unfinished) {
 		return context.Cause(ctx)
 	}
 	return nil

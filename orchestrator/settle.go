@@ -58,16 +58,15 @@ func (r *Run) settle(res result) {
 
 func (r *Run) noteLanding(res result) {
 	if res.outcome == journal.Landed {
+		r.mu.Lock()
 		r.Plan.Branch.Landed[res.tag.Key] = res.landing.Landing
+		r.mu.Unlock()
 		r.completed++
 	}
 	if err := r.Plan.Store.DropWork(r.Plan.Branch.Name, res.workName()); err != nil {
 		r.warn(err.Error())
 	}
-	select {
-	case r.landed <- struct{}{}:
-	default:
-	}
+	r.unrelayed = true
 }
 
 // stepBreaker shows an attempt to the breaker, and reports whether its task is stuck.

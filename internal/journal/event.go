@@ -15,7 +15,7 @@ const Format = 1
 // Kind says what an event reports.
 type Kind string
 
-// The kinds of event. docs/output.md lists the fields of each.
+// The kinds of event. docs/running.md lists the fields of each.
 const (
 	RunStarted        Kind = "run_started"
 	Planned           Kind = "planned"

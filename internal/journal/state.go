@@ -134,20 +134,33 @@ func (s *State) Tasks() []Task {
 	return tasks
 }
 
+// StateOf returns how one task stands, for less than Tasks costs.
+func (s *State) StateOf(listed Listed) TaskState {
+	switch recorded := s.Records[listed.Key].State; {
+	case recorded == Done:
+		return Done
+	case s.running[listed.Key] && s.State == Running:
+		return Working
+	case listed.Blocked != "":
+		return Blocked
+	default:
+		return cmp.Or(recorded, Pending)
+	}
+}
+
 func (s *State) task(listed Listed) Task {
 	record := s.Records[listed.Key]
 	task := Task{
-		ID: listed.ID, Key: listed.Key, Title: listed.Title, State: cmp.Or(record.State, Pending),
+		ID: listed.ID, Key: listed.Key, Title: listed.Title, State: s.StateOf(listed),
 		Attempts: record.Attempts, Evidence: []string{}, Usage: record.Usage,
 	}
 	switch {
 	case task.State == Done:
 		task.Commit, task.Evidence, task.Unchecked = record.Commit, append(task.Evidence, record.Evidence...), record.Unchecked
-	case s.running[listed.Key] && s.State == Running:
-		task.State = Working
+	case task.State == Working:
 		task.Attempts++
 	case listed.Blocked != "":
-		task.State, task.Reason, task.HeldByList = Blocked, listed.Blocked, true
+		task.Reason, task.HeldByList = listed.Blocked, true
 	default:
 		task.Reason, task.Ref, task.NeedsApproval = record.Reason, record.Ref, record.Deps != ""
 	}

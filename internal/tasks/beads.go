@@ -13,7 +13,7 @@ import (
 	"ralph/internal/tasks/bd"
 )
 
-// beadsMaxAge is how long a list serves while the database is unchanged. Time alone can end a deferral.
+// beadsMaxAge is how long a list serves before it is made again from the same issues. Time alone can end a deferral.
 const beadsMaxAge = time.Minute
 
 // beads is one epic of a Beads database.
@@ -21,13 +21,12 @@ type beads struct {
 	client *bd.Client
 	epic   string
 
-	mu     sync.Mutex
-	tree   *beadTree
-	stamp  string
-	readAt time.Time
-	list   *List
-	// listed is the tree that list was made from.
-	listed *beadTree
+	mu    sync.Mutex
+	tree  *beadTree
+	stamp string
+	list  *List
+	// listedAt is when list was made from tree. It is zero if tree is newer.
+	listedAt time.Time
 }
 
 func hasBeads(root string) bool {
@@ -66,17 +65,18 @@ func (b *beads) Load(ctx context.Context) (*List, error) {
 }
 
 func (b *beads) load(ctx context.Context) (*List, error) {
-	if b.stamp == "" || b.stamp != b.client.Stamp() || time.Since(b.readAt) > beadsMaxAge {
+	if b.stamp == "" || b.stamp != b.client.Stamp() {
 		if err := b.read(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if b.listed != b.tree {
-		list, err := b.tree.list(b.epic, b.readAt)
+	// The wall clock goes on while the machine sleeps.
+	if now := time.Now().Round(0); now.Sub(b.listedAt).Abs() > beadsMaxAge {
+		list, err := b.tree.list(b.epic, now)
 		if err != nil {
 			return nil, err
 		}
-		b.listed = b.tree
+		b.listedAt = now
 		if !reflect.DeepEqual(list, b.list) {
 			b.list = list
 		}
@@ -91,7 +91,7 @@ func (b *beads) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	b.tree, b.stamp, b.readAt = newBeadTree(issues), stamp, time.Now()
+	b.tree, b.stamp, b.listedAt = newBeadTree(issues), stamp, time.Time{}
 	return nil
 }
 

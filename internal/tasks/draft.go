@@ -98,10 +98,10 @@ func (d *draft) finish() (*List, error) {
 		return nil, d.faults[0]
 	}
 	list := d.List
-	list.Tasks = make([]Task, len(d.entries))
+	list.Tasks, list.Keys = make([]Task, len(d.entries)), make([]string, len(d.entries))
 	list.marks = make(map[string][]textfile.Edit, len(d.entries))
 	for i, e := range d.entries {
-		list.Tasks[i] = e.Task
+		list.Tasks[i], list.Keys[i] = e.Task, e.Key()
 		if !e.Done {
 			list.marks[e.ID] = e.marks
 		}

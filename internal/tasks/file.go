@@ -95,6 +95,7 @@ func (f *file) MarkDone(_ context.Context, done []Task) error {
 		}
 		f.seen = nil
 		if replaced {
+			_, _ = f.load() // The next Load is then quick, or else reports what is wrong.
 			return nil
 		}
 	}

@@ -28,6 +28,8 @@ type List struct {
 	Branch string
 	// Tasks are in the order of their source.
 	Tasks []Task
+	// Keys has the Key of each task.
+	Keys []string
 	// Extra holds the fields beside the tasks that ralph does not know, for the prompt.
 	Extra []Field
 	// Warnings name what the reader passed over and the user may not expect it to. Show them once.
@@ -65,8 +67,8 @@ func (l *List) openAmong(tasks []Task) []string {
 		keys[task.Key()] = task.ID
 	}
 	var ids []string
-	for _, task := range l.Tasks {
-		if !task.Done && keys[task.Key()] == task.ID {
+	for i, task := range l.Tasks {
+		if !task.Done && keys[l.Keys[i]] == task.ID {
 			ids = append(ids, task.ID)
 		}
 	}

@@ -32,5 +32,5 @@ func parsePrompt(name string, data []byte) (*List, error) {
 		title = base
 	}
 	task := Task{ID: "prompt-" + digest([]string{text})[:6], Title: title, Description: text, UntilSignal: true}
-	return &List{Name: strings.TrimSuffix(base, filepath.Ext(base)), Tasks: []Task{task}}, nil
+	return &List{Name: strings.TrimSuffix(base, filepath.Ext(base)), Tasks: []Task{task}, Keys: []string{task.Key()}}, nil
 }
