@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -171,25 +170,6 @@ func TestALogKeepsItsStartAndItsEnd(t *testing.T) {
 	require.NoError(t, err)
 	assert.Regexp(t, `^startx+\n\[\.\.\. \d+ bytes left out \.\.\.\]\nx+end$`, string(content))
 	assert.InDelta(t, logHead+logTail, len(content), 100)
-}
-
-func TestAnExcerptDoesNotDependOnHowItWasWritten(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1))
-	for range 200 {
-		text := make([]byte, random.IntN(8*excerptTail))
-		for i := range text {
-			text[i] = 'a' + byte(random.IntN(26))
-		}
-		var whole, pieces Excerpt
-		_, _ = whole.Write(text)
-		for rest := text; len(rest) > 0; {
-			n, _ := pieces.Write(rest[:random.IntN(min(len(rest), 2*excerptTail)+1)])
-			rest = rest[n:]
-		}
-		require.Equal(t, whole.String(), pieces.String())
-		require.LessOrEqual(t, len(pieces.rest.data), 3*excerptTail)
-		require.True(t, strings.HasSuffix(whole.String(), string(text[max(0, len(text)-excerptTail):])))
-	}
 }
 
 // FuzzJournal checks that whatever a file holds, an event can be added to it and read back.

@@ -3,7 +3,6 @@ package repo
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -53,16 +52,6 @@ func (s *Store) FirstCommit(author Identity) (Commit, error) {
 		return Commit{}, err
 	}
 	return commit, s.setRef(name, commit.Hash)
-}
-
-var conflictMarker = regexp.MustCompile(`(?m)^(<{7,}|>{7,}) [0-9a-f]{40}\b`)
-
-// CountMarkers counts the conflict markers of the kind that Rebase leaves.
-func CountMarkers(content []byte) int {
-	if text := string(content); !strings.Contains(text, "<<<<<<< ") && !strings.Contains(text, ">>>>>>> ") {
-		return 0
-	}
-	return len(conflictMarker.FindAllIndex(content, -1))
 }
 
 // Subjects lists the subject lines of up to 20 commits that tip has and base lacks, newest first.

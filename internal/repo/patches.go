@@ -6,6 +6,8 @@ import (
 	"errors"
 	"os"
 	"strings"
+
+	"ralph/internal/bounded"
 )
 
 // CommitPatch is the start of what Patch would show for a commit.
@@ -20,7 +22,7 @@ type CommitPatch struct {
 func (s *Store) Patches(ctx context.Context, commits []Hash, each, total int) (map[Hash]*CommitPatch, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	out := &patchSplitter{patches: map[Hash]*CommitPatch{}, each: each, left: total, full: func() { cancel(errCut) }}
+	out := &patchSplitter{patches: map[Hash]*CommitPatch{}, each: each, left: total, full: func() { cancel(bounded.ErrFull) }}
 	if _, err := os.Stat(s.ObjectsDir()); errors.Is(err, os.ErrNotExist) {
 		return out.patches, nil
 	}
@@ -30,7 +32,7 @@ func (s *Store) Patches(ctx context.Context, commits []Hash, each, total int) (m
 	}
 	err := s.git.stream(ctx, strings.NewReader(input.String()), out,
 		"diff-tree", "--stdin", "--root", "-r", "-M", "--stat=100", "--patch", "--no-ext-diff", "--no-textconv", "--format=%x00%H")
-	if errors.Is(err, errCut) {
+	if errors.Is(err, bounded.ErrFull) {
 		err = nil
 	}
 	return out.patches, err

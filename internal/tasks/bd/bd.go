@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"ralph/internal/bounded"
 )
 
 const (
@@ -135,27 +137,20 @@ func (c *Client) run(ctx context.Context, command string, args ...string) (io.Re
 	cmd.Env = append(cmd.Environ(), "BD_NO_HOOKS=1", "BD_EXPORT_AUTO=false", "BD_EXPORT_GIT_ADD=false",
 		"BD_BACKUP_ENABLED=false", "BD_DISABLE_METRICS=1")
 	cmd.WaitDelay = time.Second
-	var stdout, stderr cappedBuffer
+	stdout, stderr := bounded.Head{Limit: maxOutput, Strict: true}, bounded.Head{Limit: maxOutput}
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); err != nil {
 		if ctx.Err() != nil {
 			err = ctx.Err()
+		} else if stdout.Cut() {
+			err = fmt.Errorf("more than %d bytes of output", maxOutput)
 		}
-		said := strings.Join(strings.Fields(stderr.data.String()), " ")
+		said := strings.Join(strings.Fields(stderr.String()), " ")
 		return nil, fmt.Errorf("bd %s: %w: %.500s", command, err, said)
 	}
-	return &stdout.data, nil
+	return bytes.NewReader(stdout.Bytes()), nil
 }
 
 func unreadable(err error) error {
 	return fmt.Errorf("cannot read what bd printed: %w; ralph is known to work with Beads 1.3", err)
-}
-
-type cappedBuffer struct{ data bytes.Buffer }
-
-func (b *cappedBuffer) Write(p []byte) (int, error) {
-	if b.data.Len()+len(p) > maxOutput {
-		return 0, fmt.Errorf("more than %d bytes of output", maxOutput)
-	}
-	return b.data.Write(p)
 }

@@ -30,7 +30,8 @@ type keys struct {
 func (k *keys) press(input []byte) (requests []journal.Event, leave bool) {
 	input, k.partial = append(k.partial, input...), nil
 	// Text that was pasted by mistake arrives in one piece, and is no series of commands.
-	if !k.typing && len(input) > 1 && input[0] != 's' {
+	pasted := !k.typing && len(input) > 1
+	if pasted && input[0] != 's' {
 		return nil, false
 	}
 	for len(input) > 0 {
@@ -43,7 +44,7 @@ func (k *keys) press(input []byte) (requests []journal.Event, leave bool) {
 		switch {
 		case key == keyEscape && len(input) > 0: // An arrow, or another key with no use here.
 			return requests, false
-		case k.typing && (key == '\n' || key == '\r') && len(input) > 0: // A line break within pasted text.
+		case k.typing && (key == '\n' || key == '\r') && (len(input) > 0 || pasted): // Only a key of its own sends pasted text.
 			k.edit(' ')
 		case k.typing:
 			if text := k.edit(key); text != "" {

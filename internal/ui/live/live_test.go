@@ -76,8 +76,8 @@ func TestKeys(t *testing.T) {
 		"steered café p q;":  {"s", "cafx\x7f\xc3", "\xa9 p", "\x1b[A", " q", "\n"},
 		"steered one two;":   {"s", "junk\x15", "one\ntwo\n"},
 		"paused ;":           {"s", "never mind", "\x1b", "s", " \n", "p"},
-		"":                   {"pasted by mistake"},
-		"steered at once;q;": {"sat once\n", "q"},
+		"":                   {"pasted by mistake", "sk-a-pasted-key\n"},
+		"steered at once;q;": {"sat once", "\n", "q"},
 	} {
 		k, got := keys{canLeave: true}, ""
 		for _, input := range reads {
