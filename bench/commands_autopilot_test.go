@@ -18,7 +18,7 @@ import (
 const (
 	autopilotChoice = `{"priority_item": "Check the address", "description": "Refuse bad ones.", "rationale": "People get no mail.",
 "acceptance_criteria": ["A bad address is refused"], "branch_name": "check-address"}`
-	autopilotTasks = `{"project": "app", "description": "Refuse bad addresses", "tasks": [
+	autopilotTasks = `{"project": "app", "branchName": "ralph/check-address", "description": "Refuse bad addresses", "tasks": [
 {"id": "a", "title": "Add the check", "acceptanceCriteria": ["It works"], "priority": 1, "passes": false},
 {"id": "b", "title": "Show the error", "acceptanceCriteria": ["It shows"], "priority": 2, "passes": false}]}`
 	autopilotAgent = `case $RALPH_ROLE in

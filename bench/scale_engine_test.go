@@ -7,12 +7,14 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"regexp"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/moby/moby/api/pkg/stdcopy"
+	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/system"
 )
 
@@ -65,9 +67,19 @@ func (d *simulatedDocker) listen(t testing.TB) string {
 }
 
 func (d *simulatedDocker) create(w http.ResponseWriter, r *http.Request) {
+	name := r.URL.Query().Get("name")
+	if name == "" { // ralph asks whether the daemon can see its files.
+		var asked container.CreateRequest
+		_ = json.NewDecoder(r.Body).Decode(&asked)
+		if _, err := os.Stat(asked.HostConfig.Mounts[0].Source); err != nil {
+			http.Error(w, "bind source path does not exist", http.StatusBadRequest)
+		} else {
+			http.Error(w, "No such image", http.StatusNotFound)
+		}
+		return
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	name := r.URL.Query().Get("name")
 	d.existing[name] = true
 	d.most, d.created = max(d.most, len(d.existing)), d.created+1
 	fmt.Fprintf(w, `{"Id": %q}`, name)
