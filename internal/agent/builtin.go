@@ -23,7 +23,7 @@ func BuiltinMain(args []string) int {
 type builtin struct{ model string }
 
 func newBuiltin(settings Settings) Backend {
-	return builtin{model: cmp.Or(settings.Model, defaultModels[gateway.OpenAI])}
+	return builtin{model: cmp.Or(settings.Model, DefaultOpenAIModel)}
 }
 
 func (builtin) Name() string { return "Built-in agent" }

@@ -68,15 +68,15 @@ func TestChooseRoute(t *testing.T) {
 		model, variables string
 		want             route
 	}{
-		{"", both, route{gateway.Anthropic, defaultModels[gateway.Anthropic]}},
-		{"", "GEMINI_API_KEY", route{gateway.Gemini, defaultModels[gateway.Gemini]}},
+		{"", both, route{gateway.Anthropic, DefaultAnthropicModel}},
+		{"", "GEMINI_API_KEY", route{gateway.Gemini, DefaultGeminiModel}},
 		{"gpt-5", both, route{gateway.OpenAI, "gpt-5"}},
 		{"claude-opus-5", "OPENAI_API_KEY", route{gateway.Anthropic, "claude-opus-5"}},
 		{"google/gemma", both, route{gateway.Gemini, "gemma"}},
 		{"openai/anthropic/claude-opus-5", both, route{gateway.OpenAI, "anthropic/claude-opus-5"}},
 		{"qwen:9b", both, route{gateway.OpenAI, "qwen:9b"}},
 		{"glm", "ANTHROPIC_API_KEY", route{gateway.Anthropic, "glm"}},
-		{"", "CLAUDE_CODE_USE_BEDROCK OPENAI_API_KEY", route{gateway.Anthropic, defaultModels[gateway.Anthropic]}},
+		{"", "CLAUDE_CODE_USE_BEDROCK OPENAI_API_KEY", route{gateway.Anthropic, DefaultAnthropicModel}},
 	} {
 		assert.Equal(t, tc.want, chooseRoute(Settings{Model: tc.model, Usable: usableWith(t, tc.variables)}), tc)
 	}

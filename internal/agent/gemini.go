@@ -14,7 +14,7 @@ type gemini struct{ model string }
 
 // newGemini always names a model: without one, the CLI spends a request on choosing it.
 func newGemini(settings Settings) Backend {
-	return gemini{model: cmp.Or(settings.Model, defaultModels[gateway.Gemini])}
+	return gemini{model: cmp.Or(settings.Model, DefaultGeminiModel)}
 }
 
 func (gemini) Name() string { return "Gemini" }

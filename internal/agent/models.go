@@ -4,28 +4,35 @@ import (
 	"cmp"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"ralph/internal/gateway"
 )
 
-// defaultModels are for the agents that have no default of their own.
-var defaultModels = map[gateway.Provider]string{
-	gateway.Anthropic: "claude-sonnet-5-6",
-	gateway.OpenAI:    "gpt-6.2-sol",
-	gateway.Gemini:    "gemini-3.1-pro-preview",
-}
+// The default models, for the agents that have none of their own and for ralph's own requests.
+const (
+	DefaultAnthropicModel = "claude-sonnet-5-6"
+	DefaultOpenAIModel    = "gpt-6.2-sol"
+	DefaultGeminiModel    = "gemini-3.1-pro-preview"
+	// DefaultRouterModel is for the services that route to many providers.
+	DefaultRouterModel = "anthropic/claude-sonnet-5"
+)
 
-// families tell a model's provider from its name. They are in order of preference.
-var families = []struct {
+// family tells a model's provider from its name.
+type family struct {
 	provider gateway.Provider
 	// prefix may name the provider outright, as in "google/gemini-2.5-pro".
 	prefix string
 	names  *regexp.Regexp
-}{
-	{gateway.Anthropic, "anthropic/", regexp.MustCompile(`^claude-`)},
-	{gateway.OpenAI, "openai/", regexp.MustCompile(`^(gpt-|o\d)`)},
-	{gateway.Gemini, "google/", regexp.MustCompile(`^gemini-`)},
+	usual  string
+}
+
+// families are in order of preference.
+var families = []family{
+	{gateway.Anthropic, "anthropic/", regexp.MustCompile(`^claude-`), DefaultAnthropicModel},
+	{gateway.OpenAI, "openai/", regexp.MustCompile(`^(gpt-|o\d)`), DefaultOpenAIModel},
+	{gateway.Gemini, "google/", regexp.MustCompile(`^gemini-`), DefaultGeminiModel},
 }
 
 // route is a model and who serves it.
@@ -41,23 +48,23 @@ func (r route) Needs() gateway.Needs { return gateway.Needs{Provider: r.provider
 // and a name of no known family is looked for first where servers that are
 // compatible with OpenAI's are.
 func chooseRoute(settings Settings) route {
-	order := []gateway.Provider{gateway.Anthropic, gateway.OpenAI, gateway.Gemini}
+	order := slices.Clone(families)
 	for _, family := range families {
 		if model, named := strings.CutPrefix(settings.Model, family.prefix); named || family.names.MatchString(model) {
-			return route{family.provider, cmp.Or(model, defaultModels[family.provider])}
+			return route{family.provider, cmp.Or(model, family.usual)}
 		}
 	}
 	if settings.Model != "" {
 		order[0], order[1] = order[1], order[0]
 	}
 	chosen := order[0]
-	for _, provider := range order {
-		if settings.Usable == nil || !errors.Is(settings.Usable(gateway.Needs{Provider: provider}), gateway.ErrNoKey) {
-			chosen = provider
+	for _, family := range order {
+		if settings.Usable == nil || !errors.Is(settings.Usable(gateway.Needs{Provider: family.provider}), gateway.ErrNoKey) {
+			chosen = family
 			break
 		}
 	}
-	return route{chosen, cmp.Or(settings.Model, defaultModels[chosen])}
+	return route{chosen.provider, cmp.Or(settings.Model, chosen.usual)}
 }
 
 // compatible reports whether r leads to a model of somebody else's behind OpenAI's API. Such

@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/go-retryablehttp"
 	openai "github.com/sashabaranov/go-openai"
 
+	"ralph/internal/agent"
 	"ralph/internal/config"
 )
 
@@ -37,10 +38,10 @@ type provider struct {
 
 // providers are in the order in which they are detected.
 var providers = []provider{
-	{"gateway", []string{"VERCEL_OIDC_TOKEN", "AI_GATEWAY_API_KEY"}, "AI_GATEWAY_URL", "https://ai-gateway.vercel.sh/v1", "anthropic/claude-sonnet-5", completeOpenAI},
-	{"anthropic", []string{"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"}, "ANTHROPIC_BASE_URL", "https://api.anthropic.com", "claude-sonnet-5-6", completeAnthropic},
-	{"openai", []string{"OPENAI_API_KEY"}, "OPENAI_BASE_URL", "https://api.openai.com/v1", "gpt-6.2-sol", completeOpenAI},
-	{"openrouter", []string{"OPENROUTER_API_KEY"}, "OPENROUTER_BASE_URL", "https://openrouter.ai/api/v1", "anthropic/claude-sonnet-5", completeOpenAI},
+	{"gateway", []string{"VERCEL_OIDC_TOKEN", "AI_GATEWAY_API_KEY"}, "AI_GATEWAY_URL", "https://ai-gateway.vercel.sh/v1", agent.DefaultRouterModel, completeOpenAI},
+	{"anthropic", []string{"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"}, "ANTHROPIC_BASE_URL", "https://api.anthropic.com", agent.DefaultAnthropicModel, completeAnthropic},
+	{"openai", []string{"OPENAI_API_KEY"}, "OPENAI_BASE_URL", "https://api.openai.com/v1", agent.DefaultOpenAIModel, completeOpenAI},
+	{"openrouter", []string{"OPENROUTER_API_KEY"}, "OPENROUTER_BASE_URL", "https://openrouter.ai/api/v1", agent.DefaultRouterModel, completeOpenAI},
 }
 
 // Model is a model that the host asks directly.
