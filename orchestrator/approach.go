@@ -38,8 +38,8 @@ func (w *worker) approach(ctx context.Context, a assignment) (string, error) {
 	}
 	plan, err := w.Consult(ctx, Question{
 		Tag: a.tag, Role: rolePlan, Tries: 1, Worktree: w.scratch(), Commit: tip, Check: func(string) error { return nil },
-		Prompt: func(output, _ string, _ prompts.Failure) prompts.Prompt {
-			return prompts.Approach{Project: w.project(), Task: a.task, Instructions: instructions, Documents: documents, Output: output}
+		Prompt: func(answer prompts.Answer) prompts.Prompt {
+			return prompts.Approach{Project: w.project(), Task: a.task, Instructions: instructions, Documents: documents, Answer: answer}
 		},
 	})
 	if _, silent := errors.AsType[*UnansweredError](err); silent {

@@ -26,8 +26,8 @@ type Question struct {
 	Worktree *worktree.Worktree
 	Commit   repo.Commit
 	View     worktree.View
-	// Prompt words the question. After an answer that was refused, it is given that answer and why.
-	Prompt func(output, previous string, failure prompts.Failure) prompts.Prompt
+	// Prompt words the question, given where the answer goes and what was wrong with the last.
+	Prompt func(prompts.Answer) prompts.Prompt
 	// Check returns what is wrong with an answer, in words for the agent.
 	Check func(answer string) error
 	Tries int
@@ -46,27 +46,43 @@ func (e *UnansweredError) Error() string {
 	return fmt.Sprintf("the %s agent gave no valid answer in %d tries: %s", e.Role, e.Tries, e.Reason)
 }
 
-// Consult asks a question, each time in a fresh container, until an answer passes the check.
-func (c *Crew) Consult(ctx context.Context, q Question) (answer string, err error) {
-	var failure prompts.Failure
+// Repeat calls try until it gives an answer that passes the check. try gets the last answer that
+// did not, and returns a fault if it has no answer worth checking. refused is told of each fault.
+func (q Question) Repeat(try func(attempt int, last prompts.Answer) (answer string, fault, err error), refused func(fault error)) (string, error) {
+	var last prompts.Answer
 	for attempt := 1; attempt <= q.Tries; attempt++ {
-		// Nothing that ran before the agent can know the name, and so answer in its place.
-		request := call{tag: q.Tag, role: q.Role, attempt: attempt, search: q.Search, output: guest.Temp + "/answer-" + strings.ToLower(rand.Text()[:10])}
-		if request.prompt, err = c.Prompts.Render(q.Prompt(request.output, answer, failure)); err != nil {
+		answer, fault, err := try(attempt, last)
+		if err != nil {
 			return "", err
+		} else if fault == nil {
+			fault = q.Check(answer)
 		}
-		var fault error
+		if fault == nil {
+			return answer, nil
+		}
+		last.Previous, last.Failure.Reason = answer, fault.Error()
+		refused(fault)
+	}
+	return "", &UnansweredError{q.Role, q.Tries, last.Failure.Reason}
+}
+
+// Consult asks an agent, each time in a fresh container, until an answer passes the check.
+func (c *Crew) Consult(ctx context.Context, q Question) (string, error) {
+	return q.Repeat(func(attempt int, last prompts.Answer) (answer string, fault, err error) {
+		// Nothing that ran before the agent can know the name, and so answer in its place.
+		last.Output = guest.Temp + "/answer-" + strings.ToLower(rand.Text()[:10])
+		request := call{tag: q.Tag, role: q.Role, attempt: attempt, search: q.Search, output: last.Output}
+		if request.prompt, err = c.Prompts.Render(q.Prompt(last)); err != nil {
+			return "", nil, err
+		}
 		err = c.persist(ctx, q.Tag, c.agentFor(q.Role).Name()+" invocation", func() (err error) {
 			answer, fault, err = c.consultOnce(ctx, q, request)
 			return err
 		})
-		if err != nil || fault == nil {
-			return answer, err
-		}
-		failure.Reason = fault.Error()
+		return answer, fault, err
+	}, func(fault error) {
 		c.Journal.Emit(journal.Event{Kind: journal.Notice, Tag: q.Tag, Message: fmt.Sprintf("The %s agent's answer was not accepted: %s", q.Role, fault)})
-	}
-	return "", &UnansweredError{q.Role, q.Tries, failure.Reason}
+	})
 }
 
 func (c *Crew) consultOnce(ctx context.Context, q Question, request call) (answer string, fault, err error) {
@@ -100,5 +116,5 @@ func (c *Crew) consultOnce(ctx context.Context, q Question, request call) (answe
 	case strings.TrimSpace(answer) == "":
 		return "", errors.New("it wrote nothing to the file that it was given"), nil
 	}
-	return answer, q.Check(answer), nil
+	return answer, nil, nil
 }

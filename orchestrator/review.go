@@ -46,8 +46,8 @@ func (w *worker) askReviewer(ctx context.Context, c *candidate, f findings) (v v
 	if prompt.Instructions, prompt.Documents, err = w.brief(c.task, w.base.Tree, roleReview); err != nil {
 		return v, err
 	}
-	v, err = w.askForVerdict(ctx, c.tag, c.base, c.work.Tree, func(output string, failure prompts.Failure) prompts.Prompt {
-		prompt.Output, prompt.Failure = output, failure
+	v, err = w.askForVerdict(ctx, c.tag, c.base, c.work.Tree, func(answer prompts.Answer) prompts.Prompt {
+		prompt.Answer = answer
 		return prompt
 	})
 	if v.decided() && len(c.doubts) > 0 {
@@ -57,7 +57,7 @@ func (w *worker) askReviewer(ctx context.Context, c *candidate, f findings) (v v
 }
 
 // askForVerdict shows the reviewer a tree, with git's HEAD at a landed commit. The verdict is undecided if it approves.
-func (w *worker) askForVerdict(ctx context.Context, tag journal.Tag, head repo.Commit, tree repo.Hash, prompt func(output string, failure prompts.Failure) prompts.Prompt) (verdict, error) {
+func (w *worker) askForVerdict(ctx context.Context, tag journal.Tag, head repo.Commit, tree repo.Hash, prompt func(prompts.Answer) prompts.Prompt) (verdict, error) {
 	tree, err := w.withOwnInstructions(tree)
 	if err != nil {
 		return verdict{}, err
@@ -65,7 +65,7 @@ func (w *worker) askForVerdict(ctx context.Context, tag journal.Tag, head repo.C
 	var answer evidence.Verdict
 	_, err = w.Consult(ctx, Question{
 		Tag: tag, Role: roleReview, Tries: reviewTries, Worktree: w.scratch(), Commit: head, View: worktree.View{Head: head.Hash, Tree: tree},
-		Prompt: func(output, _ string, failure prompts.Failure) prompts.Prompt { return prompt(output, failure) },
+		Prompt: prompt,
 		Check: func(text string) (err error) {
 			answer, err = evidence.ReadVerdict(text)
 			return err

@@ -138,7 +138,7 @@ func (w *worker) judgePages(ctx context.Context, visits []visit, tip repo.Commit
 	if len(pages) == 0 {
 		return verdict{}, nil
 	}
-	return w.askForVerdict(ctx, journal.Tag{}, tip, tip.Tree, func(output string, failure prompts.Failure) prompts.Prompt {
-		return prompts.Browser{Pages: pages, Output: output, Failure: failure}
+	return w.askForVerdict(ctx, journal.Tag{}, tip, tip.Tree, func(answer prompts.Answer) prompts.Prompt {
+		return prompts.Browser{Pages: pages, Answer: answer}
 	})
 }

@@ -1,14 +1,5 @@
 package prompts
 
-// Answer says where an answer goes, and what was wrong with the last.
-type Answer struct {
-	// Output is the file to write. It is empty for a model that answers in its reply.
-	Output string
-	// Previous is the last try, which had the faults in Failure.
-	Previous string
-	Failure  Failure
-}
-
 // Analysis asks which item of a report to work on.
 type Analysis struct {
 	Report Document

@@ -18,6 +18,15 @@ type Project struct {
 // Failure is why the last try did not succeed. Its Reason is empty at the first.
 type Failure struct{ Reason, Output string }
 
+// Answer says where an answer goes, and what was wrong with the last.
+type Answer struct {
+	// Output is the file to write. It is empty for a model that answers in its reply.
+	Output string
+	// Previous is the last try, which had the faults in Failure.
+	Previous string
+	Failure  Failure
+}
+
 // Implement asks for one task to be done.
 type Implement struct {
 	Project Project
@@ -53,11 +62,7 @@ func (Implement) file() string { return "implement.md" }
 // Plan asks for a requirements document to be turned into a task list.
 type Plan struct {
 	PRD Document
-	// Output is the file to write.
-	Output string
-	// Previous is the last try, which had the faults in Failure.
-	Previous string
-	Failure  Failure
+	Answer
 }
 
 func (Plan) file() string { return "plan.md" }

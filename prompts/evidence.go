@@ -10,8 +10,7 @@ type Approach struct {
 	Project                 Project
 	Task                    tasks.Task
 	Instructions, Documents []Document
-	// Output is the file to write.
-	Output string
+	Answer
 }
 
 func (Approach) file() string { return "approach.md" }
@@ -42,9 +41,7 @@ type Review struct {
 	Cut  bool
 	// Checks has the output of each gate and criterion.
 	Checks []Document
-	// Output is the file to write, and Failure why the last one was refused.
-	Output  string
-	Failure Failure
+	Answer
 }
 
 func (Review) file() string { return "review.md" }
@@ -59,9 +56,8 @@ type Service struct {
 // Browser asks whether pages show what their criteria expect.
 type Browser struct {
 	// Pages are named by their criteria.
-	Pages   []Document
-	Output  string
-	Failure Failure
+	Pages []Document
+	Answer
 }
 
 func (Browser) file() string { return "browser.md" }

@@ -88,8 +88,8 @@ func (o *planOptions) run(ctx context.Context, prd string) error {
 		spare.crew.Prompts = templates
 		answer, err = spare.consult(ctx, orchestrator.Question{
 			Role: "tasks", Tries: planTries,
-			Prompt: func(output, previous string, failure prompts.Failure) prompts.Prompt {
-				return prompts.Plan{PRD: prompts.Document{Name: filepath.Base(prd), Text: text}, Output: output, Previous: previous, Failure: failure}
+			Prompt: func(answer prompts.Answer) prompts.Prompt {
+				return prompts.Plan{PRD: prompts.Document{Name: filepath.Base(prd), Text: text}, Answer: answer}
 			},
 			Check: func(answer string) (err error) {
 				list, err = tasks.CheckPlan("prd.json", []byte(answer))

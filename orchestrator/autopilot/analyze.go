@@ -1,12 +1,11 @@
 package autopilot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
-	"slices"
-	"strings"
 	"time"
 
 	"ralph/internal/journal"
@@ -17,8 +16,7 @@ import (
 
 const (
 	// tries bounds the answers, the first and its repairs, that one question gets.
-	tries     = 3
-	maxRecent = 100
+	tries = 3
 	// roleAnalysis is the agent's role where it reads the report.
 	roleAnalysis = "analysis"
 )
@@ -70,7 +68,7 @@ func (f *flight) choose(ctx context.Context, recent []fix) (a Analysis, err erro
 	})
 	if f.Model == nil {
 		f.say("Analyzing %s with the agent, in a sandbox", f.ReportPath)
-		a.Provider, a.Model = "agent", f.Config.Agent.Model
+		a.Provider, a.Model = "agent", cmp.Or(f.Config.Autopilot.Analysis.Model, f.Config.Agent.Model)
 		_, err = f.Workshop.Consult(ctx, Blind, question)
 		return a, err
 	}
@@ -82,67 +80,24 @@ func (f *flight) choose(ctx context.Context, recent []fix) (a Analysis, err erro
 
 // ask makes a question that gets a bounded number of repairs.
 func ask(role string, prompt func(prompts.Answer) prompts.Prompt, check func(string) error) orchestrator.Question {
-	return orchestrator.Question{Role: role, Tries: tries, Check: check, Prompt: func(output, previous string, failure prompts.Failure) prompts.Prompt {
-		return prompt(prompts.Answer{Output: output, Previous: previous, Failure: failure})
-	}}
+	return orchestrator.Question{Role: role, Tries: tries, Prompt: prompt, Check: check}
 }
 
 // askModel puts a question to the model itself, which has no tools.
 func (f *flight) askModel(ctx context.Context, q orchestrator.Question) error {
-	var previous string
-	var failure prompts.Failure
-	for range q.Tries {
+	_, err := q.Repeat(func(_ int, last prompts.Answer) (answer string, fault, err error) {
 		if f.Gateway.OverBudget() {
-			return &orchestrator.Stop{State: journal.AtLimit, Reason: fmt.Sprintf("Reached the budget of $%.2f", f.Config.Limits.BudgetUSD)}
+			return "", nil, &orchestrator.Stop{State: journal.AtLimit, Reason: fmt.Sprintf("Reached the budget of $%.2f", f.Config.Limits.BudgetUSD)}
 		}
-		prompt, err := f.Prompts.Render(q.Prompt("", previous, failure))
+		prompt, err := f.Prompts.Render(q.Prompt(last))
 		if err != nil {
-			return err
+			return "", nil, err
 		}
 		reply, err := f.Model.complete(ctx, f.Journal.Redact(prompt))
-		if err != nil {
-			return err
+		if err == nil {
+			f.Journal.Emit(journal.Event{Kind: journal.AgentFinished, Name: f.Model.Name, Role: q.Role, Usage: f.Gateway.Charge(f.Model.Name, reply.inputTokens, reply.outputTokens)})
 		}
-		f.Journal.Emit(journal.Event{Kind: journal.AgentFinished, Name: f.Model.Name, Role: q.Role, Usage: f.Gateway.Charge(f.Model.Name, reply.inputTokens, reply.outputTokens)})
-		fault := q.Check(reply.text)
-		if fault == nil {
-			return nil
-		}
-		previous, failure.Reason = reply.text, fault.Error()
-		f.say("The analysis was not accepted: %s", fault)
-	}
-	return &orchestrator.UnansweredError{Role: q.Role, Tries: q.Tries, Reason: failure.Reason}
-}
-
-// recentFixes lists what other runs chose, and the PRDs on the base and on ralph's branches, newest first.
-func (f *flight) recentFixes(ctx context.Context) (fixes []fix, err error) {
-	settings := f.Config.Autopilot
-	if settings.Analysis.RecentDays == 0 {
-		return nil, nil
-	}
-	since := time.Unix(max(0, time.Now().AddDate(0, 0, -settings.Analysis.RecentDays).Unix()), 0)
-	add := func(date time.Time, title string) {
-		if title = strings.TrimSpace(strings.TrimPrefix(title, "PRD:")); title != "" && !slices.ContainsFunc(fixes, func(f fix) bool { return f.is(title) }) {
-			fixes = append(fixes, fix{date, title})
-		}
-	}
-	for _, run := range f.past {
-		var a Analysis
-		if run.StartedAt.After(since) && (run.processed() || run.TasksCompleted > 0) && f.Shelf.readJSON(run.AnalysisPath, &a) == nil {
-			add(run.StartedAt, a.PriorityItem)
-		}
-	}
-	files, err := f.Checkout.RecentFiles(ctx, f.base, settings.BranchPrefix, settings.PRD.OutputDir, "prd-*.md", since)
-	for _, file := range files[:min(len(files), maxRecent)] {
-		fate, err := f.Checkout.FateOf(ctx, f.base, file.Commit)
-		if err != nil {
-			return nil, err
-		}
-		// A run that only planned has fixed nothing.
-		if fate.Built || slices.ContainsFunc(fate.Branches, func(name string) bool { return slices.Contains(f.pulled, name) }) {
-			add(file.Time, f.Checkout.Heading(ctx, file))
-		}
-	}
-	slices.SortStableFunc(fixes, func(a, b fix) int { return b.date.Compare(a.date) })
-	return fixes[:min(len(fixes), maxRecent)], err
+		return reply.text, nil, err
+	}, func(fault error) { f.say("The analysis was not accepted: %s", fault) })
+	return err
 }

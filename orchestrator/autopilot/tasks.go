@@ -25,7 +25,7 @@ func (f *flight) writeTasks(ctx context.Context) error {
 			return "", err
 		}
 		_, err = f.Workshop.Consult(ctx, Repository, ask("tasks", func(answer prompts.Answer) prompts.Prompt {
-			return prompts.Tasks{Plan: prompts.Plan{PRD: prompts.Document{Name: path.Base(f.PRDPath), Text: prd}, Output: answer.Output, Previous: answer.Previous, Failure: answer.Failure}, MinTasks: settings.MinCount, MaxTasks: settings.MaxCount}
+			return prompts.Tasks{Plan: prompts.Plan{PRD: prompts.Document{Name: path.Base(f.PRDPath), Text: prd}, Answer: answer}, MinTasks: settings.MinCount, MaxTasks: settings.MaxCount}
 		}, func(answer string) (err error) {
 			if text, err = parseTasks(f.Journal.Redact(answer), f.BranchName, settings); err == nil && settings.AutoCommit {
 				err = f.checkFile(settings.Output, text)
