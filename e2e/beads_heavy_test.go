@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"ralph/internal/journal"
 	"ralph/internal/ralphtest"
 	"ralph/sandbox/sandboxtest"
 )
@@ -74,7 +75,9 @@ func TestHeavyBeadsEpicRunsToTheEndAcrossACrash(t *testing.T) {
 	assert.Contains(t, p.Run(-1, args...).Stdout, "[ralph] Starting automation for epic t-e\n")
 	assert.NotContains(t, runBd(p, bd, "", "list", "--status=closed", "--json"), leaves[0])
 
-	assert.Contains(t, p.Run(0, args...).Stdout, fmt.Sprintf("Complete! %d iterations", len(leaves)))
+	// The next task does not wait for that call, and so may have landed too.
+	left := len(slices.DeleteFunc(p.Status().Tasks, func(task journal.Task) bool { return task.State == journal.Done }))
+	assert.Contains(t, p.Run(0, args...).Stdout, fmt.Sprintf("Complete! %d iterations", left+1))
 	assert.Equal(t, slices.Concat(leaves, []string{"t-e.6"}), p.Landed())
 	assert.NotContains(t, runBd(p, bd, "", "list", "--limit=0", "--json"), "t-e", "every bead is closed, parents too")
 	assert.Empty(t, p.Git("status", "--porcelain"))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -20,13 +21,9 @@ type Edit struct {
 // Apply returns data with the edits made, in its own encoding and with its own line ends. Every other byte is
 // kept. The edits must not overlap.
 func Apply(data []byte, edits []Edit) ([]byte, error) {
-	original, err := toUTF8(data)
+	original, encode, err := reversible(data)
 	if err != nil {
 		return nil, err
-	}
-	encoder := encodingOf(data).NewEncoder()
-	if again, err := encoder.Bytes([]byte(original)); err != nil || !bytes.Equal(again, data) {
-		return nil, errors.New("the file holds broken characters that a change would lose; save it as UTF-8")
 	}
 	edits = slices.Clone(edits)
 	slices.SortStableFunc(edits, func(a, b Edit) int { return cmp.Compare(a.Start, b.Start) })
@@ -41,11 +38,29 @@ func Apply(data []byte, edits []Edit) ([]byte, error) {
 		rest = rest[kept:]
 		rest, offset = rest[span(rest, edit.End-edit.Start):], edit.End
 	}
-	return encoder.Bytes(append(edited, rest...))
+	return encode(append(edited, rest...))
+}
+
+// reversible returns data as UTF-8 with no byte-order mark, and the function that gives a text the form of data again.
+func reversible(data []byte) (text string, encode func([]byte) ([]byte, error), err error) {
+	if encodingOf(data) == unicode.UTF8 && utf8.Valid(data) {
+		return string(data), func(text []byte) ([]byte, error) { return text, nil }, nil
+	}
+	if text, err = toUTF8(data); err != nil {
+		return "", nil, err
+	}
+	encode = encodingOf(data).NewEncoder().Bytes
+	if again, err := encode([]byte(text)); err != nil || !bytes.Equal(again, data) {
+		return "", nil, errors.New("the file holds broken characters that a change would lose; save it as UTF-8")
+	}
+	return text, encode, nil
 }
 
 // span returns how many bytes of text make its first n decoded bytes, in which a CRLF counts as one.
 func span(text string, n int) int {
+	if n = max(0, min(n, len(text))); !strings.Contains(text[:n], "\r") {
+		return n
+	}
 	end := 0
 	for ; n > 0 && end < len(text); n-- {
 		if strings.HasPrefix(text[end:], "\r\n") {
