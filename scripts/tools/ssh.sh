@@ -1,0 +1,2 @@
+debian sshd openssh-server
+debian ssh openssh-client
