@@ -69,7 +69,7 @@ func (f *agentFlags) configure(root string, level policy.Level) (*config.Config,
 	if err != nil {
 		return nil, err
 	}
-	cfg.Agent.Backend, cfg.Agent.Model = cmp.Or(f.backend, cfg.Agent.Backend), cmp.Or(f.model, cfg.Agent.Model)
+	f.layOver(cfg, &cfg.Roles.Implement)
 	return cfg, nil
 }
 
