@@ -39,7 +39,7 @@ func runDoctor(ctx context.Context, flags agentFlags) error {
 		return err
 	}
 	defer worktree.Remove(s.cacheDir) //nolint:errcheck // it holds nothing of value
-	private := []string{s.store.ObjectsDir()}
+	private := []string{s.stateDir}
 	switch own, err := findSite(ctx); {
 	case err == nil:
 		s.checkout.Root, s.checkout.GitDir = own.checkout.Root, own.checkout.GitDir

@@ -47,7 +47,9 @@ func (s *site) equip(ctx context.Context, cfg *config.Config, withAgent bool, sa
 	}
 	// The engine decides which image the agent must be in, but a missing agent or key is reported first.
 	var engineErr error
-	e.engine, engineErr = openEngine(ctx, cfg.Sandbox.Engine, s.shared)
+	options := s.shared
+	options.Runtime = cfg.Sandbox.Runtime
+	e.engine, engineErr = openEngine(ctx, cfg.Sandbox.Engine, options)
 	if engineErr == nil && cfg.Sandbox.Image == sandbox.HostImage && e.engine.Info().Name == "docker" && !e.engine.Info().ServesHost {
 		cfg.Sandbox.Image = imageToBuild
 	}

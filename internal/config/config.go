@@ -60,15 +60,31 @@ type Price struct {
 
 // Sandbox chooses the container, and what is carried into it from the host.
 type Sandbox struct {
-	Engine string          `yaml:"engine"`
-	Image  string          `yaml:"image" trust:"other"`
-	Mounts []sandbox.Mount `yaml:"mounts" trust:"other"`
-	Env    Env             `yaml:"env" check:"env" trust:"other"`
+	Engine string `yaml:"engine" trust:"cluster"`
+	// Runtime is empty for the engine's default. On Kubernetes it names a RuntimeClass.
+	Runtime string          `yaml:"runtime" trust:"changed"`
+	Image   string          `yaml:"image" trust:"other"`
+	Mounts  []sandbox.Mount `yaml:"mounts" trust:"other"`
+	Env     Env             `yaml:"env" check:"env" trust:"other"`
 	// SetupEnv is seen by setup alone.
 	SetupEnv Env `yaml:"setup_env" check:"env" trust:"other"`
 	// Copy holds clean paths from the repository's root.
-	Copy    []string `yaml:"copy" check:"path" trust:"other"`
-	Forward []int    `yaml:"forward" check:"port" trust:"other"`
+	Copy       []string   `yaml:"copy" check:"path" trust:"other"`
+	Forward    []int      `yaml:"forward" check:"port" trust:"other"`
+	Kubernetes Kubernetes `yaml:"kubernetes"`
+}
+
+// Kubernetes says where on a cluster the pods go. Each key needs trust even to
+// be emptied, as that too moves the user's code to another place.
+type Kubernetes struct {
+	Context      string            `yaml:"context" trust:"changed"`
+	Namespace    string            `yaml:"namespace" check:"object" trust:"changed"`
+	NodeSelector map[string]string `yaml:"node_selector" trust:"changed"`
+	Tolerations  []string          `yaml:"tolerations" trust:"changed"`
+	PullSecrets  []string          `yaml:"pull_secrets" check:"object" trust:"changed"`
+	StorageClass string            `yaml:"storage_class" check:"object" trust:"changed"`
+	// StorageSize is in bytes.
+	StorageSize int64 `yaml:"storage_size" check:"size" trust:"changed"`
 }
 
 // Safety is the level and its adjustments. A zero limit means the level's own.
@@ -121,7 +137,7 @@ type Notify struct {
 func defaults(level policy.Level) Config {
 	return Config{
 		Agent:   Agent{Timeout: time.Hour, IdleTimeout: 15 * time.Minute},
-		Sandbox: Sandbox{Engine: "auto", Image: sandbox.HostImage},
+		Sandbox: Sandbox{Engine: "auto", Image: sandbox.HostImage, Kubernetes: Kubernetes{StorageSize: 10 << 30}},
 		Safety:  Safety{Level: level},
 		Limits: Limits{
 			MaxIterations:       50,

@@ -93,6 +93,8 @@ func (d *decoder) value(node *yaml.Node, k key) error {
 		return d.skill(node, k, target)
 	case *map[string]Price:
 		return d.prices(node, k.name, target)
+	case *map[string]string:
+		return d.labels(node, k.name, target)
 	}
 	switch {
 	case k.value.Kind() == reflect.Slice:
@@ -182,6 +184,17 @@ func (d *decoder) prices(node *yaml.Node, name string, prices *map[string]Price)
 		}
 		merged[model.Value] = price
 		return nil
+	})
+}
+
+// labels replaces those of the file before.
+func (d *decoder) labels(node *yaml.Node, name string, labels *map[string]string) error {
+	*labels = map[string]string{}
+	return d.pairs(node, name, func(label, value *yaml.Node) error {
+		var text string
+		err := d.value(value, key{name: fmt.Sprintf("%s[%.64q]", name, label.Value), value: reflect.ValueOf(&text).Elem()})
+		(*labels)[label.Value] = text
+		return err
 	})
 }
 

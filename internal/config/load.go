@@ -77,6 +77,7 @@ func readFiles(request Request) (*Config, []loosening, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	merged.followBackend(own.Agent)
 	return &merged.Config, loosenings(own, merged), nil
 }
 
@@ -103,6 +104,16 @@ func (l layer) overlay(path string, request Request) (layer, error) {
 		return layer{}, err
 	}
 	return layer{Config: l.Config, lines: d.lines}, nil
+}
+
+// followBackend drops what the file before said of another agent than this file's.
+func (l *layer) followBackend(before Agent) {
+	if l.lines["agent.backend"] == 0 && l.lines["agent.command"] > 0 && len(l.Agent.Command) > 0 {
+		l.Agent.Backend = "command"
+	}
+	if l.lines["agent.model"] == 0 && before.Backend != "" && l.Agent.Backend != before.Backend {
+		l.Agent.Model = ""
+	}
 }
 
 // refuseMisnamed keeps a stricter setting from going unread.

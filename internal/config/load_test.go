@@ -65,6 +65,24 @@ func TestDefaults(t *testing.T) {
 	}
 }
 
+func TestTheUsersAgentSettingsFollowTheirBackend(t *testing.T) {
+	for text, want := range map[string][2]string{
+		"agent: {backend: claude}":            {"claude", "sonnet"},
+		"agent: {backend: codex}":             {"codex", ""},
+		"agent: {backend: codex, model: own}": {"codex", "own"},
+		"agent: {command: [./agent]}":         {"command", ""},
+	} {
+		agent := newUser(t).own("agent: {backend: claude, model: sonnet}").repo(text).load().Agent
+		assert.Equal(t, want, [2]string{agent.Backend, agent.Model}, text)
+	}
+}
+
+func TestKubernetesNamesAreChecked(t *testing.T) {
+	for _, name := range []string{"Agents", "a/b", "..", "a b", "-a"} {
+		assert.ErrorContains(t, newUser(t).own("sandbox: {kubernetes: {namespace: '"+name+"'}}").loadError(), "is not a name in Kubernetes", name)
+	}
+}
+
 func TestEveryKey(t *testing.T) {
 	u := newUser(t).repo(everyKey(t))
 	u.Trust = true
@@ -82,6 +100,10 @@ func TestEveryKey(t *testing.T) {
 				{Source: u.Root + "/fixtures", Target: "/fixtures"},
 			},
 			Env: Env{"TZ", "MODE=test"}, SetupEnv: Env{"NPM_TOKEN"}, Copy: []string{".env.test"}, Forward: []int{5432},
+			Runtime: "crun", Kubernetes: Kubernetes{
+				Context: "staging", Namespace: "agents", NodeSelector: map[string]string{"example.test/pool": "agents"}, Tolerations: []string{"agents"},
+				PullSecrets: []string{"registry"}, StorageClass: "fast", StorageSize: 20 << 30,
+			},
 		},
 		Safety: Safety{
 			Level: policy.Strict, AllowHosts: []string{"*.example.test"}, AllowCommands: []string{"curl"}, AllowPaths: []string{".github/**"},

@@ -37,6 +37,10 @@ func loosens(trust string, own, value reflect.Value, userSet bool) bool {
 	switch trust {
 	case "other", "outside":
 		return brings(own, value)
+	case "changed":
+		return fmt.Sprint(own) != fmt.Sprint(value) // To which an empty list is an absent one.
+	case "cluster":
+		return value.String() == "kubernetes" && !value.Equal(own)
 	case "override":
 		// Turning a thing off needs no trust.
 		return userSet && !value.IsZero() && !value.Equal(own)

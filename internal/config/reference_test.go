@@ -62,7 +62,10 @@ func TestDocsHaveEveryKeyAndItsTrust(t *testing.T) {
 	for _, row := range regexp.MustCompile("(?m)^\\| `(.+?)` .*\\| ([a-z ]*?) ?\\|$").FindAllStringSubmatch(table, -1) {
 		documented = append(documented, row[1]+" "+row[2])
 	}
-	wording := map[string]string{"": "", "other": "always", "lower": "if lower", "higher": "if higher", "outside": "if outside", "override": "if overriding"}
+	wording := map[string]string{
+		"": "", "other": "always", "lower": "if lower", "higher": "if higher", "outside": "if outside", "override": "if overriding",
+		"changed": "if changed", "cluster": "if kubernetes",
+	}
 	for _, k := range new(Config).keys() {
 		require.Contains(t, wording, k.tag.Get("trust"), k.name)
 		want = append(want, k.name+" "+wording[k.tag.Get("trust")])

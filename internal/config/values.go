@@ -84,6 +84,10 @@ func checkText(text, check string) (string, error) {
 			return "", fmt.Errorf("%q is not a file or folder of the checkout: name one from its root, such as .env.test. sandbox.mounts shows others to a sandbox", text)
 		}
 		return clean, nil
+	case "object":
+		if strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789.-") != "" || strings.Trim(text, ".-") != text {
+			return "", fmt.Errorf("%q is not a name in Kubernetes: use lower-case letters and digits, with hyphens or dots between them", text)
+		}
 	case "program":
 		if !path.IsAbs(text) && strings.ContainsAny(text, "/* \t\n") {
 			return "", fmt.Errorf("%q is not a program: write one name or absolute path, without arguments", text)

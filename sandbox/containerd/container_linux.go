@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -66,7 +67,10 @@ func (c *container) start(ctx context.Context, owner string, config *specs.Spec)
 	}
 	c.record = record
 	task, err := record.NewTask(ctx, c.pipes.attach)
-	if err != nil {
+	// containerd gives this error no code of its own.
+	if err != nil && strings.Contains(err.Error(), "binary not installed") {
+		return sandbox.UnfitError(fmt.Sprintf("containerd lacks the runtime: install its shim, or change sandbox.runtime: %s", err))
+	} else if err != nil {
 		return err
 	}
 	// The shim holds stdin open for writing too. Once it lets go, stdin lasts as long as this process.

@@ -27,6 +27,11 @@ const (
 	connectTimeout = 5 * time.Second
 )
 
+// shims has the full names of the usual runtimes.
+var shims = map[string]string{
+	"": defaults.DefaultRuntime, "runc": defaults.DefaultRuntime, "runsc": "io.containerd.runsc.v1", "kata": "io.containerd.kata.v2",
+}
+
 type engine struct {
 	api     *client.Client
 	info    sandbox.Info
@@ -37,20 +42,26 @@ type engine struct {
 }
 
 // Open connects to the daemon at CONTAINERD_ADDRESS, or at its usual socket.
-// It keeps the containers' pipes under stateDir.
-func Open(ctx context.Context, stateDir string, store images.Store) (sandbox.Engine, error) {
+// It keeps the containers' pipes under stateDir. runtime names a shim, in full or in short.
+func Open(ctx context.Context, stateDir, runtime string, store images.Store) (sandbox.Engine, error) {
 	address := strings.TrimPrefix(cmp.Or(os.Getenv("CONTAINERD_ADDRESS"), defaults.DefaultAddress), "unix://")
-	api, version, err := connect(ctx, address)
+	shim := cmp.Or(shims[runtime], runtime)
+	if !strings.Contains(shim, ".") {
+		return nil, fmt.Errorf("sandbox.runtime is %q, which containerd cannot know: use runsc, kata, or a shim's full name such as %s", runtime, defaults.DefaultRuntime)
+	}
+	api, version, err := connect(ctx, address, shim)
 	if err != nil {
 		return nil, fmt.Errorf("containerd does not answer at %s: start it, run as a user who may use its socket, or set CONTAINERD_ADDRESS: %w", address, err)
 	}
 	e := &engine{api: api, cgroups: oci.SystemCgroups(), store: store, pipes: filepath.Join(stateDir, "containerd")}
 	e.info = sandbox.Info{Name: "containerd", Version: "containerd " + version, Enforces: e.cgroups.Enforces, ServesHost: true}
+	// A runtime with a kernel of its own keeps its processes out of the cgroup's count.
+	e.info.Enforces.Pids = e.info.Enforces.Pids && shim == defaults.DefaultRuntime
 	e.info.User, e.info.HostUser = launch.Users(false)
 	return e, nil
 }
 
-func connect(ctx context.Context, address string) (api *client.Client, version string, err error) {
+func connect(ctx context.Context, address, shim string) (api *client.Client, version string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	// The client would wait for a missing socket to appear.
@@ -59,7 +70,7 @@ func connect(ctx context.Context, address string) (api *client.Client, version s
 		return nil, "", err
 	}
 	probe.Close()
-	api, err = client.New(address, client.WithDefaultNamespace(namespace), client.WithDefaultRuntime(defaults.DefaultRuntime))
+	api, err = client.New(address, client.WithDefaultNamespace(namespace), client.WithDefaultRuntime(shim))
 	if err != nil {
 		return nil, "", err
 	}

@@ -11,6 +11,6 @@ import (
 )
 
 // Open always fails on this system.
-func Open(context.Context, string, images.Store) (sandbox.Engine, error) {
+func Open(context.Context, string, string, images.Store) (sandbox.Engine, error) {
 	return nil, errors.New("containerd needs Linux: use Docker on this system")
 }

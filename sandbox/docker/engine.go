@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -45,11 +44,6 @@ type engine struct {
 type traits struct {
 	podman, selinux, cgroupV2 bool
 	cpus                      int
-}
-
-// Open is Options.Open with the defaults.
-func Open(ctx context.Context, store images.Store) (sandbox.Engine, error) {
-	return Options{Store: store, Shared: []string{filepath.Dir(store.Dir)}}.Open(ctx)
 }
 
 // Open connects to the daemon, and checks that it can confine a container.

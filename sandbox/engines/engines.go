@@ -17,8 +17,13 @@ import (
 // Auto names the first engine that works, of those that need not be asked for by name.
 const Auto = "auto"
 
-// Options are ralph's own folders. Both must exist, and be private to the user.
-type Options struct{ StateDir, CacheDir string }
+// Options are what an engine needs besides the environment.
+type Options struct {
+	// StateDir and CacheDir are ralph's own folders. Both must exist, and be private to the user.
+	StateDir, CacheDir string
+	// Runtime is what runs the containers, by the engine's name for it. Empty is the engine's default.
+	Runtime string
+}
 
 type entry struct {
 	name string
@@ -78,15 +83,15 @@ func openFirst(ctx context.Context, opts Options) (sandbox.Engine, error) {
 }
 
 func openDocker(ctx context.Context, opts Options) (sandbox.Engine, error) {
-	return docker.Open(ctx, opts.store())
+	return docker.Options{Store: opts.store(), Shared: []string{opts.StateDir, opts.CacheDir}, Runtime: opts.Runtime}.Open(ctx)
 }
 
 func openRunc(ctx context.Context, opts Options) (sandbox.Engine, error) {
-	return runc.Open(ctx, opts.StateDir, opts.store())
+	return runc.Open(ctx, opts.StateDir, opts.Runtime, opts.store())
 }
 
 func openContainerd(ctx context.Context, opts Options) (sandbox.Engine, error) {
-	return containerd.Open(ctx, opts.StateDir, opts.store())
+	return containerd.Open(ctx, opts.StateDir, opts.Runtime, opts.store())
 }
 
 func (o Options) store() images.Store {

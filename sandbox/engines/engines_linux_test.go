@@ -1,6 +1,7 @@
 package engines_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"ralph/sandbox"
 	"ralph/sandbox/engines"
 	"ralph/sandbox/sandboxtest"
 )
@@ -29,6 +31,37 @@ func TestAutoPrefersDocker(t *testing.T) { assertAutoIs(t, "docker") }
 func TestAutoFallsBackOnRunc(t *testing.T) {
 	t.Setenv("DOCKER_HOST", "unix://"+filepath.Join(t.TempDir(), "none"))
 	assertAutoIs(t, "runc")
+}
+
+func TestNoEngineStandsInForAMissingRuntime(t *testing.T) {
+	sandboxtest.Require(t, "docker")
+	opts := folders(t)
+	opts.Runtime = "absent"
+	for _, name := range []string{engines.Auto, "docker", "runc", "containerd"} {
+		_, err := engines.Open(t.Context(), name, opts)
+		assert.ErrorContains(t, err, `sandbox.runtime is "absent"`, name)
+	}
+}
+
+func TestContainerdStartsTheShimThatIsNamed(t *testing.T) {
+	sandboxtest.Require(t, "containerd")
+	start := func(runtime string) error {
+		opts := folders(t)
+		opts.Runtime = runtime
+		engine, err := engines.Open(t.Context(), "containerd", opts)
+		require.NoError(t, err)
+		defer engine.Close()
+		image, err := engine.Prepare(t.Context(), sandbox.ImageRequest{Name: sandboxtest.TinyImage(t)})
+		require.NoError(t, err)
+		container, err := engine.Start(t.Context(), sandbox.Spec{Owner: "shim", Image: image, Command: []string{"true"}})
+		if err != nil {
+			return err
+		}
+		return container.Close()
+	}
+	require.NoError(t, start("runc"))
+	unfit, _ := errors.AsType[sandbox.UnfitError](start("io.containerd.absent.v1"))
+	assert.Contains(t, unfit, "containerd-shim-absent-v1")
 }
 
 func TestErrorsNameCauseAndRemedy(t *testing.T) {

@@ -23,8 +23,9 @@ type engine struct {
 	bundles string
 }
 
-// Open finds the runtime. It keeps its record of containers under stateDir.
-func Open(ctx context.Context, stateDir string, store images.Store) (sandbox.Engine, error) {
+// Open finds the runtime, which is runc or crun, or either if wanted is empty.
+// It keeps its record of containers under stateDir.
+func Open(ctx context.Context, stateDir, wanted string, store images.Store) (sandbox.Engine, error) {
 	e := &engine{
 		info:    sandbox.Info{Name: "runc", Rootless: os.Geteuid() != 0, ServesHost: true},
 		store:   store,
@@ -40,7 +41,7 @@ func Open(ctx context.Context, stateDir string, store images.Store) (sandbox.Eng
 		e.cgroups = oci.SystemCgroups()
 	}
 	var err error
-	if e.runtime, err = findRuntime(ctx, filepath.Join(stateDir, "runc", "state"), e.cgroups); err != nil {
+	if e.runtime, err = findRuntime(ctx, wanted, filepath.Join(stateDir, "runc", "state"), e.cgroups); err != nil {
 		return nil, err
 	}
 	e.info.Version, e.info.Enforces = e.runtime.version, e.cgroups.Enforces

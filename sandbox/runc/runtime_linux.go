@@ -25,16 +25,21 @@ type runtime struct {
 	canKeep bool
 }
 
-func findRuntime(ctx context.Context, stateDir string, cgroups oci.Cgroups) (runtime, error) {
+func findRuntime(ctx context.Context, wanted, stateDir string, cgroups oci.Cgroups) (runtime, error) {
+	if wanted != "" && wanted != "runc" && wanted != "crun" {
+		return runtime{}, fmt.Errorf("sandbox.runtime is %q, but the runc engine can use only runc or crun: use --engine docker or containerd", wanted)
+	}
 	r := runtime{stateDir: stateDir, flags: []string{"--root", stateDir}}
 	// Debian installs runc in a folder that is only on root's PATH.
 	for _, candidate := range []string{"runc", "/usr/sbin/runc", "/usr/local/sbin/runc", "crun"} {
-		if path, err := exec.LookPath(candidate); err == nil {
+		if path, err := exec.LookPath(candidate); err == nil && strings.HasSuffix(candidate, wanted) {
 			r.path = path
 			break
 		}
 	}
-	if r.path == "" {
+	if r.path == "" && wanted != "" {
+		return runtime{}, fmt.Errorf("sandbox.runtime is %s, which is not installed: install it, or drop the key", wanted)
+	} else if r.path == "" {
 		return runtime{}, errors.New("neither runc nor crun is installed: install one, such as with `sudo apt-get install runc`")
 	}
 	if cgroups.Systemd {

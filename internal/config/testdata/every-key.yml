@@ -16,6 +16,15 @@ sandbox:
   setup_env: [NPM_TOKEN]
   copy: [./.env.test]
   forward: [5432]
+  runtime: crun
+  kubernetes:
+    context: staging
+    namespace: agents
+    node_selector: {example.test/pool: agents}
+    tolerations: [agents]
+    pull_secrets: [registry]
+    storage_class: fast
+    storage_size: 20g
 safety:
   level: strict
   allow_hosts: ["*.example.test"]
