@@ -41,10 +41,8 @@ func (r *Run) prepare(ctx context.Context) error {
 			return cmp.Or(r.diskFull(), fmt.Errorf("saving the work of the last run: %w", err))
 		}
 	}
-	if r.Alone {
-		if err := store.Narrow(ctx, branch.Name, tip.Hash, base.Hash); err != nil {
-			r.warn("Agents may be able to read other branches that ralph has run on. `ralph clean --all` removes them: " + err.Error())
-		}
+	if err := store.Narrow(ctx, branch.Name, tip.Hash, base.Hash); err != nil {
+		r.warn("Agents may be able to read other branches that ralph has run on. `ralph clean --all` removes them: " + err.Error())
 	}
 	if branch.Continued && base.Hash != r.Plan.Checkout.Head && !r.Plan.Checkout.Head.IsZero() {
 		r.warn(fmt.Sprintf("HEAD has commits that %s lacks, and agents will not see them. If that branch was squashed or rebased into HEAD, delete it to start afresh", branch.Name))

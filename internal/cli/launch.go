@@ -85,7 +85,7 @@ func (l *launch) run(ctx context.Context, memory journal.Memory) (summary journa
 	defer l.closeView()
 	run := &orchestrator.Run{
 		Crew: &orchestrator.Crew{Config: l.config, Journal: j}, Plan: l.plan, Author: settings().Author,
-		Workers: l.options.workers, AllowFailing: l.options.allowFailing, Alone: !l.spareInUse(),
+		Workers: l.options.workers, AllowFailing: l.options.allowFailing,
 	}
 	if l.equipment != nil {
 		defer machine.KeepAwake()()

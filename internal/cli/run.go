@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -38,6 +36,7 @@ type runOptions struct {
 	mode                        string
 	workers                     int
 	limits                      config.Limits
+	spend                       spendFlags
 
 	// args is the command line as it was typed.
 	args    []string
@@ -86,8 +85,7 @@ func (o *runOptions) registerLoop(cmd *cobra.Command) {
 	flags.IntVar(&o.workers, "parallel", 1, "work on up to `N` tasks at once")
 	flags.IntVar(&o.limits.MaxIterations, "max-iterations", 50, "stop after `N` iterations")
 	flags.IntVar(&o.limits.CallsPerHour, "calls", 100, "start at most `N` agents an hour")
-	flags.Float64Var(&o.limits.BudgetUSD, "budget", 0, "stop once the model has cost this many `USD`")
-	flags.DurationVar(&o.limits.MaxDuration, "max-duration", 12*time.Hour, "stop after this long")
+	o.spend.register(cmd)
 	flags.BoolVar(&o.review, "review", false, "have a reviewer approve each task")
 	flags.BoolVar(&o.allowFailing, "allow-failing", false, "start although a gate fails already")
 	flags.BoolVar(&o.resetCircuit, "reset-circuit", false, "close the circuit breaker first")
@@ -100,10 +98,6 @@ func (o *runOptions) configure(root string, level policy.Level) (*config.Config,
 		return nil, errors.New("--max-iterations must be 1 or more")
 	case given.CallsPerHour < 1:
 		return nil, errors.New("--calls must be 1 or more")
-	case given.MaxDuration <= 0:
-		return nil, errors.New("--max-duration must be more than zero, as in 90m or 8h")
-	case given.BudgetUSD < 0 || math.IsNaN(given.BudgetUSD) || math.IsInf(given.BudgetUSD, 0):
-		return nil, errors.New("--budget must be an amount in US dollars, or 0 for none")
 	case !slices.Contains([]string{"", modeScript, modeHook, modeAuto}, o.mode):
 		return nil, fmt.Errorf("there is no mode %q: choose script, hook or auto", o.mode)
 	case o.workers < 1 || o.workers > maxWorkers:
@@ -115,12 +109,10 @@ func (o *runOptions) configure(root string, level policy.Level) (*config.Config,
 	}
 	override(&cfg.Limits.MaxIterations, o.limits.MaxIterations, o.changed("max-iterations"))
 	override(&cfg.Limits.CallsPerHour, o.limits.CallsPerHour, o.changed("calls"))
-	override(&cfg.Limits.BudgetUSD, o.limits.BudgetUSD, o.changed("budget"))
-	override(&cfg.Limits.MaxDuration, o.limits.MaxDuration, o.changed("max-duration"))
 	override(&cfg.Safety.Level, max(cfg.Safety.Level, policy.Moderate), o.overnight)
 	override(&cfg.Verify.Review, &o.review, o.changed("review"))
 	override(&cfg.Hooks, config.Hooks{}, o.noHooks)
-	return cfg, nil
+	return cfg, o.spend.apply(&cfg.Limits)
 }
 
 func override[T any](setting *T, value T, given bool) {
