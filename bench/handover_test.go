@@ -1,9 +1,7 @@
 package bench
 
 import (
-	"bytes"
-	"os"
-	"os/exec"
+	"math"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,74 +19,95 @@ const (
 	standIn = `date +%s%N >> times; sleep 1; date +%s%N >> times`
 )
 
+var engineNames = []string{"docker", "containerd", "runc"}
+
 // BenchmarkHandOver gives the median time from one agent's exit to the next one's start, with no gates.
 func BenchmarkHandOver(b *testing.B) {
-	var others []contender
-	for _, engine := range []string{"docker", "containerd", "runc"} {
-		for _, level := range []string{"moderate", "strict"} {
-			others = append(others, ralphOn(engine, level))
+	forEachSize(b, func(b *testing.B, p *ralphtest.Project) {
+		needEmptyImage(b, p)
+		others := []struct {
+			name string
+			loop func(*testing.B, *ralphtest.Project)
+			took time.Duration
+		}{{name: "loop", loop: bareLoop}, {name: "sandcastle-bwrap", loop: sandcastleOn("bwrap")}, {name: "sandcastle-docker", loop: sandcastleOn("docker")}}
+		fastest, base := time.Duration(math.MaxInt64), p.Git("rev-parse", "HEAD")
+		for i, other := range others {
+			other.loop(b, p)
+			others[i].took = medianGap(b, p.Read("times"))
+			fastest = min(fastest, others[i].took)
+			p.Git("reset", "-q", "--hard", base)
 		}
-	}
-	compare(b, contender{"loop", bareLoop}, others...)
+		for _, other := range others {
+			b.Run(other.name, func(b *testing.B) { report(b, other.took, "fastest", fastest) })
+		}
+		for _, engine := range engineNames {
+			for _, level := range []string{"moderate", "strict"} {
+				b.Run("ralph-"+engine+"-"+level, func(b *testing.B) {
+					report(b, handOver(b, p, engine, level, "[]"), "fastest", fastest)
+				})
+			}
+		}
+	})
 }
 
-func ralphOn(engine, level string) contender {
-	return contender{"ralph-" + engine + "-" + level, func(b *testing.B, p *ralphtest.Project) time.Duration {
-		sandboxtest.Require(b, engine)
-		var ids []string
-		for i := range iterations {
-			ids = append(ids, strconv.Itoa(i))
+// BenchmarkTrivialGate gives the time that a gate which does nothing adds to the hand-over.
+func BenchmarkTrivialGate(b *testing.B) {
+	forEachSize(b, func(b *testing.B, p *ralphtest.Project) {
+		baseline := oneDockerRun(b, p)
+		for _, engine := range engineNames {
+			b.Run(engine, func(b *testing.B) {
+				without := handOver(b, p, engine, "moderate", "[]")
+				report(b, handOver(b, p, engine, "moderate", "[{name: nothing, cmd: 'true'}]")-without, "docker-run", baseline)
+			})
 		}
-		p.Tasks(ids...)
-		p.Agent(standIn)
-		p.Config("gates: []\n")
-		p.Commit()
-		p.Run(0, "run", "--engine", engine, "--safety-level", level)
-		return medianGap(b, p.Show("times"))
-	}}
+	})
 }
 
-// bareLoop is the least that does the job: `docker run` on the user's checkout, and a commit. As ralph's host
-// image does, it uses this machine's programs. It has no network, which would take Docker longer to set up.
-func bareLoop(b *testing.B, p *ralphtest.Project) time.Duration {
-	sandboxtest.Require(b, "docker")
-	ralphtest.Need(b, "docker")
-	const image, emptyArchive = "ralph-bench-empty", 1024
-	docker(b, make([]byte, emptyArchive), "import", "-", image)
-	defer docker(b, nil, "rmi", image)
-	args := []string{"run", "--rm", "--network=none", "--volume", p.Dir + ":/workspace", "--workdir=/workspace"}
-	for _, dir := range []string{"/usr", "/bin", "/lib", "/lib64"} {
-		if _, err := os.Stat(dir); err == nil {
-			args = append(args, "--volume", dir+":"+dir+":ro")
-		}
-	}
-	for range iterations {
-		docker(b, nil, append(args, image, "sh", "-c", standIn)...)
-		p.Commit()
-	}
-	return medianGap(b, p.Read("times"))
-}
-
-func docker(b *testing.B, stdin []byte, args ...string) {
+// handOver has ralph work through tasks that are new to the project.
+func handOver(b *testing.B, p *ralphtest.Project, engine, level, gates string) time.Duration {
 	b.Helper()
-	cmd := exec.Command("docker", args...)
-	cmd.Stdin = bytes.NewReader(stdin)
-	output, err := cmd.CombinedOutput()
-	require.NoError(b, err, "%s", output)
+	sandboxtest.Require(b, engine)
+	planTasks(p, iterations, standIn, gates)
+	p.Run(0, "run", "--engine", engine, "--safety-level", level)
+	return medianGap(b, takeRecord(p))
+}
+
+func planTasks(p *ralphtest.Project, count int, agent, gates string) {
+	var ids []string
+	for i := range count {
+		ids = append(ids, strconv.Itoa(i))
+	}
+	p.Tasks(ids...)
+	p.Agent(agent)
+	p.Config("gates: " + gates + "\nlimits: {calls_per_hour: 10000}\n")
+	p.Commit()
+}
+
+// takeRecord merges the run branch, and returns and removes the stand-in's record.
+func takeRecord(p *ralphtest.Project) string {
+	p.Git("merge", "-q", "--ff-only", ralphtest.Branch)
+	defer p.Git("rm", "-q", "times")
+	return p.Read("times")
+}
+
+func parseTimes(b *testing.B, record string) (times []time.Time) {
+	b.Helper()
+	for field := range strings.FieldsSeq(record) {
+		nanoseconds, err := strconv.ParseInt(field, 10, 64)
+		require.NoError(b, err)
+		times = append(times, time.Unix(0, nanoseconds))
+	}
+	return times
 }
 
 // medianGap reads the stand-in's record.
 func medianGap(b *testing.B, record string) time.Duration {
 	b.Helper()
-	var times, gaps []time.Duration
-	for field := range strings.FieldsSeq(record) {
-		nanoseconds, err := strconv.ParseInt(field, 10, 64)
-		require.NoError(b, err)
-		times = append(times, time.Duration(nanoseconds))
-	}
+	times := parseTimes(b, record)
 	require.Len(b, times, 2*iterations)
+	var gaps []time.Duration
 	for start := 2; start < len(times); start += 2 {
-		gaps = append(gaps, times[start]-times[start-1])
+		gaps = append(gaps, times[start].Sub(times[start-1]))
 	}
 	return median(gaps)
 }

@@ -3,47 +3,25 @@
 package bench
 
 import (
+	"bytes"
 	"fmt"
+	"os/exec"
 	"slices"
-	"sync"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"ralph/internal/ralphtest"
 )
 
 func TestMain(m *testing.M) { ralphtest.Main(m) }
 
-// contender is one way of doing the work. It gets a project of its own.
-type contender struct {
-	name    string
-	measure func(*testing.B, *ralphtest.Project) time.Duration
-}
-
-// compare measures the baseline and the others in repositories of each size.
-// The baseline is measured even if -bench leaves it out.
-func compare(b *testing.B, baseline contender, others ...contender) {
+// forEachSize runs a benchmark on a small project and on a large one.
+func forEachSize(b *testing.B, run func(*testing.B, *ralphtest.Project)) {
 	b.Helper()
 	for _, files := range []int{1_000, 100_000} {
-		b.Run(fmt.Sprintf("files=%d", files), func(b *testing.B) {
-			var once sync.Once
-			var base time.Duration
-			for _, c := range append([]contender{baseline}, others...) {
-				b.Run(c.name, func(b *testing.B) {
-					once.Do(func() { base = baseline.measure(b, projectOf(b, files)) })
-					if base == 0 {
-						b.Skip("the baseline could not be measured")
-					}
-					took := base
-					if c.name != baseline.name {
-						took = c.measure(b, projectOf(b, files))
-					}
-					b.ReportMetric(0, "ns/op")
-					b.ReportMetric(took.Seconds()*1000, "ms")
-					b.ReportMetric(float64(took)/float64(base), "x-"+baseline.name)
-				})
-			}
-		})
+		b.Run(fmt.Sprintf("files=%d", files), func(b *testing.B) { run(b, projectOf(b, files)) })
 	}
 }
 
@@ -53,12 +31,53 @@ func projectOf(b *testing.B, files int) *ralphtest.Project {
 	p := ralphtest.New(b)
 	p.Setenv("XDG_CACHE_HOME", p.Base+"/cache")
 	p.Git("config", "gc.auto", "0")
+	var commit bytes.Buffer
+	commit.WriteString(commitHeader(0))
 	for i := range files {
-		p.Write(fmt.Sprintf("src/%d/%d/%d.txt", i/10_000, i/100%100, i%100), fmt.Sprintf("This is file %d.\n", i))
+		commit.WriteString(fileChange(i, fmt.Sprintf("This is file %d.\n", i)))
 	}
-	p.Commit()
-	p.Git("repack", "-adq")
+	fastImport(b, p, &commit)
 	return p
+}
+
+func commitHeader(number int) string {
+	return fmt.Sprintf("commit refs/heads/main\ncommitter Test User <user@example.test> %d +0000\ndata 6\nSet up\n", 1_700_000_000+number)
+}
+
+func fileChange(file int, content string) string {
+	return fmt.Sprintf("M 100644 inline src/%d/%d/%d.txt\ndata %d\n%s\n", file/10_000, file/100%100, file%100, len(content), content)
+}
+
+func fastImport(b *testing.B, p *ralphtest.Project, commits *bytes.Buffer) {
+	b.Helper()
+	cmd := exec.Command("git", "fast-import", "--quiet")
+	cmd.Stdin = commits
+	mustRun(b, p, cmd)
+	p.Git("reset", "-q", "--hard")
+}
+
+// mustRun runs a program in a project.
+func mustRun(b *testing.B, p *ralphtest.Project, cmd *exec.Cmd) {
+	b.Helper()
+	cmd.Dir, cmd.Env = p.Dir, append(slices.Clone(p.Env), cmd.Env...)
+	output, err := cmd.CombinedOutput()
+	require.NoError(b, err, "%s", output)
+}
+
+// report gives a time, and what multiple it is of the baseline with that name.
+func report(b *testing.B, took time.Duration, name string, baseline time.Duration) {
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(took.Seconds()*1000, "ms")
+	b.ReportMetric(float64(took)/float64(baseline), "x-"+name)
+}
+
+// medianOf measures several times.
+func medianOf(count int, measure func() time.Duration) time.Duration {
+	times := make([]time.Duration, count)
+	for i := range times {
+		times[i] = measure()
+	}
+	return median(times)
 }
 
 func median(times []time.Duration) time.Duration {
