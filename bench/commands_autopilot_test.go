@@ -39,7 +39,7 @@ func commitReports(p *ralphtest.Project, count int) {
 	for i := range count {
 		text := reportText(i)
 		fmt.Fprintf(&stream, "commit refs/heads/main\ncommitter Test User <user@example.test> %d +0000\n", time.Now().AddDate(0, 0, i-count).Unix())
-		fmt.Fprintf(&stream, "data <<END\nMend it\n\nRalph-Report: %.16x\nEND\n%sM 644 inline reports/%05d.md\ndata <<END\n%s\nEND\n", sha256.Sum256([]byte(text)), from, i, text)
+		fmt.Fprintf(&stream, "data <<END\nMend it\n\nRalph-Report: %.16x\nEND\n%sM 644 inline docs/reports/%05d.md\ndata <<END\n%s\nEND\n", sha256.Sum256([]byte(text)), from, i, text)
 		from = ""
 	}
 	timedOnce(p, stream.String(), "git", "fast-import", "--quiet")
@@ -58,12 +58,12 @@ func BenchmarkAutopilot(b *testing.B) {
 			p.Setenv("ANTHROPIC_BASE_URL", model.URL)
 			p.Setenv("ANTHROPIC_API_KEY", "a-key-for-the-scripted-model")
 			p.Agent(autopilotAgent)
-			p.Config("gates: ['true']\nverify: {tests: false, review: false}\nautopilot: {tasks: {min_count: 2}}\n")
+			p.Config("gates: ['true']\nverify: {tests: false, review: false}\nautopilot: {reports_dir: docs/reports, tasks: {min_count: 2}}\n")
 			p.Commit()
 			commitReports(p, reports)
 			autopilot := []string{"autopilot", "--engine=runc", "--no-create-pr"}
 			b.Run("nothing-new", func(b *testing.B) { timeCommand(b, p, "there is no new report", autopilot...) })
-			p.Write("reports/new.md", reportText(-1))
+			p.Write("docs/reports/new.md", reportText(-1))
 			b.Run("dry-run", func(b *testing.B) { timeCommand(b, p, "Check the address", append(autopilot, "--dry-run")...) })
 			b.Run("whole", func(b *testing.B) {
 				// This fills the store, which both of the others would need first.

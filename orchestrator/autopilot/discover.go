@@ -36,7 +36,7 @@ func (p *Pilot) discover(ctx context.Context, past []*Record) (iter.Seq[*Record]
 	return func(yield func(*Record) bool) {
 		for _, file := range found {
 			name := path.Join(shown, file.name)
-			report, err := readReport(p.Reports, file.name, ignored)
+			report, err := readReport(p.Reports, file.name, processed, ignored)
 			run := find(past, func(r *Record) bool { return r.ReportID == report.id })
 			switch {
 			case err != nil:

@@ -47,7 +47,7 @@ func TestReadReport(t *testing.T) {
 	dir := t.TempDir()
 	read := func(name, content string) (report, error) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
-		return readReport(dir, name, func(string) bool { return false })
+		return readReport(dir, name, nil, func(string) bool { return false })
 	}
 	clean, err := read("a.md", "# A\n"+longEnough+"\n")
 	require.NoError(t, err)
@@ -66,9 +66,17 @@ func TestReadReport(t *testing.T) {
 		_, err := read(c.name, c.content)
 		assert.ErrorContains(t, err, c.why)
 	}
+	ignored := func(string) bool { return true }
+	for _, name := range []string{"b.txt", "a.json"} {
+		_, err = readReport(dir, name, map[string]bool{page.id: true, "": true}, ignored)
+		assert.ErrorContains(t, err, "git ignores it")
+	}
+	_, err = readReport(dir, "b.txt", map[string]bool{saved.id: true}, ignored)
+	require.NoError(t, err)
+
 	inner := t.TempDir()
 	require.NoError(t, os.Symlink(filepath.Join(dir, "b.txt"), filepath.Join(inner, "link.md")))
-	_, err = readReport(inner, "link.md", func(string) bool { return false })
+	_, err = readReport(inner, "link.md", nil, func(string) bool { return false })
 	assert.ErrorContains(t, err, "leads outside")
 }
 

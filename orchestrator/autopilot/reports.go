@@ -71,7 +71,8 @@ type report struct {
 
 // readReport returns an error that says why a file is no report. The text leaves the machine, and a
 // clone chooses names and links, so it is the file that a name leads to that is judged, also by ignored.
-func readReport(dir, name string, ignored func(target string) bool) (report, error) {
+// That is slow, and is not asked of a report whose id is in done, since that goes nowhere.
+func readReport(dir, name string, done map[string]bool, ignored func(target string) bool) (report, error) {
 	target, err := filepath.EvalSymlinks(filepath.Join(dir, name))
 	switch {
 	case err != nil:
@@ -80,14 +81,16 @@ func readReport(dir, name string, ignored func(target string) bool) (report, err
 		return report{}, errors.New("it is one of git's own files")
 	case !namesReport(target):
 		return report{}, fmt.Errorf("it is a link to %s, which is not a report", target)
-	case ignored(target):
+	}
+	var r report
+	text, err := textfile.ReadInside(dir, target, maxReport)
+	if err == nil {
+		r, err = parseReport(name, text)
+	}
+	if (err != nil || !done[r.id]) && ignored(target) {
 		return report{}, errors.New("git ignores it, so it may be private: to read such files, name the folder's real path with --reports")
 	}
-	text, err := textfile.ReadInside(dir, target, maxReport)
-	if err != nil {
-		return report{}, err
-	}
-	return parseReport(name, text)
+	return r, err
 }
 
 func parseReport(name, text string) (report, error) {
