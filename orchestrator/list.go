@@ -31,9 +31,14 @@ func (r *Run) adopt(list *tasks.List) {
 				now.Done == (s.Records[now.Key].State == journal.Done)
 		})
 	})
-	if !known {
-		r.Journal.Emit(journal.Event{Kind: journal.Planned, Tasks: listed})
+	if known {
+		return
 	}
+	planned := journal.Event{Kind: journal.Planned, Tasks: listed}
+	if r.Plan.File.Tracked {
+		planned.Name = r.Plan.File.Path
+	}
+	r.Journal.Emit(planned)
 }
 
 // markLanded marks what has landed in a list that is not committed.

@@ -63,7 +63,7 @@ func (o *logsOptions) run(ctx context.Context) error {
 	attempts := 0
 	var printer *logs.Printer
 	for _, each := range dirs {
-		printer = &logs.Printer{Out: os.Stdout, Run: journal.Follow(each), Task: o.task, Parts: parts}
+		printer = &logs.Printer{Out: os.Stdout, Run: journal.Follow(each, journal.Bulky()...), Task: o.task, Parts: parts}
 		if err := printer.Print(each != dir || !o.follow); err != nil {
 			return err
 		}

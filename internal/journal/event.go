@@ -62,7 +62,7 @@ type Event struct {
 
 	Title   string `json:"title,omitempty"`
 	Attempt int    `json:"attempt,omitempty"`
-	// Name is an agent's, a gate's or a refused thing's.
+	// Name is an agent's, a gate's, a refused thing's or a committed task file's.
 	Name    string `json:"name,omitempty"`
 	Role    string `json:"role,omitempty"`
 	Message string `json:"message,omitempty"`

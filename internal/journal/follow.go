@@ -7,10 +7,13 @@ type Follower struct {
 	State *State
 
 	offset int64
+	except []Kind
 }
 
-// Follow starts before the first event of the run in dir.
-func Follow(dir string) *Follower { return &Follower{Dir: dir, State: NewState()} }
+// Follow starts before the first event of the run in dir. Events of the kinds in except are left out, of State too.
+func Follow(dir string, except ...Kind) *Follower {
+	return &Follower{Dir: dir, State: NewState(), except: except}
+}
 
 // CatchUp applies each new event to State, and then passes it on.
 func (f *Follower) CatchUp(visit func(Event)) (err error) {
@@ -18,6 +21,6 @@ func (f *Follower) CatchUp(visit func(Event)) (err error) {
 		f.State.Apply(e)
 		visit(e)
 		return true
-	})
+	}, f.except...)
 	return err
 }

@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -140,9 +139,11 @@ func (j *Journal) exchange(own *Event) (others []Event, err error) {
 		return nil, err
 	}
 	if info.Size() > j.read {
-		whole, err := scan(io.NewSectionReader(j.file, j.read, info.Size()-j.read), func(e Event) bool {
-			others = append(others, e)
-			return true
+		whole, err := scan(io.NewSectionReader(j.file, j.read, info.Size()-j.read), func(line []byte) (bool, error) {
+			return decode(line, func(e Event) bool {
+				others = append(others, e)
+				return true
+			})
 		})
 		if j.read += whole; err != nil {
 			return others, err
@@ -164,57 +165,4 @@ func (j *Journal) exchange(own *Event) (others []Event, err error) {
 	}
 	j.read += int64(len(line) + 1)
 	return others, nil
-}
-
-// scan passes each event on until visit returns false, and returns the length
-// of the whole lines that it read. A damaged line is passed over: what is done
-// is known from the store.
-func scan(from io.Reader, visit func(Event) bool) (whole int64, err error) {
-	for reader := bufio.NewReader(from); ; {
-		line, err := reader.ReadBytes('\n')
-		if errors.Is(err, io.EOF) {
-			return whole, nil
-		} else if err != nil {
-			return whole, err
-		}
-		whole += int64(len(line))
-		var e Event
-		if json.Unmarshal(line, &e) != nil {
-			continue
-		}
-		if e.Run != nil && e.Run.Format > Format {
-			return whole, fmt.Errorf("run %s was recorded by a newer ralph: upgrade", e.Run.ID)
-		}
-		if !visit(e) {
-			return whole, nil
-		}
-	}
-}
-
-// Replay passes on the events of the run in dir, from a byte offset, until
-// visit returns false. It returns the offset at which to go on.
-func Replay(dir string, offset int64, visit func(Event) bool) (int64, error) {
-	file, err := os.Open(filepath.Join(dir, fileName))
-	if err != nil {
-		return offset, err
-	}
-	defer file.Close()
-	if _, err := file.Seek(offset, io.SeekStart); err != nil {
-		return offset, err
-	}
-	whole, err := scan(file, visit)
-	return offset + whole, err
-}
-
-// Read returns the state of the run in dir. For "" it is the state before any run.
-func Read(dir string) (*State, error) {
-	if dir == "" {
-		return NewState(), nil
-	}
-	state, offset := loadCheckpoint(dir)
-	_, err := Replay(dir, offset, func(e Event) bool {
-		state.Apply(e)
-		return true
-	})
-	return state, err
 }

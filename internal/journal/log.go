@@ -26,9 +26,6 @@ func LogsDir(runDir string, iteration int) string {
 	return filepath.Join(runDir, logsName, strconv.Itoa(iteration))
 }
 
-// Excerpt is bounded.Excerpt.
-type Excerpt = bounded.Excerpt
-
 // Log is one log of an iteration. It keeps the first 2 MiB as they come, and
 // adds the last 256 KiB when it is closed. Losing a log never stops a run, so
 // writing does not fail. It is safe for concurrent use.

@@ -48,18 +48,6 @@ func (r Runs) Create() (*Journal, error) {
 	return Open(r.dir(append(r.numbers(), 0)[0] + 1))
 }
 
-// header returns how the run in dir started, or nil if it died before it could say.
-func header(dir string) (run *Run, err error) {
-	_, err = Replay(dir, 0, func(e Event) bool {
-		run = e.Run
-		return false
-	})
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return run, err
-}
-
 // Latest returns the folder of the newest run on a branch, or on any for "". It is "" if there is none.
 func (r Runs) Latest(branch string) (string, error) {
 	for _, number := range r.numbers() {
@@ -144,4 +132,22 @@ func sizeOf(dir string) (size int64) {
 		return nil
 	})
 	return size
+}
+
+// OfWork returns the folders of the runs that worked on the same branch and tasks as last, oldest first.
+func (r Runs) OfWork(last *State) (dirs []string, err error) {
+	for _, number := range slices.Backward(r.numbers()) {
+		if run, err := header(r.dir(number)); err != nil {
+			return nil, err
+		} else if run == nil || run.Branch != last.Run.Branch {
+			continue
+		}
+		// A branch's name may have served an earlier list.
+		if same, err := listedAny(r.dir(number), last.Records); err != nil {
+			return nil, err
+		} else if same {
+			dirs = append(dirs, r.dir(number))
+		}
+	}
+	return dirs, nil
 }

@@ -25,9 +25,11 @@ type State struct {
 	// Waiting is the wait that the run is in, if its Until has not passed.
 	Waiting Event
 	// Paused is set while the user wants no new iteration to start.
-	Paused  bool
-	Listed  []Listed
-	Summary *Summary
+	Paused bool
+	Listed []Listed
+	// TaskFile is the path of the task file, if that is committed with each task.
+	TaskFile string
+	Summary  *Summary
 	Memory
 
 	running map[string]bool
@@ -181,6 +183,7 @@ func (s *State) Apply(e Event) {
 			s.Memory, s.Records = *e.Memory, records
 		}
 	case Planned:
+		s.TaskFile = e.Name
 		s.plan(e.Tasks)
 	case IterationStarted:
 		s.Iterations++

@@ -40,23 +40,3 @@ func (t *Tally) Add(other Tally) {
 		}
 	}
 }
-
-// OfWork returns the folders of the runs that worked on the same branch and tasks as last, oldest first.
-func (r Runs) OfWork(last *State) (dirs []string, err error) {
-	for _, number := range slices.Backward(r.numbers()) {
-		if run, err := header(r.dir(number)); err != nil {
-			return nil, err
-		} else if run == nil || run.Branch != last.Run.Branch {
-			continue
-		}
-		state, err := Read(r.dir(number))
-		if err != nil {
-			return nil, err
-		}
-		// A branch's name may have served an earlier list.
-		if slices.ContainsFunc(state.Listed, func(task Listed) bool { _, same := last.Records[task.Key]; return same }) {
-			dirs = append(dirs, r.dir(number))
-		}
-	}
-	return dirs, nil
-}

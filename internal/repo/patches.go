@@ -18,8 +18,9 @@ type CommitPatch struct {
 }
 
 // Patches shows commits with one run of git, each up to a limit in bytes, until
-// all together reach total. It leaves out those that the store does not have.
-func (s *Store) Patches(ctx context.Context, commits []Hash, each, total int) (map[Hash]*CommitPatch, error) {
+// all together reach total. It leaves out those that the store does not have, and
+// from each the file at the path except, unless that is empty.
+func (s *Store) Patches(ctx context.Context, commits []Hash, except string, each, total int) (map[Hash]*CommitPatch, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	out := &patchSplitter{patches: map[Hash]*CommitPatch{}, each: each, left: total, full: func() { cancel(bounded.ErrFull) }}
@@ -30,8 +31,11 @@ func (s *Store) Patches(ctx context.Context, commits []Hash, each, total int) (m
 	for _, commit := range commits {
 		input.WriteString(commit.String() + "\n")
 	}
-	err := s.git.stream(ctx, strings.NewReader(input.String()), out,
-		"diff-tree", "--stdin", "--root", "-r", "-M", "--stat=100", "--patch", "--no-ext-diff", "--no-textconv", "--format=%x00%H")
+	args := []string{"diff-tree", "--stdin", "--root", "-r", "-M", "--stat=100", "--patch", "--no-ext-diff", "--no-textconv", "--format=%x00%H"}
+	if except != "" {
+		args = append(args, "--", ":(exclude,literal)"+except)
+	}
+	err := s.git.with("GIT_LITERAL_PATHSPECS=0").stream(ctx, strings.NewReader(input.String()), out, args...)
 	if errors.Is(err, bounded.ErrFull) {
 		err = nil
 	}

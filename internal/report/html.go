@@ -46,7 +46,8 @@ func (r *Report) WriteHTML(ctx context.Context, to io.Writer, store *repo.Store)
 		all = append(all, p.commits[task]...)
 	}
 	var err error
-	if p.patches, err = store.Patches(ctx, all, maxPatch, maxPatches); err != nil {
+	// Every commit changes the task file, which no agent can. Comparing a long one would take most of the time.
+	if p.patches, err = store.Patches(ctx, all, r.TaskFile, maxPatch, maxPatches); err != nil {
 		return fmt.Errorf("reading the diffs: %w", err)
 	}
 	parsed, err := template.New("").Funcs(template.FuncMap{

@@ -83,7 +83,7 @@ func New(state *journal.State, dirs []string) (*Report, error) {
 	slices.SortStableFunc(r.Tasks, func(a, b *Task) int { return slices.Index(urgency, a.State) - slices.Index(urgency, b.State) })
 	refusals := map[journal.Refusal]*Refusal{}
 	for _, dir := range dirs {
-		r.timeline, r.Checks = nil, nil
+		r.timeline, r.Checks, r.ended = nil, nil, state.Started
 		open := map[int]*Attempt{}
 		if _, err := journal.Replay(dir, 0, func(e journal.Event) bool {
 			if e.Kind == journal.Refused {
@@ -92,7 +92,7 @@ func New(state *journal.State, dirs []string) (*Report, error) {
 				r.take(dir, open, e)
 			}
 			return true
-		}); err != nil {
+		}, journal.Bulky()...); err != nil {
 			return nil, err
 		}
 	}

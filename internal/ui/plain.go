@@ -16,5 +16,8 @@ func Plain(output string) string {
 	if strings.Contains(output, "\x1b") {
 		output = escapes().ReplaceAllString(output, "")
 	}
+	if isClean(output) {
+		return output
+	}
 	return Clean(strings.ReplaceAll(strings.ReplaceAll(strings.ToValidUTF8(output, "\uFFFD"), "\r\n", "\n"), "\r", "\n"))
 }

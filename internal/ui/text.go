@@ -4,6 +4,7 @@
 package ui
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"regexp"
@@ -19,7 +20,7 @@ import (
 
 // Clean spells out the characters that a terminal would act on. Line breaks and tabs stay.
 func Clean(text string) string {
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, actsOnTerminal) {
+	if isClean(text) {
 		return text
 	}
 	var clean strings.Builder
@@ -33,6 +34,15 @@ func Clean(text string) string {
 	return clean.String()
 }
 
+func isClean(text string) bool {
+	for _, r := range text {
+		if (r < ' ' || r > '~') && (r == utf8.RuneError || actsOnTerminal(r)) {
+			return false
+		}
+	}
+	return true
+}
+
 func actsOnTerminal(r rune) bool {
 	if r < '\x7f' {
 		return r < ' ' && r != '\n' && r != '\t'
@@ -43,13 +53,22 @@ func actsOnTerminal(r rune) bool {
 // Line puts text on one line.
 func Line(text string) string { return strings.Join(strings.Fields(text), " ") }
 
+const prefix = "[ralph] "
+
 // Say prints text in one write, with every line cleaned and prefixed.
-func Say(to io.Writer, text string) {
-	var lines strings.Builder
-	for line := range strings.SplitSeq(Clean(strings.TrimRight(text, "\n")), "\n") {
-		lines.WriteString(strings.TrimRight("[ralph] "+line, " ") + "\n")
+func Say(to io.Writer, text string) { write(to, prefix, Clean(strings.TrimRight(text, "\n"))) }
+
+// Quote is Say for what a program printed. The indent keeps its lines from passing for ralph's own.
+func Quote(to io.Writer, output string) {
+	write(to, prefix+"  ", strings.TrimRight(Plain(output), "\n"))
+}
+
+func write(to io.Writer, start, text string) {
+	lines := make([]byte, 0, len(text)+(1+strings.Count(text, "\n"))*(len(start)+1))
+	for line := range strings.SplitSeq(text, "\n") {
+		lines = append(bytes.TrimRight(append(append(lines, start...), line...), " "), '\n')
 	}
-	_, _ = io.WriteString(to, lines.String()) // A closed output is no reason to stop a run.
+	_, _ = to.Write(lines) // A closed output is no reason to stop a run.
 }
 
 // SayError prints an error in the form that scripts look for.

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"ralph/internal/journal"
 	"ralph/internal/ui"
@@ -44,6 +43,9 @@ type attempt struct {
 
 // Print prints what is new. Unless final is set, a line that is still being written is left for the next call.
 func (p *Printer) Print(final bool) error {
+	if p.open == nil && p.Task == "" {
+		p.open = []*attempt{{name: "The whole branch", printed: map[string]int64{}}} // It never ends.
+	}
 	if err := p.Run.CatchUp(p.note); err != nil {
 		return err
 	}
@@ -61,15 +63,16 @@ func (p *Printer) Print(final bool) error {
 
 func (p *Printer) note(e journal.Event) {
 	switch {
-	case e.Kind == journal.RunStarted && p.Task == "":
-		p.open = append(p.open, &attempt{name: "The whole branch", printed: map[string]int64{}})
 	case e.Kind == journal.IterationStarted && (p.Task == "" || p.Task == e.Task):
 		p.Attempts++
 		name := fmt.Sprintf("%s, attempt %d (iteration %d)", ui.Line(e.Task), e.Attempt, e.Iteration)
 		p.open = append(p.open, &attempt{iteration: e.Iteration, name: name, printed: map[string]int64{}})
 	case e.Kind == journal.IterationFinished:
-		if i := slices.IndexFunc(p.open, func(a *attempt) bool { return a.iteration == e.Iteration }); i >= 0 {
-			p.open[i].end = &e
+		for _, a := range slices.Backward(p.open) {
+			if a.iteration == e.Iteration {
+				a.end = &e
+				break
+			}
 		}
 	}
 }
@@ -81,7 +84,13 @@ func (p *Printer) printPart(a *attempt, part string, whole bool) {
 	}
 	defer file.Close()
 	const longest = 64 << 20
-	text, _ := io.ReadAll(io.NewSectionReader(file, a.printed[part], longest))
+	info, err := file.Stat()
+	if err != nil {
+		return
+	}
+	text := make([]byte, max(0, min(info.Size()-a.printed[part], longest)))
+	n, _ := file.ReadAt(text, a.printed[part])
+	text = text[:n]
 	if !whole {
 		text = text[:bytes.LastIndexByte(text, '\n')+1]
 	}
@@ -93,8 +102,7 @@ func (p *Printer) printPart(a *attempt, part string, whole bool) {
 		p.heading = heading
 		ui.Say(p.Out, heading)
 	}
-	// The indent keeps a log's lines from passing for headings.
-	ui.Say(p.Out, "  "+strings.ReplaceAll(strings.TrimRight(ui.Plain(string(text)), "\n"), "\n", "\n  "))
+	ui.Quote(p.Out, string(text))
 }
 
 func (p *Printer) printEnd(a *attempt) {
