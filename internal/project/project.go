@@ -7,8 +7,6 @@ package project
 import (
 	"io/fs"
 	"slices"
-
-	"ralph/policy"
 )
 
 // Detected is what a tree needs when the configuration does not say.
@@ -56,6 +54,3 @@ func (d *Detected) add(other Detected) {
 	d.Programs = append(d.Programs, other.Programs...)
 	d.Ignore = append(d.Ignore, other.Ignore...)
 }
-
-// IsManifest reports whether a change to a path, at any depth, calls for setup to run again.
-func IsManifest(path string) bool { return policy.IsManifest(path) }
