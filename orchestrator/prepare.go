@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"ralph/internal/browser"
 	"ralph/internal/journal"
@@ -60,29 +59,6 @@ func (c *Crew) Seed(ctx context.Context, commit repo.Commit) error {
 		return fmt.Errorf("%w. Mend it, or name other commands under `setup` in .ralph/ralph.yml. It printed:\n%s", failed, failed.Output)
 	}
 	return err
-}
-
-// publishDelay lets the next agent start first, and several landings go together.
-const publishDelay = time.Second
-
-// keepPublished brings each landing to the user's repository, off the path to the next agent.
-func (r *Run) keepPublished(ctx context.Context) (stop func()) {
-	r.landed = make(chan struct{}, 1)
-	ctx, cancel := context.WithCancel(ctx)
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for range r.landed {
-			if sleep(ctx, publishDelay) == nil {
-				_, _ = r.Plan.Store.Publish(context.WithoutCancel(ctx), r.Plan.Branch.Name) // The last one, in publish, is reported.
-			}
-		}
-	}()
-	return func() {
-		cancel()
-		close(r.landed)
-		<-stopped
-	}
 }
 
 // publish brings the landed commits and the unfinished work to the user's repository.

@@ -41,10 +41,11 @@ type Store struct {
 	checkout *Checkout
 	git      git
 
-	mu      sync.Mutex // go-git's storage is not safe for concurrent use
-	objects *filesystem.Storage
-	digests map[folder]Hash
-	extents map[Hash]extent
+	mu       sync.Mutex // go-git's storage is not safe for concurrent use
+	objects  *filesystem.Storage
+	digests  map[folder]Hash
+	extents  map[Hash]extent
+	listings listings
 }
 
 // NewStore names the store in dir. Nothing is written before Create.
@@ -149,6 +150,7 @@ func (s *Store) reindex() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.objects.Reindex()
+	s.listings = listings{} // Some of those trees may have been removed.
 }
 
 // Compact packs the store and drops what nothing refers to, once enough has piled up.

@@ -45,10 +45,14 @@ func (s *Store) entries(tree Hash) ([]object.TreeEntry, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if entries, found := s.listings.get(tree); found {
+		return entries, nil
+	}
 	decoded, err := object.GetTree(s.objects, tree)
 	if err != nil {
 		return nil, fmt.Errorf("reading the tree %s: %w", tree, err)
 	}
+	s.listings.put(tree, decoded.Entries)
 	return decoded.Entries, nil
 }
 
