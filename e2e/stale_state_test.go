@@ -148,6 +148,15 @@ func TestExecFollowsAChangeOfBranchInAPartialClone(t *testing.T) {
 	assert.Equal(t, "0\n", p.Run(1, "exec", "--", "sh", "-c", countsPrivateLines).Stdout)
 }
 
+func TestARunDropsOtherBranchesOfAPartialClone(t *testing.T) {
+	t.Parallel()
+	p := newPartialClone(t, countsPrivateLines+" >count; true")
+	p.Run(0, "run", "--branch=other")
+	p.Git("switch", "-q", "main")
+	assert.NotContains(t, p.Run(0, "run").Stdout, "WARNING")
+	assert.Equal(t, []string{"1", "0"}, []string{p.Git("show", "other:count"), p.Show("count")})
+}
+
 func TestARunCannotReadTheBranchOfAnExecBesideIt(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, callsTheTest+countsPrivateLines+" >count; true", "a")

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strings"
 )
 
 // staleMarker exists once the store may hold history that its latest import does not lead to.
@@ -60,14 +61,28 @@ func (s *Store) forget(ctx context.Context, branch string, imports []string) err
 	if err := errors.Join(err, os.RemoveAll(s.path("refs/landed")), os.RemoveAll(s.path("refs/published"))); err != nil {
 		return err
 	}
-	defer s.reindex()
-	if _, err := s.git.run(ctx, "repack", "-a", "-d", "-q", "--window=0"); err != nil {
-		return err
-	}
-	if _, err := s.git.run(ctx, "prune", "--expire=now"); err != nil {
+	if err := s.dropUnreachable(ctx); err != nil {
 		return err
 	}
 	return os.Remove(s.path(staleMarker))
+}
+
+// dropUnreachable leaves one pack, with what the refs lead to. `git repack` would fail on the old files that a partial clone lacks.
+func (s *Store) dropUnreachable(ctx context.Context) error {
+	defer s.reindex()
+	id, err := s.git.run(ctx, "pack-objects", "-q", "--all", "--delta-base-offset", "--window=0", "--missing=allow-any", s.path("objects/pack/pack"))
+	if err != nil {
+		return err
+	}
+	// An index goes before its pack, and the folders that containers mount stay.
+	for _, dir := range []string{"objects/info", "objects/pack", "objects"} {
+		for _, name := range s.names(dir) {
+			if name != "info" && name != "pack" && !strings.HasPrefix(name, "pack-"+id+".") {
+				err = errors.Join(err, os.RemoveAll(s.path(dir+"/"+name)))
+			}
+		}
+	}
+	return err
 }
 
 // names lists a folder of the store, less temporary files. One that does not exist is empty.
