@@ -25,7 +25,7 @@ func (s *Store) Narrow(ctx context.Context, branch string, tip, base Hash) error
 		return commit == base || s.Contains(ctx, tip, commit)
 	})
 	if _, err := os.Stat(s.path(staleMarker)); err == nil || len(others) > 0 {
-		if err := s.forget(ctx, branch, others); err != nil {
+		if err := s.forget(ctx, branch, tip, others); err != nil {
 			return err
 		}
 	}
@@ -38,14 +38,17 @@ func (s *Store) Narrow(ctx context.Context, branch string, tip, base Hash) error
 			if err := s.importFrom(ctx, s.checkout.GitDir, ref("work", branch, name), commit); err != nil {
 				return err
 			}
+			if err := s.importAround(ctx, commit); err != nil {
+				return err
+			}
 		}
 	}
 	return os.RemoveAll(s.asideDir(branch))
 }
 
 // forget drops every other branch, once the user's repository has all of it, and those imports.
-func (s *Store) forget(ctx context.Context, branch string, imports []string) error {
-	err := errors.Join(os.WriteFile(s.path(staleMarker), nil, 0o644), s.PublishAll(ctx), os.MkdirAll(s.path("aside"), 0o755))
+func (s *Store) forget(ctx context.Context, branch string, tip Hash, imports []string) error {
+	err := errors.Join(os.WriteFile(s.path(staleMarker), nil, 0o644), s.PublishAll(ctx), s.exportLFS(), os.MkdirAll(s.path("aside"), 0o755))
 	if err != nil {
 		return err
 	}
@@ -58,13 +61,31 @@ func (s *Store) forget(ctx context.Context, branch string, imports []string) err
 		err = errors.Join(err, os.Remove(s.path("refs/imported/"+name)))
 	}
 	// A landed ref without its published one would be published again.
-	if err := errors.Join(err, os.RemoveAll(s.path("refs/landed")), os.RemoveAll(s.path("refs/published"))); err != nil {
+	for _, dir := range []string{"refs/landed", "refs/published", "refs/modules", "lfs-new", "lfs/objects"} {
+		err = errors.Join(err, os.RemoveAll(s.path(dir)))
+	}
+	if err != nil {
 		return err
 	}
-	if err := s.dropUnreachable(ctx); err != nil {
+	err = errors.Join(s.dropUnreachable(ctx), s.importAround(ctx, tip))
+	for _, name := range s.names(ref("work", branch)) {
+		err = errors.Join(err, s.importAround(ctx, s.ref(ref("work", branch)+"/"+name)))
+	}
+	if err != nil {
 		return err
 	}
 	return os.Remove(s.path(staleMarker))
+}
+
+// importAround copies a commit's submodules and LFS files from the checkout.
+func (s *Store) importAround(ctx context.Context, hash Hash) error {
+	commit, err := s.Commit(hash)
+	if err != nil {
+		return err
+	}
+	_, _, modulesErr := s.ImportModules(ctx, commit.Tree)
+	_, _, lfsErr := s.ImportLFS(ctx, commit)
+	return errors.Join(modulesErr, lfsErr)
 }
 
 // dropUnreachable leaves one pack, with what the refs lead to. `git repack` would fail on the old files that a partial clone lacks.

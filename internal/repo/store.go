@@ -122,10 +122,12 @@ func (s *Store) importFrom(ctx context.Context, gitDir, name string, commit Hash
 	if err != nil {
 		return err
 	}
-	// Packing straight into the store reuses the checkout's deltas, and needs no
-	// second pass to index them. A partial clone may lack old files.
-	_, err = s.git.borrowing(filepath.Join(gitDir, "objects")).feed(ctx, commit.String()+"\n"+have+"\n",
-		"pack-objects", "-q", "--revs", "--non-empty", "--delta-base-offset", "--window=0", "--missing=allow-any", s.path("objects/pack/pack"))
+	if objects := filepath.Join(gitDir, "objects"); have != "" || !s.linkAll(ctx, objects, commit) {
+		// Packing straight into the store reuses the checkout's deltas, and needs no second pass to index
+		// them. Compressing loose objects again would take longer than all the rest. A partial clone may lack old files.
+		_, err = s.git.borrowing(objects).feed(ctx, commit.String()+"\n"+have+"\n", "pack-objects", "-q", "--revs", "--non-empty",
+			"--delta-base-offset", "--window=0", "--compression=0", "--missing=allow-any", s.path("objects/pack/pack"))
+	}
 	if err != nil {
 		return fmt.Errorf("copying the history of %s into the store: %w", commit, err)
 	}

@@ -26,7 +26,7 @@ type workspace struct {
 func (w *workspace) checkout(c guest.Checkout) error {
 	last := w.ledger
 	w.current, w.ledger = c, nil
-	g, err := openGit(c)
+	g, err := openGit(c, forCheckout)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (g git) clean() error {
 }
 
 func installed(c guest.Checkout) ([]string, error) {
-	g, err := openGit(c)
+	g, err := openGit(c, forCheckout)
 	if err != nil {
 		return nil, err
 	}

@@ -23,9 +23,14 @@ const (
 	smallIndex = ownRepo + "/index"
 )
 
-// Above bigFileThreshold git would write packs, and a snapshot sends loose objects.
+// Above bigFileThreshold git streams a file that it checks out. But it would
+// add one to a pack, and a snapshot sends loose objects.
+const (
+	forCheckout = "[core]\n\tbigFileThreshold = 1m\n"
+	forSnapshot = "[core]\n\tbigFileThreshold = 1024g\n"
+)
+
 const ownConfig = `[core]
-	bigFileThreshold = 1024g
 	safecrlf = false
 	fsync = none
 	looseCompression = 1
@@ -45,7 +50,7 @@ const lfsConfig = `[filter "lfs"]
 type git struct{ workTree, index string }
 
 // openGit builds the guest's repository afresh. Only the index is carried over.
-func openGit(c guest.Checkout) (git, error) {
+func openGit(c guest.Checkout, purpose string) (git, error) {
 	if c.LFS && lookPath("git-lfs", os.Getenv("PATH")) == "" {
 		return git{}, guest.UnfitError("the repository uses Git LFS, and the image has no git-lfs: install it there")
 	}
@@ -54,7 +59,7 @@ func openGit(c guest.Checkout) (git, error) {
 		_ = removeAll(ownIndex)
 	}
 	_ = removeAll(ownIndex + ".lock")
-	return git{guest.Workspace, ownIndex}, writeGitDir(ownRepo, c, ownConfig)
+	return git{guest.Workspace, ownIndex}, writeGitDir(ownRepo, c, ownConfig+purpose)
 }
 
 // writeGitDir replaces dir by a repository that borrows the store's objects.

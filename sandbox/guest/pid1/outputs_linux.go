@@ -11,7 +11,7 @@ import (
 
 // dropOutputs removes the ignored files and folders of the workspace that came into being after setup had ended.
 func dropOutputs(c guest.Checkout, installed time.Time) error {
-	g, err := openGit(c)
+	g, err := openGit(c, forCheckout)
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ import (
 func (w *workspace) snapshot(from guest.Checkout, pack, lfs io.Writer) (string, error) {
 	l := w.ledger
 	w.ledger = nil
-	g, err := openGit(from)
+	g, err := openGit(from, forSnapshot)
 	if err != nil {
 		return "", err
 	}
