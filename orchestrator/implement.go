@@ -27,8 +27,9 @@ type turn struct {
 
 // startingPoint is the branch's tip, with any earlier work on the task put on top.
 type startingPoint struct {
-	base              repo.Commit
-	tree              repo.Hash
+	base repo.Commit
+	// kept is the commit that holds the earlier work.
+	tree, kept        repo.Hash
 	landed, conflicts []string
 }
 
@@ -87,7 +88,7 @@ func (w *worker) takeTurn(ctx context.Context, a assignment, role string, brief 
 	}
 	// What comes next is prepared while the agent works.
 	request.started = func() {
-		w.agents.Warm(ctx)
+		w.agents.WarmFor(ctx, worktree.ViewOf(start.base), a.tag)
 		w.prepareTrial(ctx, a.tag)
 	}
 	t.base = start.base
@@ -96,6 +97,10 @@ func (w *worker) takeTurn(ctx context.Context, a assignment, role string, brief 
 	t.work, saveErr = w.save(ctx, w.agents, box, a.tag)
 	if refused, ok := errors.AsType[*repo.RejectedError](saveErr); ok {
 		t.unusable = refused.Reason
+		return t, err
+	} else if errors.Is(saveErr, worktree.ErrVanished) && t.reply.Killed != "" {
+		// Trying again for nothing would only meet the same limit.
+		t.unusable = "the agent " + t.reply.Killed
 		return t, err
 	} else if saveErr != nil {
 		return t, cmp.Or(err, saveErr)
@@ -109,7 +114,7 @@ func (w *worker) startingPoint(ctx context.Context, a assignment) (start startin
 	start.base = w.queue.head()
 	start.tree = start.base.Tree
 	work, err := w.Plan.Store.Work(w.Plan.Branch.Name, a.workName())
-	if err == nil && !work.Hash.IsZero() {
+	if start.kept = work.Hash; err == nil && !work.Hash.IsZero() {
 		start.tree, start.conflicts, err = w.Plan.Store.Rebase(ctx, work, start.base)
 		if err == nil && work.Parent != start.base.Hash {
 			start.landed, err = w.Plan.Store.Subjects(ctx, work.Parent, start.base.Hash)
@@ -136,7 +141,8 @@ func (w *worker) enter(ctx context.Context, a assignment, role string, start sta
 	}
 	if err == nil {
 		err = w.agents.SetUnsaved(&worktree.Unsaved{
-			Branch: w.Plan.Branch.Name, Work: a.workName(), Head: start.base.Hash.String(), Tree: start.tree.String(), TestsOnly: role == roleTest,
+			Branch: w.Plan.Branch.Name, Work: a.workName(), Head: start.base.Hash.String(), Tree: start.tree.String(),
+			Kept: start.kept.String(), TestsOnly: role == roleTest,
 		})
 	}
 	if err != nil {

@@ -27,6 +27,8 @@ func (r *Run) rescue(ctx context.Context, tree *worktree.Worktree) error {
 	if refused, ok := errors.AsType[*repo.RejectedError](err); ok {
 		r.warn("Unfinished work could not be kept: " + refused.Reason)
 		return nil
+	} else if errors.Is(err, worktree.ErrVanished) {
+		return nil
 	}
 	return err
 }
@@ -55,6 +57,9 @@ func (r *Run) save(ctx context.Context, tree *worktree.Worktree, box *worktree.B
 	files, err := box.Snapshot(ctx, from)
 	if _, refused := errors.AsType[*repo.RejectedError](err); refused {
 		return work, cmp.Or(tree.SetUnsaved(nil), err)
+	} else if errors.Is(err, worktree.ErrVanished) {
+		r.Journal.Emit(journal.Event{Kind: journal.Notice, Tag: tag, Message: "The interrupted turn at " + unsaved.Work + " is lost, as " + err.Error() + ". Earlier work is kept"})
+		return work, cmp.Or(tree.SetUnsaved(nil), err)
 	} else if err != nil {
 		return work, err
 	}
@@ -77,7 +82,12 @@ func (r *Run) save(ctx context.Context, tree *worktree.Worktree, box *worktree.B
 	if files == base.Tree {
 		kept = repo.Hash{}
 	}
-	if err := store.KeepWork(unsaved.Branch, unsaved.Work, kept); err != nil {
+	// Since a crash, a run on another engine may have taken the task further.
+	name := unsaved.Work
+	if since, _ := store.Work(unsaved.Branch, name); unsaved.Kept != "" && since.Hash.String() != unsaved.Kept && !since.Hash.IsZero() && since.Tree != files {
+		name += "-interrupted"
+	}
+	if err := store.KeepWork(unsaved.Branch, name, kept); err != nil {
 		return work, err
 	}
 	return work, tree.SetUnsaved(nil)

@@ -38,7 +38,7 @@ func runClean(ctx context.Context, all bool) error {
 		return err
 	}
 	defer release()
-	if err := errors.Join(s.sweep(ctx), s.removeLitter(), s.store.PublishAll(ctx)); err != nil {
+	if err := errors.Join(s.sweep(ctx, all), s.removeLitter(), s.store.PublishAll(ctx)); err != nil {
 		return err
 	}
 	if all {

@@ -11,6 +11,8 @@ import (
 
 	"ralph/internal/journal"
 	"ralph/internal/statefile"
+	"ralph/internal/worktree"
+	"ralph/sandbox"
 	"ralph/sandbox/engines"
 )
 
@@ -24,33 +26,54 @@ func (s *site) clearUpAfterCrash(ctx context.Context) error {
 	}
 	engine, _, _ := strings.Cut(last.Run.Engine, " ")
 	if engine != "" && last.State == journal.Running {
-		err = s.sweepEngine(ctx, engine, s.id)
+		err = s.sweepEngine(ctx, engine, nil, s.id)
 	}
 	return errors.Join(err, s.removeLitter())
 }
 
-// sweep removes this checkout's containers from every engine that answers.
-func (s *site) sweep(ctx context.Context) (err error) {
-	owners := []string{s.id}
+// sweep removes this checkout's containers and volumes from every engine that answers.
+// Unless all is set, it keeps the volumes with work that is nowhere else.
+func (s *site) sweep(ctx context.Context, all bool) (err error) {
+	// An earlier clean, which could not reach the engine, may have removed the first spare's folder.
+	owners := []string{s.id, s.id + "-spare-1"}
 	spares, _ := fs.Glob(os.DirFS(s.cacheDir), "worktrees/spare-*")
 	for _, dir := range spares {
-		owners = append(owners, s.id+"-"+filepath.Base(dir))
+		if owner := s.id + "-" + filepath.Base(dir); !slices.Contains(owners, owner) {
+			owners = append(owners, owner)
+		}
+	}
+	removeVolumes := func(engine sandbox.Engine, owner string) error {
+		keeper, keeps := engine.(sandbox.VolumeKeeper)
+		if !keeps || !engine.Info().Remote {
+			return nil
+		} else if all {
+			return keeper.RemoveVolumes(ctx, owner, nil)
+		}
+		return keeper.RemoveVolumes(ctx, owner, worktree.Unfinished(s.cacheDir, engine.Info()))
 	}
 	for _, name := range engines.Names()[1:] {
-		err = errors.Join(err, s.sweepEngine(ctx, name, owners...))
+		err = errors.Join(err, s.sweepEngine(ctx, name, removeVolumes, owners...))
 	}
 	return err
 }
 
-// sweepEngine removes the owners' containers, if the engine answers.
-func (s *site) sweepEngine(ctx context.Context, name string, owners ...string) (err error) {
-	if engine, absent := openEngine(ctx, name, s.shared); absent == nil {
-		for _, owner := range owners {
-			err = errors.Join(err, engine.Sweep(ctx, owner))
-		}
-		err = errors.Join(err, engine.Close())
+// sweepEngine removes the owners' containers, if the engine answers, and calls after, if that is set, for each owner.
+func (s *site) sweepEngine(ctx context.Context, name string, after func(sandbox.Engine, string) error, owners ...string) (err error) {
+	engine, absent := openEngine(ctx, name, s.shared)
+	if absent != nil {
+		return nil //nolint:nilerr // it has nothing that could be removed
 	}
-	return err
+	for _, owner := range owners {
+		owner, failure := s.ownerOn(engine.Info(), owner)
+		if failure == nil {
+			failure = engine.Sweep(ctx, owner)
+		}
+		if failure == nil && after != nil {
+			failure = after(engine, owner)
+		}
+		err = errors.Join(err, failure)
+	}
+	return errors.Join(err, engine.Close())
 }
 
 // spareInUse reports whether a command other than a run has a worktree here.
@@ -61,11 +84,12 @@ func (s *site) spareInUse() bool {
 
 // removeLitter removes the temporary files that ralph and git were writing when they died.
 func (s *site) removeLitter() (err error) {
-	if s.spareInUse() {
-		return nil
+	var ofWorktrees []string
+	if !s.spareInUse() {
+		ofWorktrees = []string{"worktrees/*/.new*", "remote-*/worktrees/*/.new*"}
 	}
 	for dir, patterns := range map[string][]string{
-		s.cacheDir: {"worktrees/*/.new*"},
+		s.cacheDir: ofWorktrees,
 		s.stateDir: {
 			"store.git/.new*", "store.git/upload*", "store.git/objects/*/tmp_*", "store.git/lfs/objects/*/*/.new*",
 			"store.git/refs/*/.new*", "store.git/refs/*/*/.new*",

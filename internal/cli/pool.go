@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"ralph/internal/journal"
 	"ralph/internal/project"
@@ -29,6 +31,8 @@ type workplace struct {
 	branch string
 	commit repo.Commit
 	author repo.Identity
+	// disposable is set if the cache folder is removed afterwards.
+	disposable bool
 }
 
 // fetch brings a commit of the checkout into the store. The zero hash gives an empty first commit.
@@ -47,12 +51,19 @@ func (s *site) fetch(ctx context.Context, name string, commit repo.Hash, author 
 
 // openPool removes what a dead process of the same owner left, and returns its worktrees.
 func (e *equipment) openPool(ctx context.Context, j *journal.Journal, place workplace) (_ *worktree.Pool, err error) {
-	swept := background(func() error { return e.engine.Sweep(ctx, place.owner) })
+	owner, err := e.ownerOn(e.engine.Info(), place.owner)
+	if err := cmp.Or(e.checkRemote(), err); err != nil {
+		return nil, err
+	}
+	swept := background(func() error { return e.engine.Sweep(ctx, owner) })
 	box := e.config.Sandbox
 	options := worktree.Options{
 		Engine: e.engine, Image: e.image, Store: e.store, Gateway: e.gateway, Journal: j, Policy: e.policy,
-		Dir: e.cacheDir, Owner: place.owner, SetupEnv: e.setupEnv, Mounts: box.Mounts, Forward: box.Forward,
+		Dir: e.cacheDir, Owner: owner, Disposable: place.disposable, SetupEnv: e.setupEnv, Mounts: box.Mounts, Forward: box.Forward,
 		Setup: e.config.Setup, Programs: e.programs(),
+	}
+	if longest := e.config.Limits.MaxDuration; longest > 0 {
+		options.Lifetime = longest + time.Hour // Work is still saved after the limit.
 	}
 	if options.Guest, err = guest.Install(filepath.Join(e.shared.CacheDir, "guests")); err != nil {
 		return nil, err

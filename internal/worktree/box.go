@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,8 @@ import (
 
 const (
 	startTimeout = 2 * time.Minute
+	// remoteStartTimeout also has to cover a node being found, and the guest being sent.
+	remoteStartTimeout = 5 * time.Minute
 	// chores bounds the guest's own work, such as a checkout, so that a stuck one cannot hold a run for ever.
 	chores = time.Hour
 	// maxUpload caps a snapshot at a level that sets no disk limit.
@@ -47,6 +50,10 @@ type Box struct {
 	busy bool
 	// serving is set while services may be running.
 	serving bool
+	// inspected is the number of commands that had run when a remote worktree's stock was last known to be intact.
+	inspected int
+	// silent is set if the container was given up for want of a sign of life.
+	silent atomic.Bool
 }
 
 type network struct {
@@ -59,10 +66,14 @@ func (w *Worktree) start(ctx context.Context) (*Box, error) {
 	if err := w.makeDirs(); err != nil {
 		return nil, err
 	}
+	timeout := startTimeout
+	if p.engine.Remote {
+		timeout = remoteStartTimeout
+	}
 	// A start that is given up halfway could leave a container that nobody knows of.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
-	container, err := p.Guest.Start(ctx, p.Engine, p.spec(w.dir))
+	container, err := p.Guest.Start(ctx, p.Engine, w.spec())
 	if err != nil {
 		return nil, fmt.Errorf("starting a container: %w", err)
 	}
@@ -79,6 +90,11 @@ func (b *Box) greet(ctx context.Context) (err error) {
 		return err
 	}
 	hello := guest.Hello{Ports: []uint16{gateway.Port}, Rules: b.pool.expectedRules()}
+	if b.pool.engine.Remote {
+		// The guest waits longer, so that a host which naps or is held up does not lose an agent's turn.
+		hello.Lease = 3 * b.pool.Patience
+		go b.cutIfSilent()
+	}
 	for _, port := range slices.Concat(b.pool.Forward, b.pool.RegistryPorts) {
 		if !slices.Contains(hello.Ports, uint16(port)) {
 			hello.Ports = append(hello.Ports, uint16(port))
@@ -110,17 +126,19 @@ func (b *Box) serve(port uint16, conn net.Conn) {
 
 // explain adds to a lost stream what the engine knows of the container's end.
 func (b *Box) explain(err error) error {
-	if errors.Is(err, guest.ErrLost) {
-		return guest.Explain(b.container)
+	switch {
+	case !errors.Is(err, guest.ErrLost):
+		return err
+	case b.silent.Load():
+		return fmt.Errorf("%w: nothing came from it for %s", guest.ErrLost, b.pool.Patience)
 	}
-	return err
+	return guest.Explain(b.container)
 }
 
 // do makes a call that is the guest's own work.
 func (b *Box) do(ctx context.Context, call func(context.Context) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, chores, errors.New("the container did not answer for an hour"))
 	defer cancel()
-	defer b.pool.chores.begin()()
 	b.serving = false // Each such call ends them.
 	err := b.explain(call(ctx))
 	_, answered := errors.AsType[guest.ContentError](err)
@@ -139,7 +157,9 @@ func (b *Box) Close() {
 		return
 	}
 	b.w.have = repo.Hash{}
-	b.remove()
+	if b.container.Close() != nil && !b.w.fleeting() {
+		b.w.lingering = b
+	}
 }
 
 // remove leaves a container that will not go to the sweep at the end.
@@ -149,6 +169,9 @@ func (b *Box) describe(view View) guest.Checkout {
 	c := b.pool.Checkout
 	c.Head, c.Tree = view.Head.String(), view.Tree.String()
 	c.Exclude = slices.Concat(c.Exclude, union(b.pool.base.ignore, b.needs.ignore))
+	for _, cut := range b.w.stock.cuts {
+		c.Shallow = slices.Concat(c.Shallow, []byte(cut.String()+"\n"))
+	}
 	for _, made := range b.w.state.Installed.Made {
 		c.Exclude = append(c.Exclude, Literal(made))
 	}
@@ -168,6 +191,9 @@ func (b *Box) checkout(ctx context.Context, view View) error {
 			return err
 		}
 	}
+	if err := b.supply(ctx, view); err != nil {
+		return err
+	}
 	c := b.describe(view)
 	if !b.w.have.IsZero() {
 		c.Have = b.w.have.String()
@@ -181,13 +207,16 @@ func (b *Box) checkout(ctx context.Context, view View) error {
 }
 
 // Snapshot puts the workspace, last brought to from, into the store. An error
-// that is a *repo.RejectedError is the fault of what is in the workspace.
+// that is a *repo.RejectedError is the fault of what is in the workspace, and
+// ErrVanished means that the work which SetUnsaved announced is not there.
 func (b *Box) Snapshot(ctx context.Context, from View) (tree repo.Hash, err error) {
-	limit := b.pool.Policy.Disk
-	if limit == 0 {
-		limit = maxUpload
+	if unsaved := b.w.state.Unsaved; b.pool.engine.Remote && (b.w.state.Volume == "" || unsaved != nil && unsaved.Volume != b.w.state.Volume) {
+		return tree, ErrVanished
 	}
-	upload := b.pool.Store.NewUpload(limit)
+	if err := b.supply(ctx, from); err != nil {
+		return tree, err
+	}
+	upload := b.pool.Store.NewUpload(cmp.Or(b.pool.Policy.Disk, maxUpload))
 	defer upload.Close()
 	b.needs = b.pool.needsOf(from.Tree)
 	var named string

@@ -2,7 +2,9 @@
 // warm from one iteration to the next, and the fresh containers that work in
 // them, and it joins each job to the gateway under the safety level.
 //
-// The host never opens a file inside a worktree. The guest does all of that.
+// The host never opens a file inside a worktree. The guest does all of that. So a
+// worktree can as well be a volume of a remote engine, to which the host sends
+// what it would otherwise mount.
 package worktree
 
 import (
@@ -37,6 +39,12 @@ type Options struct {
 	Policy  policy.Policy
 	// Dir holds the worktrees, and Owner labels the containers.
 	Dir, Owner string
+	// Disposable is set if nothing is to stay on a remote engine, since Dir will not.
+	Disposable bool
+	// Lifetime is the longest that the pool is in use, or zero.
+	Lifetime time.Duration
+	// Patience is how long a remote container may give no sign of life. Zero is a minute.
+	Patience time.Duration
 
 	// Registries are the hosts of the user's package registries.
 	Registries policy.Hosts
@@ -60,6 +68,9 @@ type Options struct {
 type Pool struct {
 	Options
 
+	engine sandbox.Info
+	// root is the folder in Dir for this engine's worktrees and seeds.
+	root string
 	// base is what the user's own commit needs.
 	base needs
 	// copied lists the paths of Checkout.Files.
@@ -67,14 +78,17 @@ type Pool struct {
 	// background counts the containers that are starting or being removed.
 	background sync.WaitGroup
 	// turns has a place for each warm start that may be under way.
-	turns  chan struct{}
-	chores activity
+	turns chan struct{}
+	// packing has one for each git that may be writing a pack for a remote worktree.
+	packing chan struct{}
 
 	mu         sync.Mutex
 	worktrees  map[string]*Worktree
 	known      map[repo.Hash]needs
 	latest     needs
 	unconfined bool
+	// canary is the one that new copies of the store share.
+	canary repo.Hash
 }
 
 // NewPool starts nothing yet.
@@ -83,10 +97,18 @@ func NewPool(options Options) *Pool {
 	for _, file := range options.Checkout.Files {
 		copied = append(copied, file.Path)
 	}
-	return &Pool{
-		Options: options, copied: union(copied), turns: make(chan struct{}, max(1, runtime.NumCPU()/2)),
-		worktrees: map[string]*Worktree{}, known: map[repo.Hash]needs{},
+	p := &Pool{Options: options, root: options.Dir, copied: union(copied), worktrees: map[string]*Worktree{}, known: map[repo.Hash]needs{}}
+	if p.Engine != nil {
+		p.engine = p.Engine.Info()
 	}
+	// Starts take turns, so that they leave this machine's processors to the work between agents.
+	turns := max(1, runtime.NumCPU()/2)
+	if p.engine.Remote {
+		p.root, turns, p.packing = remoteRoot(p.Dir, p.engine), remoteTurns, make(chan struct{}, remotePacks)
+		p.Patience = cmp.Or(p.Patience, time.Minute)
+	}
+	p.turns = make(chan struct{}, turns)
+	return p
 }
 
 // Worktree returns the worktree of that name. One goroutine at a time may use it.
@@ -94,14 +116,18 @@ func (p *Pool) Worktree(name string) *Worktree {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.worktrees[name] == nil {
-		p.worktrees[name] = p.newWorktree(filepath.Join(p.Dir, "worktrees", name))
+		w := p.newWorktree(filepath.Join(p.root, "worktrees", name))
+		if p.engine.KeepsVolumes && !p.Disposable {
+			w.volume, w.stock = name, readStock(w.dir)
+		}
+		p.worktrees[name] = w
 	}
 	return p.worktrees[name]
 }
 
 // Existing returns the worktrees on disk whose names start with prefix.
 func (p *Pool) Existing(prefix string) (found []*Worktree) {
-	entries, _ := os.ReadDir(filepath.Join(p.Dir, "worktrees")) // The folder is made with the first one.
+	entries, _ := os.ReadDir(filepath.Join(p.root, "worktrees")) // The folder is made with the first one.
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), prefix) {
 			found = append(found, p.Worktree(entry.Name()))
@@ -125,27 +151,33 @@ func (p *Pool) Close() error {
 	return nil
 }
 
-// spec describes a container for the worktree in dir.
-func (p *Pool) spec(dir string) sandbox.Spec {
-	mounts := []sandbox.Mount{
-		{Source: filepath.Join(dir, workspaceDir), Target: guest.Workspace, Writable: true},
-		{Source: filepath.Join(dir, cacheDir), Target: guest.Cache, Writable: true},
-		{Source: filepath.Join(dir, gitDir), Target: guest.GitDir, Writable: true},
-		{Source: p.Store.ObjectsDir(), Target: guest.StoreDir + "/objects"},
-		{Source: p.seedsDir(), Target: guest.SeedDir},
-	}
-	if p.Checkout.LFS {
-		mounts = append(mounts, sandbox.Mount{Source: p.Store.LFSDir(), Target: guest.StoreDir + "/lfs"})
-	}
-	return sandbox.Spec{
-		Owner: p.Owner, Image: p.Image, Limits: p.Policy.Limits,
-		Mounts: append(mounts, p.Mounts...),
+// spec describes a container for the worktree.
+func (w *Worktree) spec() sandbox.Spec {
+	p := w.pool
+	spec := sandbox.Spec{
+		Owner: p.Owner, Image: p.Image, Limits: p.Policy.Limits, Lifetime: p.Lifetime, Mounts: p.Mounts,
 		Tmpfs: []sandbox.Tmpfs{
 			{Target: guest.Temp, Size: p.Policy.Disk},
 			{Target: guest.Home, Size: p.Policy.Disk},
 			{Target: guest.RunDir, Size: 64 << 20},
 		},
 	}
+	if p.engine.Remote {
+		spec.Volume = sandbox.Volume{Name: w.volume, Folders: volumeFolders}
+		return spec
+	}
+	mounts := []sandbox.Mount{
+		{Source: filepath.Join(w.dir, workspaceDir), Target: guest.Workspace, Writable: true},
+		{Source: filepath.Join(w.dir, cacheDir), Target: guest.Cache, Writable: true},
+		{Source: filepath.Join(w.dir, gitDir), Target: guest.GitDir, Writable: true},
+		{Source: p.Store.ObjectsDir(), Target: guest.StoreDir + "/objects"},
+		{Source: p.seedsDir(), Target: guest.SeedDir},
+	}
+	if p.Checkout.LFS {
+		mounts = append(mounts, sandbox.Mount{Source: p.Store.LFSDir(), Target: guest.StoreDir + "/lfs"})
+	}
+	spec.Mounts = append(mounts, p.Mounts...)
+	return spec
 }
 
 // env is the environment of every job. It travels on the stream, so no engine records it.

@@ -15,7 +15,7 @@ import (
 // seedAge is how long a seed stays after its last use.
 const seedAge = 3 * 24 * time.Hour
 
-func (p *Pool) seedsDir() string { return filepath.Join(p.Dir, "seeds") }
+func (p *Pool) seedsDir() string { return filepath.Join(p.root, "seeds") }
 
 // seed describes the finished seed for a key, if there is one. No setup needs no seed.
 func (p *Pool) seed(key string) (seed installation, found bool) {
@@ -23,6 +23,9 @@ func (p *Pool) seed(key string) (seed installation, found bool) {
 		return installation{}, true
 	}
 	if seed = p.newWorktree(filepath.Join(p.seedsDir(), key)).state.Installed; seed.Key != key {
+		return installation{}, false
+	}
+	if _, err := os.Stat(p.archiveOf(key)); err != nil && p.engine.Remote {
 		return installation{}, false
 	}
 	return seed, true
@@ -52,6 +55,9 @@ func (p *Pool) Seed(ctx context.Context, view View) error {
 	if _, found := p.seed(key); found {
 		return nil
 	}
+	if err := os.RemoveAll(p.archiveOf(key)); err != nil {
+		return err
+	}
 	box, err := p.newWorktree(dir).Open(ctx)
 	if err != nil {
 		return err
@@ -70,7 +76,10 @@ func (p *Pool) Seed(ctx context.Context, view View) error {
 	// Every container sees every seed, so one keeps only what setup made.
 	bare := box.describe(View{view.Head, repo.EmptyTree})
 	bare.KeepUntracked = true
-	return box.do(ctx, func(ctx context.Context) error { return box.client.Checkout(ctx, bare) })
+	if err := box.do(ctx, func(ctx context.Context) error { return box.client.Checkout(ctx, bare) }); err != nil || !p.engine.Remote {
+		return err
+	}
+	return box.export(ctx, p.archiveOf(key))
 }
 
 // SkipSetup leaves every worktree without dependencies. Call it before any is in use.

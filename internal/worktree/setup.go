@@ -143,7 +143,11 @@ func (b *Box) replace(ctx context.Context, seed installation, cacheOnly bool) er
 		return err
 	}
 	err := b.do(ctx, func(ctx context.Context) (err error) {
-		seed.At, err = b.client.Replace(ctx, seed.Key, cacheOnly)
+		if b.pool.engine.Remote {
+			seed.At, err = b.refill(ctx, seed.Key, cacheOnly)
+		} else {
+			seed.At, err = b.client.Replace(ctx, seed.Key, cacheOnly)
+		}
 		return err
 	})
 	if err != nil {

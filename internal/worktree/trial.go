@@ -97,7 +97,8 @@ func (t *Trial) Discard(ctx context.Context) error {
 		return nil
 	}
 	damaged := true
-	if t.Usable() {
+	// The tree is brought back from objects that the trial may have altered.
+	if t.Usable() && !w.fleeting() && t.supply(ctx, View{repo.ParseHash(t.before.Landed), t.tree}) == nil {
 		// A failure costs no more than a fresh copy of the seed.
 		_ = t.do(ctx, func(ctx context.Context) error {
 			lost, err := t.client.Discard(ctx, t.before.Installed.At)

@@ -2,39 +2,11 @@ package worktree
 
 import (
 	"context"
-	"sync"
+	"errors"
+	"fmt"
+
+	"ralph/internal/journal"
 )
-
-// activity counts the starts, checkouts and snapshots that are being waited for.
-type activity struct {
-	mu    sync.Mutex
-	count int
-	// over is closed when count falls to zero.
-	over chan struct{}
-}
-
-func (a *activity) begin() (end func()) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.count++; a.count == 1 {
-		a.over = make(chan struct{})
-	}
-	return func() {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		if a.count--; a.count == 0 {
-			close(a.over)
-		}
-	}
-}
-
-// lull returns a channel that is closed once nothing is under way.
-func (a *activity) lull() <-chan struct{} {
-	defer a.begin()()
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.over
-}
 
 // warming is a container that is started ahead of its job.
 type warming struct {
@@ -46,10 +18,14 @@ type warming struct {
 	box  *Box
 }
 
-// Warm starts the worktree's next container, unless one is waiting already.
-// Such starts take turns, and wait for a lull, so that they leave the processors
-// to the work between agents. The channel is closed once it is over.
+// Warm starts the worktree's next container, unless one is waiting already. The channel is closed once that is over.
 func (w *Worktree) Warm(ctx context.Context) <-chan struct{} {
+	return w.WarmFor(ctx, View{}, journal.Tag{})
+}
+
+// WarmFor is Warm for a job that will need about that view. Where each container
+// has an empty worktree, it also brings that to the view.
+func (w *Worktree) WarmFor(ctx context.Context, view View, tag journal.Tag) <-chan struct{} {
 	if w.removeRetired(); w.warm != nil {
 		return w.warm.done
 	}
@@ -59,37 +35,63 @@ func (w *Worktree) Warm(ctx context.Context) <-chan struct{} {
 	w.pool.background.Go(func() {
 		defer close(warm.done)
 		defer cancel()
-		select {
-		case w.pool.turns <- struct{}{}:
-			defer func() { <-w.pool.turns }()
-		case <-warm.hurry:
-		case <-ctx.Done():
-		}
-		select {
-		case <-w.pool.chores.lull():
-		case <-warm.hurry:
-		case <-ctx.Done():
-		}
-		if ctx.Err() == nil {
-			warm.box, _ = w.start(ctx) // Open tries again, and reports what fails.
+		if warm.box = w.startInTurn(ctx, warm.hurry); warm.box != nil && w.fleeting() && !view.Head.IsZero() {
+			warm.box.preload(ctx, view, tag)
 		}
 	})
 	return warm.done
 }
 
+// startInTurn returns nil if the start fails. Open then tries again, and reports that.
+func (w *Worktree) startInTurn(ctx context.Context, hurry <-chan struct{}) (box *Box) {
+	select {
+	case w.pool.turns <- struct{}{}:
+		defer func() { <-w.pool.turns }()
+	case <-hurry:
+	case <-ctx.Done():
+	}
+	if ctx.Err() == nil {
+		box, _ = w.start(ctx)
+	}
+	return box
+}
+
+// preload provisions a container while another still stands for the worktree.
+// Until attach, its state is therefore kept apart, and in memory only.
+func (b *Box) preload(ctx context.Context, view View, tag journal.Tag) {
+	b.w = &Worktree{pool: b.pool, state: state{Format: stateFormat}}
+	err := b.Provision(ctx, view, tag)
+	if _, failed := errors.AsType[*SetupError](err); err != nil && !failed {
+		b.busy = true
+	}
+}
+
 // Open returns a fresh container on the worktree. The caller closes it before the next Open.
 func (w *Worktree) Open(ctx context.Context) (*Box, error) {
+	if w.lingering != nil {
+		if err := w.lingering.container.Close(); err != nil {
+			return nil, fmt.Errorf("the last container may still be running: %w", err)
+		}
+		w.lingering = nil
+	}
 	if warm := w.warm; warm != nil {
 		w.warm = nil
 		close(warm.hurry)
-		if <-warm.done; warm.box != nil && warm.box.Usable() {
+		if <-warm.done; warm.box != nil && warm.box.Usable() && w.attach(ctx, warm.box) == nil {
 			return warm.box, nil
 		} else if warm.box != nil {
-			warm.box.remove()
+			w.pool.background.Go(warm.box.remove)
 		}
 	}
-	defer w.pool.chores.begin()()
-	return w.start(ctx)
+	box, err := w.start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.attach(ctx, box); err != nil {
+		box.remove()
+		return nil, err
+	}
+	return box, nil
 }
 
 // Cool removes the containers that have no job.

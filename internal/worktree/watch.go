@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -14,7 +15,10 @@ import (
 )
 
 const (
-	diskInterval = time.Second
+	diskInterval       = time.Second
+	remoteDiskInterval = 5 * time.Second
+	// unknownSpace is more than any disk has.
+	unknownSpace = 1 << 62
 	// busyShare is the part of one processor above which a silent job counts as working.
 	busyShare = 0.05
 )
@@ -23,17 +27,22 @@ const (
 type limits struct {
 	timeout, idle time.Duration
 	// lastSign is when the job last printed or used the network.
-	lastSign func() time.Time
-	cpu      func(context.Context) (time.Duration, error)
-	disk     int64
-	overDisk func(context.Context) bool
+	lastSign  func() time.Time
+	cpu       func(context.Context) (time.Duration, error)
+	disk      int64
+	diskEvery time.Duration
+	overDisk  func(context.Context) bool
 }
 
 func (b *Box) limits(job Job, output *lastWrite, session *gateway.Session) limits {
 	disk := b.pool.Policy.Disk
-	free := FreeSpace(b.w.dir)
+	free, interval := FreeSpace(b.w.dir), diskInterval
+	if b.pool.engine.Remote {
+		// Asking now would hold the job up, so the first look measures the worktree.
+		free, interval = unknownSpace, remoteDiskInterval
+	}
 	return limits{
-		timeout: job.Timeout, idle: job.Idle, cpu: b.client.CPU, disk: disk,
+		timeout: job.Timeout, idle: job.Idle, cpu: b.client.CPU, disk: disk, diskEvery: interval,
 		lastSign: func() time.Time {
 			if printed := output.at.Load(); printed != nil && printed.After(session.LastActivity()) {
 				return *printed
@@ -42,7 +51,7 @@ func (b *Box) limits(job Job, output *lastWrite, session *gateway.Session) limit
 		},
 		// Measuring the worktree is slow, so it waits until the disk as a whole has lost enough.
 		overDisk: func(ctx context.Context) bool {
-			now := FreeSpace(b.w.dir)
+			now := b.freeSpace(ctx)
 			if free = max(free, now); free-now <= disk {
 				return false
 			}
@@ -62,7 +71,7 @@ func watch(ctx context.Context, l limits) string {
 		}
 		return time.Tick(max(interval, time.Millisecond))
 	}
-	deadline, idleTick, diskTick := every(l.timeout, l.timeout > 0), every(l.idle/4, l.idle > 0), every(diskInterval, l.disk > 0)
+	deadline, idleTick, diskTick := every(l.timeout, l.timeout > 0), every(l.idle/4, l.idle > 0), every(cmp.Or(l.diskEvery, diskInterval), l.disk > 0)
 	lastBusy, lastCPU := time.Now(), time.Duration(0)
 	for {
 		select {
@@ -90,12 +99,20 @@ func watch(ctx context.Context, l limits) string {
 	}
 }
 
+func (b *Box) freeSpace(ctx context.Context) int64 {
+	if !b.pool.engine.Remote {
+		return FreeSpace(b.w.dir)
+	}
+	free, _ := b.client.Free(ctx) // Then the worktree is measured.
+	return free
+}
+
 // FreeSpace returns the bytes that are left on the disk which holds dir. Where
 // that is unknown it is huge.
 func FreeSpace(dir string) int64 {
 	var stat syscall.Statfs_t
 	if syscall.Statfs(dir, &stat) != nil || stat.Blocks == 0 {
-		return 1 << 62
+		return unknownSpace
 	}
 	return int64(stat.Bavail * uint64(stat.Bsize))
 }

@@ -33,6 +33,8 @@ type state struct {
 	Landed string `json:"landed,omitempty"`
 	// Copied lists the files of the user's checkout that have been put here.
 	Copied []string `json:"copied,omitempty"`
+	// Volume is the id of the volume that all this describes, for a remote worktree.
+	Volume string `json:"volume,omitempty"`
 	// Unsaved is set while an agent's work may be here and nowhere else.
 	Unsaved *Unsaved `json:"unsaved,omitempty"`
 }
@@ -52,6 +54,10 @@ type Unsaved struct {
 	Tree   string `json:"tree"`
 	// TestsOnly is set if only changes to test files are to be kept.
 	TestsOnly bool `json:"tests_only,omitempty"`
+	// Kept is the commit that the store had for this work at the time.
+	Kept string `json:"kept,omitempty"`
+	// Volume is the id of the volume that has the work. SetUnsaved fills it in.
+	Volume string `json:"volume,omitempty"`
 }
 
 // Worktree is a folder in which one container after another works.
@@ -59,6 +65,10 @@ type Worktree struct {
 	pool  *Pool
 	dir   string
 	state state
+	// volume names the volume of a remote worktree that outlives its containers.
+	volume string
+	// stock is what a remote worktree has of the store.
+	stock stock
 	// have is the tree that the workspace is known to hold, or zero.
 	have repo.Hash
 	// onTrial is set while a trial runs. If the process dies then, the worktree is not sound.
@@ -67,6 +77,8 @@ type Worktree struct {
 	warm *warming
 	// retired is a container whose job is over.
 	retired *Box
+	// lingering is one that could not be removed, and may still be writing here.
+	lingering *Box
 }
 
 func (p *Pool) newWorktree(dir string) *Worktree {
@@ -88,6 +100,9 @@ func (w *Worktree) withdrawn() bool {
 }
 
 func (w *Worktree) save() error {
+	if w.dir == "" {
+		return nil // See preload.
+	}
 	saved := w.state
 	saved.Sound = saved.Sound && !w.onTrial
 	data, err := json.Marshal(saved)
@@ -102,21 +117,26 @@ func (w *Worktree) Unsaved() *Unsaved { return w.state.Unsaved }
 
 // SetUnsaved records that an agent is about to work here or, with nil, that its work is in the store.
 func (w *Worktree) SetUnsaved(unsaved *Unsaved) error {
-	w.state.Unsaved = unsaved
+	if w.state.Unsaved = unsaved; unsaved != nil {
+		unsaved.Volume = w.state.Volume
+	}
 	return w.save()
 }
 
 // RemoveSaved deletes the worktrees and seeds below dir, but keeps any worktree with work that is nowhere else.
 func RemoveSaved(dir string) (kept bool, err error) {
-	pool := NewPool(Options{Dir: dir})
-	for _, w := range pool.Existing("") {
-		if w.Unsaved() != nil {
-			kept = true
-		} else {
-			err = errors.Join(err, w.remove())
+	for _, root := range append(remoteRoots(dir), dir) {
+		pool := NewPool(Options{Dir: root})
+		for _, w := range pool.Existing("") {
+			if w.Unsaved() != nil {
+				kept = true
+			} else {
+				err = errors.Join(err, w.remove())
+			}
 		}
+		err = errors.Join(err, pool.pruneSeeds(0))
 	}
-	return kept, errors.Join(err, pool.pruneSeeds(0))
+	return kept, err
 }
 
 // remove deletes the state first, so that a worktree which is half gone is not taken for sound.
@@ -125,7 +145,10 @@ func (w *Worktree) remove() error {
 }
 
 func (w *Worktree) makeDirs() error {
-	owner := w.pool.Engine.Info().HostUser
+	if w.pool.engine.Remote {
+		return nil
+	}
+	owner := w.pool.engine.HostUser
 	if err := os.MkdirAll(w.pool.seedsDir(), 0o755); err != nil {
 		return err
 	}

@@ -17,17 +17,17 @@ import (
 // is about to start. Before it come only requests: "want NAME gzip" or "want NAME plain".
 const BootReady = "ready"
 
-// bootScript takes the guest's files from KeptDir or else from stdin, and becomes
-// the guest. Its arguments are each file's name, size, compressed size and SHA-256,
-// then "--" and the command. A file is checked only once it is in this container's
-// own memory, since another container may be writing to the volume.
+// bootScript takes the guest's files from a volume or else from stdin, and becomes
+// the guest. $0 starts the paths of their copies. Its arguments are each file's name,
+// size, compressed size and SHA-256, then "--" and the command. A file is checked only
+// once it is in this container's own memory, since another may be writing to the volume.
 const bootScript = `
 for tool in head sha256sum chmod rm; do command -v $tool >/dev/null || { echo "lacks $tool"; exit 1; }; done
 cd ` + BinDir + ` || exit
 intact() { [ "$(sha256sum <"$1")" = "$2  -" ]; }
 while [ "$1" != -- ]; do
-	kept=` + KeptDir + `/guest-$1
-	if ! { [ -f "$kept" ] && head -c "$2" "$kept" >"$1" && intact "$1" "$4"; } 2>/dev/null; then
+	kept=$0$1
+	if ! { [ -f "$kept" ] && head -c $(($2 + 1)) "$kept" >"$1" && intact "$1" "$4"; } 2>/dev/null; then
 		if command -v gzip >/dev/null; then
 			echo "want $1 gzip"; head -c "$3" | gzip -d >"$1"
 		else
@@ -54,14 +54,18 @@ func (p Program) Start(ctx context.Context, engine sandbox.Engine, spec sandbox.
 		spec.Mounts = append(slices.Clone(spec.Mounts), sandbox.Mount{Source: p.Dir, Target: BinDir})
 		return engine.Start(ctx, spec)
 	}
-	if err := p.Fits(info); err != nil {
+	if err := Fits(info); err != nil {
 		return nil, err
 	}
 	parcels, err := p.parcels()
 	if err != nil {
 		return nil, fmt.Errorf("packing the guest: %w", err)
 	}
-	spec.Command = []string{"sh", "-c", bootScript, "sh"}
+	copies := "/nonexistent/"
+	if info.KeepsVolumes && spec.Volume.Name != "" {
+		copies = KeptDir + "/" + KeptPrefix
+	}
+	spec.Command = []string{"sh", "-c", bootScript, copies}
 	for _, file := range parcels {
 		spec.Command = append(spec.Command, file.Name, fmt.Sprint(file.Size), fmt.Sprint(file.Packed), file.Sum)
 	}

@@ -22,23 +22,22 @@ const maxConnections = 256
 
 // Client is the host's end of the stream. Stop, CPU and Growth may be called
 // during a Run; the other calls take turns.
-type Client struct{ session *yamux.Session }
+type Client struct {
+	stream  *Listener
+	session *yamux.Session
+}
 
 // Connect speaks to the guest on stream. Each connection to one of the guest's
 // ports is given to serve, which must close it.
 func Connect(stream io.ReadWriter, serve func(port uint16, conn net.Conn)) (*Client, error) {
-	session, err := yamux.Client(keptOpen{stream}, SessionConfig())
+	listener := &Listener{ReadWriter: stream}
+	session, err := yamux.Client(listener, SessionConfig())
 	if err != nil {
 		return nil, err
 	}
 	go accept(session, serve)
-	return &Client{session}, nil
+	return &Client{listener, session}, nil
 }
-
-// keptOpen leaves closing to the container's owner. That also ends the session.
-type keptOpen struct{ io.ReadWriter }
-
-func (keptOpen) Close() error { return nil }
 
 func accept(session *yamux.Session, serve func(uint16, net.Conn)) {
 	slots := make(chan struct{}, maxConnections)

@@ -31,7 +31,7 @@ type parcel struct {
 }
 
 // Fits refuses an engine whose processor cannot run this guest.
-func (Program) Fits(info sandbox.Info) error {
+func Fits(info sandbox.Info) error {
 	if cmp.Or(info.Arch, runtime.GOARCH) == runtime.GOARCH {
 		return nil
 	}

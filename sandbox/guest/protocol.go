@@ -25,13 +25,16 @@ const (
 	BinDir = "/.ralph/bin"
 	// GitDir holds the guest's own index between containers.
 	GitDir = "/.ralph/git"
-	// StoreDir shows the store's "objects" and "lfs" folders, read-only.
+	// StoreDir shows the store's "objects" and "lfs" folders, read-only. On a
+	// remote engine it shows KeptDir, which has a copy of them.
 	StoreDir = "/.ralph/store"
 	// SeedDir shows, read-only, the worktrees in which only setup has run.
 	SeedDir = "/.ralph/seeds"
 	// KeptDir is a folder of a remote worktree's volume, for what need not be sent
 	// again. Commands can write there, so nothing in it is used unchecked.
 	KeptDir = "/.ralph/kept"
+	// KeptPrefix starts the names of the guest's own files there.
+	KeptPrefix = "guest-"
 	// RunDir is the guest's scratch folder.
 	RunDir = "/.ralph/run"
 )
@@ -59,6 +62,12 @@ const (
 	CallQuiet
 	CallDropOutputs
 	CallTouched
+	CallInspect
+	CallStock
+	CallStockLFS
+	CallRefill
+	CallExport
+	CallFree
 )
 
 // Request is a call and the arguments that it uses.
@@ -71,6 +80,10 @@ type Request struct {
 	Path string
 	// CacheOnly leaves a seed's workspace out.
 	CacheOnly bool
+	// ID is what a refilled volume is to be known by.
+	ID string
+	// Afresh drops all the objects that were stocked before.
+	Afresh bool
 	// Since is when setup last ended in this worktree.
 	Since time.Time
 }
@@ -81,6 +94,8 @@ type Hello struct {
 	Ports []uint16
 	// Rules are those that the job is expected to use.
 	Rules Rules
+	// Lease is set on a remote engine. The guest exits when it has heard nothing from the host for that long.
+	Lease time.Duration
 }
 
 // Rules says which programs a command finds, and which it may run.
@@ -182,10 +197,11 @@ type Reply struct {
 	// Touched is set when a tracked file may have changed.
 	Touched bool
 	// Damaged is set when something that setup installed is gone.
-	Damaged bool
-	CPU     time.Duration
-	Bytes   int64
-	Paths   []string
+	Damaged  bool
+	Contents Contents
+	CPU      time.Duration
+	Bytes    int64
+	Paths    []string
 	// Now is the container's time, by which its files are stamped.
 	Now time.Time
 }

@@ -22,6 +22,7 @@ import (
 )
 
 type server struct {
+	stream  *guest.Listener
 	session *yamux.Session
 	runner  runner
 
@@ -47,11 +48,12 @@ func Main() error {
 	debug.SetGCPercent(400)
 	reserveThreads()
 
-	session, err := yamux.Server(stdio{os.Stdin, os.Stdout}, guest.SessionConfig())
+	host := &guest.Listener{ReadWriter: stdio{os.Stdin, os.Stdout}}
+	session, err := yamux.Server(host, guest.SessionConfig())
 	if err != nil {
 		return err
 	}
-	s := &server{session: session}
+	s := &server{stream: host, session: session}
 	for {
 		stream, err := session.AcceptStream()
 		if errors.Is(err, io.EOF) {
@@ -67,8 +69,6 @@ type stdio struct {
 	io.Reader
 	io.Writer
 }
-
-func (stdio) Close() error { return nil }
 
 // reserveThreads starts the threads that the guest will need. Once a command
 // has used up the process limit, the Go runtime would die of wanting another.
@@ -116,6 +116,9 @@ func (s *server) dispatch(request guest.Request, streams guest.IO) (reply guest.
 		return guest.Reply{CPU: cpuUsed()}, nil
 	case guest.CallGrowth:
 		return guest.Reply{Bytes: writtenSince(s.runner.startedAt())}, nil
+	case guest.CallFree:
+		reply.Bytes, err = freeSpace()
+		return reply, err
 	}
 
 	s.turn.Lock()
@@ -126,9 +129,7 @@ func (s *server) dispatch(request guest.Request, streams guest.IO) (reply guest.
 	switch request.Call {
 	case guest.CallQuiet:
 	case guest.CallHello:
-		if err = s.listen(request.Hello.Ports); err == nil {
-			reply.Unconfined, err = s.runner.prepare(request.Hello.Rules)
-		}
+		reply.Unconfined, err = s.greet(request.Hello)
 	case guest.CallCheckout:
 		err = s.checkout(request.Checkout)
 	case guest.CallTouched:
@@ -152,10 +153,39 @@ func (s *server) dispatch(request guest.Request, streams guest.IO) (reply guest.
 		reply.Paths, err = installed(request.Checkout)
 	case guest.CallReadFile:
 		err = sendFile(request.Path, streams.Stdout)
+	case guest.CallInspect:
+		reply.Contents = inspect()
+	case guest.CallStock:
+		err = stock(request.Afresh, streams.Stdin)
+		reply.Contents.Seal = seal()
+	case guest.CallStockLFS:
+		err = stockLFS(streams.Stdin)
+		reply.Contents.Seal = seal()
+	case guest.CallRefill:
+		s.ledger = nil
+		err = refill(request.ID, request.CacheOnly, streams.Stdin)
+	case guest.CallExport:
+		err = export(streams.Stdout)
 	default:
 		err = fmt.Errorf("unknown call %d", request.Call)
 	}
 	return reply, err
+}
+
+func (s *server) greet(hello guest.Hello) (unconfined bool, err error) {
+	if hello.Lease > 0 {
+		err = settle()
+		go func() {
+			if s.stream.Silent(nil, hello.Lease, func() {}) {
+				fmt.Fprintln(os.Stderr, "nothing came from the host for", hello.Lease)
+				os.Exit(1)
+			}
+		}()
+	}
+	if err := errors.Join(err, s.listen(hello.Ports)); err != nil {
+		return false, err
+	}
+	return s.runner.prepare(hello.Rules)
 }
 
 // listen passes connections to the loopback ports on to the host.

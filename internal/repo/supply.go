@@ -1,0 +1,134 @@
+package repo
+
+import (
+	"archive/tar"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+// Canary returns an object that stays until the store next drops anything, which
+// Narrow and Compact do. Nothing refers to it and it is dated long ago, so git prunes it first.
+func (s *Store) Canary() (Hash, error) {
+	canary, err := s.write(note(rand.Text()))
+	if err != nil {
+		return Hash{}, err
+	}
+	longAgo := time.Unix(1e9, 0)
+	return canary, os.Chtimes(s.loosePath(canary), longAgo, longAgo)
+}
+
+// Alive reports whether the store still has all that it had when it gave out a canary.
+func (s *Store) Alive(canary Hash) bool {
+	_, err := os.Stat(s.loosePath(canary))
+	return err == nil
+}
+
+func (s *Store) loosePath(hash Hash) string {
+	name := hash.String()
+	return s.path("objects/" + name[:2] + "/" + name[2:])
+}
+
+// note is a blob of text.
+type note string
+
+func (n note) Encode(to plumbing.EncodedObject) error {
+	to.SetType(plumbing.BlobObject)
+	writer, err := to.Writer()
+	if err == nil {
+		_, err = io.WriteString(writer, string(n))
+	}
+	return err
+}
+
+// Cuts returns the commits at which to cut a history so that only the count nearest to head stay.
+func (s *Store) Cuts(head Hash, count int) (cuts []Hash, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	shallow := string(s.Shallow())
+	for kept, i := []Hash{head}, 0; i < len(kept); i++ {
+		if strings.Contains(shallow, kept[i].String()) {
+			continue
+		}
+		commit, err := object.GetCommit(s.objects, kept[i])
+		if err != nil {
+			return nil, fmt.Errorf("reading the commit %s: %w", kept[i], err)
+		}
+		parents := slices.DeleteFunc(commit.ParentHashes, func(parent Hash) bool { return slices.Contains(kept, parent) })
+		if len(kept)+len(parents) > count {
+			cuts = append(cuts, kept[i])
+		} else {
+			kept = append(kept, parents...)
+		}
+	}
+	return cuts, nil
+}
+
+// WritePack streams a pack of what the wanted commits and trees lead to, and those that the reader has do not. History ends at cuts.
+func (s *Store) WritePack(ctx context.Context, to io.Writer, wanted, has, cuts []Hash) error {
+	var request strings.Builder
+	list := func(prefix string, hashes []Hash) {
+		for _, hash := range hashes {
+			request.WriteString(prefix + hash.String() + "\n")
+		}
+	}
+	list("--shallow ", cuts)
+	list("", wanted)
+	list("^", has)
+	// A partial clone may lack old files.
+	return s.git.stream(ctx, strings.NewReader(request.String()), to,
+		"pack-objects", "-q", "--stdout", "--revs", "--delta-base-offset", "--window=0", "--compression=1", "--missing=allow-any")
+}
+
+var lfsPointer = regexp.MustCompile(`(?m)^oid sha256:([0-9a-f]{64})$`)
+
+// NewLFS lists the store's LFS objects that the files of one tree point to, where they differ from those of another.
+func (s *Store) NewLFS(from, to Hash) (ids []string, err error) {
+	const maxPointer = 1024
+	changes, err := s.Diff(from, to)
+	for _, change := range changes {
+		if !change.New.Mode.IsFile() {
+			continue
+		}
+		// What cannot be read cannot be checked out either, and git says so.
+		content, _ := s.Read(change.New.Hash, maxPointer)
+		if found := lfsPointer.FindSubmatch(content); found != nil {
+			if _, err := os.Stat(lfsPath(s.LFSDir(), string(found[1]))); err == nil {
+				ids = append(ids, string(found[1]))
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(ids))), err
+}
+
+// WriteLFS streams a tar archive of LFS objects, each at its path below LFSDir.
+func (s *Store) WriteLFS(to io.Writer, ids []string) error {
+	archive := tar.NewWriter(to)
+	for _, id := range ids {
+		file, err := os.Open(lfsPath(s.LFSDir(), id))
+		if err != nil {
+			return err
+		}
+		info, err := file.Stat()
+		if err == nil {
+			err = archive.WriteHeader(&tar.Header{Name: lfsPath("", id), Mode: 0o444, Size: info.Size()})
+		}
+		if err == nil {
+			_, err = io.Copy(archive, file)
+		}
+		if err := errors.Join(err, file.Close()); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}

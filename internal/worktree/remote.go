@@ -1,0 +1,144 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"ralph/sandbox"
+	"ralph/sandbox/guest"
+)
+
+const (
+	// remoteTurns bounds the warm starts that a remote engine is asked for at once.
+	remoteTurns = 32
+	// remotePacks bounds the git processes that write packs, and so their memory.
+	remotePacks = 8
+)
+
+// ErrVanished is a remote worktree that is no longer the one in which work was done.
+var ErrVanished = errors.New("its worktree has vanished from the engine")
+
+var volumeFolders = []sandbox.Folder{
+	{Name: workspaceDir, Target: guest.Workspace},
+	{Name: cacheDir, Target: guest.Cache},
+	{Name: gitDir, Target: guest.GitDir},
+	{Name: "kept", Target: guest.KeptDir},
+	{Name: "kept", Target: guest.StoreDir, ReadOnly: true},
+}
+
+// remoteRoot is where the host keeps what it knows of one remote engine's worktrees, apart from all others.
+func remoteRoot(dir string, engine sandbox.Info) string {
+	return filepath.Join(dir, fmt.Sprintf("remote-%s-%.4x", engine.Name, sha256.Sum256([]byte(engine.Address))))
+}
+
+func remoteRoots(dir string) (roots []string) {
+	names, _ := fs.Glob(os.DirFS(dir), "remote-*") // Only a bad pattern fails.
+	for _, name := range names {
+		roots = append(roots, filepath.Join(dir, name))
+	}
+	return roots
+}
+
+// Unfinished names the volumes of a remote engine that have work which is nowhere else.
+func Unfinished(dir string, engine sandbox.Info) (names []string) {
+	for _, w := range NewPool(Options{Dir: remoteRoot(dir, engine)}).Existing("") {
+		if w.Unsaved() != nil {
+			names = append(names, filepath.Base(w.dir))
+		}
+	}
+	return names
+}
+
+// fleeting reports whether the worktree dies with each container.
+func (w *Worktree) fleeting() bool { return w.pool.engine.Remote && w.volume == "" }
+
+// attach makes a container the worktree's own. On a remote engine, the worktree's
+// state holds only if the container has the very volume that it describes.
+func (w *Worktree) attach(ctx context.Context, b *Box) error {
+	if !w.pool.engine.Remote {
+		return nil
+	}
+	actual := Worktree{state: state{Format: stateFormat}}
+	if b.w != w {
+		actual, b.w = *b.w, w
+	} else if !w.fleeting() {
+		found, err := b.inspect(ctx)
+		if err != nil || found.ID != "" && found.ID == w.state.Volume {
+			return err
+		}
+		actual.stock = w.stock
+	}
+	actual.state.Unsaved = w.state.Unsaved
+	w.state, w.have, w.stock, w.onTrial = actual.state, actual.have, actual.stock, false
+	return nil
+}
+
+// cutIfSilent ends the calls to a container that gives no sign of life.
+func (b *Box) cutIfSilent() {
+	if b.client.Silent(b.pool.Patience) {
+		b.silent.Store(true)
+		b.remove()
+	}
+}
+
+// archiveOf is the file that holds a remote seed. The host never looks inside it.
+func (p *Pool) archiveOf(key string) string { return filepath.Join(p.seedsDir(), key, "archive") }
+
+// refill empties a remote worktree, gives it a new id, and sends it a seed.
+func (b *Box) refill(ctx context.Context, key string, cacheOnly bool) (time.Time, error) {
+	id := rand.Text()
+	now, err := b.client.Refill(ctx, id, cacheOnly, func(to io.Writer) error {
+		if key == "" {
+			return nil
+		}
+		archive, err := os.Open(b.pool.archiveOf(key))
+		if err != nil {
+			return err
+		}
+		defer archive.Close()
+		_, err = io.Copy(to, archive)
+		return err
+	})
+	if err == nil {
+		b.w.state.Volume = id
+	}
+	return now, err
+}
+
+// export saves a remote worktree in a file, whole or not at all.
+func (b *Box) export(ctx context.Context, path string) error {
+	file, err := os.Create(path + ".part")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	limited := &limitedWriter{to: file, limit: cmp.Or(b.pool.Policy.Disk, maxUpload)}
+	err = b.do(ctx, func(ctx context.Context) error { return b.client.Export(ctx, limited) })
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+type limitedWriter struct {
+	to             io.Writer
+	written, limit int64
+}
+
+func (l *limitedWriter) Write(p []byte) (int, error) {
+	if l.written += int64(len(p)); l.written > l.limit {
+		return 0, sandbox.UnfitError(fmt.Sprintf("what setup installed is larger than %s even when compressed: raise safety.disk", units.BytesSize(float64(l.limit))))
+	}
+	return l.to.Write(p)
+}

@@ -1,0 +1,88 @@
+package pid1
+
+import (
+	"archive/tar"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// pack writes what is below roots as a tar archive. It keeps what copyTree does.
+func pack(to io.Writer, roots ...string) error {
+	archive := tar.NewWriter(to)
+	for _, root := range roots {
+		err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || path == root {
+				return err
+			}
+			return packEntry(archive, path, entry)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
+
+func packEntry(archive *tar.Writer, path string, entry fs.DirEntry) error {
+	info, err := entry.Info()
+	if err != nil {
+		return err
+	}
+	// Only this format keeps the fractions of a second, which build tools compare.
+	header := &tar.Header{Name: path, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(), Format: tar.FormatPAX}
+	switch entry.Type() {
+	case fs.ModeDir:
+		header.Typeflag = tar.TypeDir
+	case fs.ModeSymlink:
+		header.Typeflag = tar.TypeSymlink
+		header.Linkname, err = os.Readlink(path)
+	case 0:
+		header.Size = info.Size()
+	default:
+		return nil
+	}
+	if err := errors.Join(err, archive.WriteHeader(header)); err != nil || header.Size == 0 {
+		return err
+	}
+	return sendFile(path, archive)
+}
+
+// unpack writes the wanted entries of a tar archive below dir. It reads from to
+// its end, so that a checksum there is checked.
+func unpack(dir string, from io.Reader, wanted func(path string) bool) error {
+	for archive := tar.NewReader(from); ; {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			_, err = io.Copy(io.Discard, from)
+			return err
+		} else if err != nil {
+			return err
+		}
+		if path := filepath.Join(dir, header.Name); wanted(path) {
+			if err := unpackEntry(path, header, archive); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func unpackEntry(path string, header *tar.Header, content io.Reader) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	switch header.Typeflag {
+	case tar.TypeDir:
+		return os.Mkdir(path, 0o755)
+	case tar.TypeSymlink:
+		return os.Symlink(header.Linkname, path)
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fs.FileMode(header.Mode).Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close(), os.Chtimes(path, header.ModTime, header.ModTime))
+}
