@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"ralph/internal/textfile"
 )
 
 const (
@@ -29,7 +31,7 @@ func hostCertificates() []byte {
 	var bundle []byte
 	for _, file := range certificateFiles() {
 		// The host's programs cannot use a file that is missing, either.
-		rest, _ := readSmall(file, maxCertificatesSize)
+		rest, _ := textfile.ReadBytes(file, maxCertificatesSize)
 		known := bundle
 		for {
 			block, after, found := bytes.Cut(rest, end)

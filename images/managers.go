@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ralph/internal/textfile"
 	"ralph/sandbox"
 )
 
@@ -91,10 +92,10 @@ func (v *view) addMiseTools() {
 	if !ok {
 		return
 	}
-	settings, _ := readSmall(found.real, maxSettingsSize)
+	settings, _ := textfile.Read(found.real, maxSettingsSize)
 	var tools []byte
 	inTools := false
-	for line := range strings.Lines(string(settings)) {
+	for line := range strings.Lines(settings) {
 		if header := strings.TrimSpace(line); strings.HasPrefix(header, "[") {
 			inTools = strings.HasPrefix(header, "[tools]")
 		}

@@ -12,8 +12,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/gofrs/flock"
-
+	"ralph/internal/statefile"
 	"ralph/sandbox"
 )
 
@@ -57,11 +56,11 @@ func makeOnce(dir string, fill func(dir string) error) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return fmt.Errorf("make the image cache: %w", err)
 	}
-	lock := flock.New(dir + ".lock")
-	if err := lock.Lock(); err != nil {
+	lock, err := statefile.WaitLock(dir + ".lock")
+	if err != nil {
 		return fmt.Errorf("lock the image cache: %w", err)
 	}
-	defer lock.Close()
+	defer lock.Release() //nolint:errcheck // a file that stays behind holds no lock
 	if exists(dir) {
 		return nil
 	}
@@ -69,7 +68,7 @@ func makeOnce(dir string, fill func(dir string) error) error {
 	if err := os.RemoveAll(partial); err != nil { // left by a process that was killed
 		return err
 	}
-	err := makeFolder(partial)
+	err = makeFolder(partial)
 	if err == nil {
 		err = fill(partial)
 	}
@@ -98,18 +97,6 @@ func makeFolder(dir string) error {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-// readSmall reads a regular file of at most limit bytes.
-func readSmall(path string, limit int64) ([]byte, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() || info.Size() > limit {
-		return nil, fmt.Errorf("%s must be a regular file of at most %d KiB", path, limit>>10)
-	}
-	return os.ReadFile(path)
 }
 
 func report(request sandbox.ImageRequest, message string) {

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"ralph/internal/textfile"
 )
 
 // Latest is the version of a toolchain that a project uses without naming a version.
@@ -52,13 +54,13 @@ func DetectToolchains(dir string) (Toolchains, error) {
 
 func detect(dir string, clues ...clue) (string, error) {
 	for _, c := range clues {
-		content, err := readSmall(filepath.Join(dir, c.file), maxSettingsSize)
+		content, err := textfile.Read(filepath.Join(dir, c.file), maxSettingsSize)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
 			return "", fmt.Errorf("look for toolchain versions: %w", err)
 		}
-		version := c.read(string(content))
+		version := c.read(content)
 		switch version = cmp.Or(nodeCodenames[version], version); {
 		case version == "":
 		case slices.Contains([]string{Latest, "stable", "system", "node", "lts", "lts/*"}, version):

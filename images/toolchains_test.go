@@ -56,7 +56,7 @@ func TestDetectToolchainsRefusesWhatIsNoVersion(t *testing.T) {
 	for want, files := range map[string][]string{
 		`rust-toolchain asks for version "nightly"`: {"rust-toolchain", "nightly"},
 		`.nvmrc asks for version "20;id"`:           {".nvmrc", "20;id"},
-		"at most 1024 KiB":                          {"go.mod", strings.Repeat(" ", maxSettingsSize+1)},
+		"larger than the limit":                          {"go.mod", strings.Repeat(" ", maxSettingsSize+1)},
 	} {
 		_, err := DetectToolchains(project(t, files...))
 		assert.ErrorContains(t, err, want)
@@ -71,4 +71,12 @@ func TestRecipe(t *testing.T) {
 	}
 	assert.Empty(t, Recipe{}.Args())
 	assert.NotEqual(t, Recipe{}.Name(), full.Name())
+}
+
+func TestVersionFilesMayHaveAByteOrderMark(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, ".nvmrc"), []byte("\ufeff22\r\n"), 0o644))
+	found, err := DetectToolchains(dir)
+	require.NoError(t, err)
+	assert.Equal(t, "22", found.Node)
 }
