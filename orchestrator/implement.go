@@ -130,6 +130,7 @@ func (w *worker) enter(ctx context.Context, a assignment, role string, start sta
 	if err := w.seedApproved(ctx, start.base); err != nil {
 		return nil, err
 	}
+	w.agents.FollowOnce(ctx, start.base.Hash)
 	box, err := w.agents.Open(ctx)
 	if err != nil {
 		return nil, err

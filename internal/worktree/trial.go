@@ -19,14 +19,27 @@ type Trial struct {
 	tree   repo.Hash
 }
 
+// FollowOnce is follow for a run's agents. Within one run the branch only grows.
+func (w *Worktree) FollowOnce(ctx context.Context, tip repo.Hash) {
+	if !w.followed {
+		w.follow(ctx, tip)
+	}
+	w.followed = true
+}
+
+// follow has the worktree emptied if it was last used on a commit that tip does not
+// lead to. Files from there must neither help this branch's gates nor be read by its agents.
+func (w *Worktree) follow(ctx context.Context, tip repo.Hash) {
+	if last := repo.ParseHash(w.state.Landed); !last.IsZero() && !w.pool.Store.Contains(ctx, tip, last) {
+		w.state.Sound = false
+	}
+}
+
 // Begin prepares a trial on a commit that has landed. It is the slow part, and
 // needs no candidate, so it can run while the agent works.
 func (w *Worktree) Begin(ctx context.Context, landed repo.Commit, tag journal.Tag) (*Trial, error) {
 	w.removeRetired()
-	// Files from commits that this branch does not have must not help its gates.
-	if last := repo.ParseHash(w.state.Landed); !last.IsZero() && !w.pool.Store.Contains(ctx, landed.Hash, last) {
-		w.state.Sound = false
-	}
+	w.follow(ctx, landed.Hash)
 	box, err := w.Open(ctx)
 	if err != nil {
 		return nil, err

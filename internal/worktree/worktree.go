@@ -29,7 +29,7 @@ type state struct {
 	Sound bool `json:"sound"`
 	// Installed describes the last setup that succeeded here.
 	Installed installation `json:"installed"`
-	// Landed is the last commit whose gates were allowed to leave files here.
+	// Landed is the last commit on which gates or an agent were allowed to leave files here.
 	Landed string `json:"landed,omitempty"`
 	// Copied lists the files of the user's checkout that have been put here.
 	Copied []string `json:"copied,omitempty"`
@@ -73,6 +73,8 @@ type Worktree struct {
 	have repo.Hash
 	// onTrial is set while a trial runs. If the process dies then, the worktree is not sound.
 	onTrial bool
+	// followed is set once FollowOnce has looked at the history.
+	followed bool
 	// warm is the container that is started ahead of its job.
 	warm *warming
 	// retired is a container whose job is over.
@@ -118,7 +120,7 @@ func (w *Worktree) Unsaved() *Unsaved { return w.state.Unsaved }
 // SetUnsaved records that an agent is about to work here or, with nil, that its work is in the store.
 func (w *Worktree) SetUnsaved(unsaved *Unsaved) error {
 	if w.state.Unsaved = unsaved; unsaved != nil {
-		unsaved.Volume = w.state.Volume
+		unsaved.Volume, w.state.Landed = w.state.Volume, unsaved.Head
 	}
 	return w.save()
 }
