@@ -57,9 +57,10 @@ func (e *equipment) openPool(ctx context.Context, j *journal.Journal, place work
 	}
 	swept := background(func() error { return e.engine.Sweep(ctx, owner) })
 	box := e.config.Sandbox
+	disposable := place.disposable || e.cacheDir == e.stateDir // as in the site that doctor makes up
 	options := worktree.Options{
 		Engine: e.engine, Image: e.image, Store: e.store, Gateway: e.gateway, Journal: j, Policy: e.policy,
-		Dir: e.cacheDir, Owner: owner, Disposable: place.disposable, SetupEnv: e.setupEnv, Mounts: box.Mounts, Forward: box.Forward,
+		Dir: e.cacheDir, Owner: owner, Disposable: disposable, SetupEnv: e.setupEnv, Mounts: box.Mounts, Forward: box.Forward,
 		Setup: e.config.Setup, Programs: e.programs(),
 	}
 	if longest := e.config.Limits.MaxDuration; longest > 0 {

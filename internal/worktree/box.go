@@ -92,7 +92,7 @@ func (b *Box) greet(ctx context.Context) (err error) {
 	hello := guest.Hello{Ports: []uint16{gateway.Port}, Rules: b.pool.expectedRules()}
 	if b.pool.engine.Remote {
 		// The guest waits longer, so that a host which naps or is held up does not lose an agent's turn.
-		hello.Lease = 3 * b.pool.Patience
+		hello.Lease, hello.FileSize = 3*b.pool.Patience, b.pool.Policy.Limits.FileSize
 		go b.cutIfSilent()
 	}
 	for _, port := range slices.Concat(b.pool.Forward, b.pool.RegistryPorts) {

@@ -164,6 +164,7 @@ func (w *Worktree) spec() sandbox.Spec {
 	}
 	if p.engine.Remote {
 		spec.Volume = sandbox.Volume{Name: w.volume, Folders: volumeFolders}
+		spec.Limits.FileSize = 0 // The guest sets it.
 		return spec
 	}
 	mounts := []sandbox.Mount{
@@ -189,7 +190,7 @@ func (p *Pool) env() []string {
 
 // rules are the programs that a job may run on a tree with those needs.
 func (p *Pool) rules(n needs) guest.Rules {
-	path := "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+	var path string
 	for _, variable := range slices.Concat(p.Image.Env, p.Env) {
 		if value, found := strings.CutPrefix(variable, "PATH="); found {
 			path = cmp.Or(value, path)

@@ -110,8 +110,9 @@ func (w *Worktree) Cool() {
 
 // Retire is Close for a container that another will follow. Removing it is left
 // until that one is being prepared, to keep the processors free for the next agent's start.
+// On a remote engine the room that it holds counts for more.
 func (b *Box) Retire() {
-	if b.w.removeRetired(); b.Usable() && !b.serving {
+	if b.w.removeRetired(); b.Usable() && !b.serving && !b.pool.engine.Remote {
 		b.w.retired = b
 	} else {
 		b.Close()

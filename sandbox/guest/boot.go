@@ -67,8 +67,9 @@ func (p Program) Start(ctx context.Context, engine sandbox.Engine, spec sandbox.
 	}
 	spec.Command = []string{"sh", "-c", bootScript, copies}
 	for _, file := range parcels {
-		if limit := spec.Limits.FileSize; limit > 0 && file.Size > limit {
-			return nil, UnfitError(fmt.Sprintf("on a remote engine safety.disk must leave room for ralph's own program: raise it above %d MiB", file.Size>>20+1))
+		// Its memory is not the job's. See pid1.settle for the second copy.
+		if spec.Limits.Memory > 0 {
+			spec.Limits.Memory += file.Size * int64(min(len(parcels), 2))
 		}
 		spec.Command = append(spec.Command, file.Name, fmt.Sprint(file.Size), fmt.Sprint(file.Packed), file.Sum)
 	}

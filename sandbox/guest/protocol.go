@@ -96,6 +96,8 @@ type Hello struct {
 	Rules Rules
 	// Lease is set on a remote engine. The guest exits when it has heard nothing from the host for that long.
 	Lease time.Duration
+	// FileSize is the limit of that name, on a remote engine. Set any sooner, it would apply to the guest's own program.
+	FileSize int64
 }
 
 // Rules says which programs a command finds, and which it may run.

@@ -174,7 +174,7 @@ func (s *server) dispatch(request guest.Request, streams guest.IO) (reply guest.
 
 func (s *server) greet(hello guest.Hello) (unconfined bool, err error) {
 	if hello.Lease > 0 {
-		err = settle()
+		err = settle(hello.FileSize)
 		go func() {
 			if s.stream.Silent(nil, hello.Lease, func() {}) {
 				fmt.Fprintln(os.Stderr, "nothing came from the host for", hello.Lease)

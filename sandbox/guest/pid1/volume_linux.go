@@ -23,7 +23,7 @@ import (
 var idFiles = []string{guest.KeptDir + "/id", guest.Cache + "/.ralph-volume"}
 
 // settle prepares a container that shares no disk with the host.
-func settle() error {
+func settle(fileSize int64) error {
 	// Commands must not be able to change the running guest. The kernel sees to
 	// that for a static one. Of one with libraries, commands get copies.
 	programs, err := os.ReadDir(guest.BinDir)
@@ -31,6 +31,9 @@ func settle() error {
 		if path := filepath.Join(guest.BinDir, program.Name()); len(programs) > 1 {
 			err = errors.Join(err, copyFile(path+".new", path), os.Rename(path+".new", path))
 		}
+	}
+	if fileSize > 0 {
+		err = errors.Join(err, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: uint64(fileSize), Max: uint64(fileSize)}))
 	}
 	var stat syscall.Stat_t
 	if syscall.Stat(guest.Workspace, &stat) == nil && int(stat.Uid) != os.Getuid() {
