@@ -5,6 +5,9 @@ project_name: ralph
 before:
   hooks:
     - go run ./internal/manual files build/share
+    # Every build carries a small guest for each processor that an engine may have.
+    - env CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build -trimpath -ldflags "-s -w" -o sandbox/guest/embedded/linux-amd64 ./cmd/ralph-guest
+    - env CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -trimpath -ldflags "-s -w" -o sandbox/guest/embedded/linux-arm64 ./cmd/ralph-guest
 
 builds:
   - id: linux
@@ -13,8 +16,8 @@ builds:
     goos: [linux]
     goarch: [amd64, arm64]
     flags: [-trimpath]
+    tags: [embedguest]
     ldflags: ["-s -w -X ralph/internal/cli.version={{ .Version }}"]
-  # Containers run Linux, so a build for macOS carries a Linux one as its guest.
   - id: macos
     main: ./cmd/ralph
     env: [CGO_ENABLED=0]
@@ -23,10 +26,6 @@ builds:
     flags: [-trimpath]
     tags: [embedguest]
     ldflags: ["-s -w -X ralph/internal/cli.version={{ .Version }}"]
-    hooks:
-      pre:
-        - cmd: go build -trimpath -ldflags "-s -w" -o sandbox/guest/embedded/linux-{{ .Arch }} ./cmd/ralph
-          env: [CGO_ENABLED=0, GOOS=linux, "GOARCH={{ .Arch }}"]
 
 archives:
   - formats: [tar.gz]

@@ -1,6 +1,7 @@
 package images
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -58,7 +59,7 @@ func pull(ctx context.Context, request sandbox.ImageRequest) (v1.Image, error) {
 	image, err := remote.Image(reference,
 		remote.WithContext(ctx),
 		remote.WithAuthFromKeychain(authn.DefaultKeychain),
-		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: runtime.GOARCH}))
+		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: cmp.Or(request.Arch, runtime.GOARCH)}))
 	if err != nil {
 		return nil, fmt.Errorf("image %s is not on this machine and cannot be pulled: check its name, or run `docker login`: %w", request.Name, err)
 	}

@@ -108,6 +108,8 @@ type ImageRequest struct {
 	// Hidden lists host folders of which HostImage must show nothing, even
 	// where they are on PATH or inside a system directory.
 	Hidden []string
+	// Arch is the processor to pull for, which the engine fills in. Empty means this machine's.
+	Arch string
 	// Progress is told of slow steps, such as a pull. It may be nil.
 	Progress func(message string)
 }

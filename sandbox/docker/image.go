@@ -75,6 +75,7 @@ func (e *engine) prepareHost(ctx context.Context, request sandbox.ImageRequest) 
 
 // pull downloads in this process, so that every engine has the same logins, proxy and certificates.
 func (e *engine) pull(ctx context.Context, request sandbox.ImageRequest) error {
+	request.Arch = e.info.Arch
 	archive, err := images.PullArchive(ctx, request)
 	if err != nil {
 		return err

@@ -54,10 +54,7 @@ func (p Program) Start(ctx context.Context, engine sandbox.Engine, spec sandbox.
 		spec.Mounts = append(slices.Clone(spec.Mounts), sandbox.Mount{Source: p.Dir, Target: BinDir})
 		return engine.Start(ctx, spec)
 	}
-	if err := Fits(info); err != nil {
-		return nil, err
-	}
-	parcels, err := p.parcels()
+	parcels, err := p.parcelsFor(info)
 	if err != nil {
 		return nil, fmt.Errorf("packing the guest: %w", err)
 	}

@@ -2,5 +2,7 @@
 
 package guest
 
-// embedded is a static Linux build of ralph, in a build with the tag embedguest. Here there is none.
-var embedded string
+import "embed"
+
+// embedded has builds of cmd/ralph-guest, in a build with the tag embedguest. Here it is empty.
+var embedded embed.FS

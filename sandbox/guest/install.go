@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"ralph/internal/statefile"
+	"ralph/sandbox"
 )
 
 // Program is the guest, ready to be started.
@@ -25,12 +27,31 @@ type Program struct {
 
 const self = "/proc/self/exe"
 
-// Install copies the running program into a folder below root, once for each
-// build, so that replacing ralph during a run cannot change the protocol. A
-// dynamically linked build takes its loader and libraries along, and so runs in
-// any image. A build that embeds a Linux one installs that in its own place.
-func Install(root string) (Program, error) {
-	if runtime.GOOS != "linux" && embedded == "" {
+// Install copies the guest into a folder below root, once for each build, so that
+// replacing ralph during a run cannot change the protocol. The guest is the one
+// that this build carries, or else the running program. A dynamically linked one
+// takes its loader and libraries along, and so runs in any image.
+func Install(root string) (Program, error) { return install(root, runtime.GOARCH) }
+
+// carriedName is that of the guest for a processor, among the embedded files.
+func carriedName(arch string) string { return "embedded/linux-" + arch }
+
+func carries(arch string) bool {
+	_, err := fs.Stat(embedded, carriedName(arch))
+	return err == nil
+}
+
+// Fits refuses an engine for whose processor this build has no guest.
+func Fits(info sandbox.Info) error {
+	if info.Arch == "" || info.Arch == runtime.GOARCH || carries(info.Arch) {
+		return nil
+	}
+	return UnfitError(fmt.Sprintf("%s runs containers on %s, and this build of ralph has no guest for that: a release, or `make build`, has one for amd64 and one for arm64",
+		info.Name, info.Arch))
+}
+
+func install(root, arch string) (Program, error) {
+	if runtime.GOOS != "linux" && !carries(arch) {
 		return Program{}, errors.New("this build of ralph has no Linux guest inside it, which sandboxes need: build it with `make build`")
 	}
 	info, err := statSelf()
@@ -38,10 +59,10 @@ func Install(root string) (Program, error) {
 		return Program{}, err
 	}
 	program := Program{
-		Dir:  filepath.Join(root, fmt.Sprintf("%x-%x", info.ModTime().UnixNano(), info.Size())),
+		Dir:  filepath.Join(root, fmt.Sprintf("%x-%x-%s", info.ModTime().UnixNano(), info.Size(), arch)),
 		Self: []string{path.Join(BinDir, "ralph")},
 	}
-	loader, libraries, err := linkage()
+	loader, libraries, err := linkage(arch)
 	if err != nil {
 		return Program{}, fmt.Errorf("finding the libraries that ralph is linked with: %w", err)
 	}
@@ -52,7 +73,7 @@ func Install(root string) (Program, error) {
 	if now := time.Now(); os.Chtimes(program.Dir, now, now) == nil {
 		return program, nil
 	}
-	if err := fill(program.Dir, libraries); err != nil {
+	if err := fill(program.Dir, arch, libraries); err != nil {
 		return Program{}, fmt.Errorf("installing the guest in %s: %w", root, err)
 	}
 	return program, nil
@@ -70,8 +91,8 @@ func statSelf() (os.FileInfo, error) {
 }
 
 // linkage names the guest's dynamic loader and shared libraries, if it has any.
-func linkage() (loader string, libraries []string, err error) {
-	if embedded != "" {
+func linkage(arch string) (loader string, libraries []string, err error) {
+	if carries(arch) {
 		return "", nil, nil
 	}
 	file, err := elf.Open(self)
@@ -115,7 +136,7 @@ func linkage() (loader string, libraries []string, err error) {
 const keptUnused = 30 * 24 * time.Hour
 
 // fill makes dir appear whole or not at all. It removes old builds, and what an install that died left.
-func fill(dir string, libraries []string) error {
+func fill(dir, arch string, libraries []string) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return err
 	}
@@ -135,7 +156,7 @@ func fill(dir string, libraries []string) error {
 		return err
 	}
 	defer os.RemoveAll(staging)
-	err = errors.Join(os.Chmod(staging, 0o755), copyGuest(filepath.Join(staging, "ralph")))
+	err = errors.Join(os.Chmod(staging, 0o755), copyGuest(filepath.Join(staging, "ralph"), arch))
 	for _, library := range libraries {
 		err = errors.Join(err, copyProgram(filepath.Join(staging, filepath.Base(library)), library))
 	}
@@ -148,11 +169,13 @@ func fill(dir string, libraries []string) error {
 	return nil
 }
 
-func copyGuest(to string) error {
-	if embedded != "" {
-		return writeProgram(to, strings.NewReader(embedded))
+func copyGuest(to, arch string) error {
+	carried, err := embedded.Open(carriedName(arch))
+	if err != nil {
+		return copyProgram(to, self)
 	}
-	return copyProgram(to, self)
+	defer carried.Close()
+	return writeProgram(to, carried)
 }
 
 func copyProgram(to, from string) error {

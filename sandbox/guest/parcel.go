@@ -30,13 +30,15 @@ type parcel struct {
 	dir string
 }
 
-// Fits refuses an engine whose processor cannot run this guest.
-func Fits(info sandbox.Info) error {
-	if cmp.Or(info.Arch, runtime.GOARCH) == runtime.GOARCH {
-		return nil
+// parcelsFor is parcels for the guest that suits an engine.
+func (p Program) parcelsFor(info sandbox.Info) (_ []parcel, err error) {
+	if err = Fits(info); err == nil && cmp.Or(info.Arch, runtime.GOARCH) != runtime.GOARCH {
+		p, err = install(filepath.Dir(p.Dir), info.Arch)
 	}
-	return UnfitError(fmt.Sprintf("%s runs containers on %s, and this ralph is built for %s: run ralph's %[2]s build, or choose an engine on %[3]s",
-		info.Name, info.Arch, runtime.GOARCH))
+	if err != nil {
+		return nil, err
+	}
+	return p.parcels()
 }
 
 // parcels packs the guest's files, once for each build.

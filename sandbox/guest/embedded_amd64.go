@@ -1,8 +1,0 @@
-//go:build embedguest
-
-package guest
-
-import _ "embed"
-
-//go:embed embedded/linux-amd64
-var embedded string

@@ -1,8 +1,0 @@
-//go:build embedguest
-
-package guest
-
-import _ "embed"
-
-//go:embed embedded/linux-arm64
-var embedded string
