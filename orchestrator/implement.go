@@ -137,7 +137,13 @@ func (w *worker) enter(ctx context.Context, a assignment, role string, start sta
 	}
 	err = box.Provision(ctx, worktree.View{Head: start.base.Hash, Tree: start.tree}, a.tag)
 	// Mending a setup that fails is part of the agent's job. The gates will tell it so.
-	if _, failed := errors.AsType[*worktree.SetupError](err); failed || err == nil {
+	if _, failed := errors.AsType[*worktree.SetupError](err); failed {
+		err = nil
+	}
+	if err == nil && w.HookMode {
+		err = box.Carry(ctx, conversationDir)
+	}
+	if err == nil {
 		err = w.startServices(ctx, box, a.tag)
 	}
 	if err == nil {

@@ -38,29 +38,19 @@ func (r *Run) rescue(ctx context.Context, tree *worktree.Worktree) error {
 func (r *Run) save(ctx context.Context, tree *worktree.Worktree, box *worktree.Box, tag journal.Tag) (work repo.Commit, err error) {
 	ctx, cancel := outliving(ctx, rescueTimeout)
 	defer cancel()
-	if box != nil && !box.Usable() {
-		box.Close()
-		box = nil
-	}
-	if box == nil {
-		if box, err = tree.Open(ctx); err != nil {
-			return work, err
-		}
-	}
-	defer box.Retire()
 	unsaved, store := tree.Unsaved(), r.Plan.Store
 	from := worktree.View{Head: repo.ParseHash(unsaved.Head), Tree: repo.ParseHash(unsaved.Tree)}
-	base, err := store.Commit(from.Head)
-	if err != nil {
-		return work, err
-	}
-	files, err := box.Snapshot(ctx, from)
+	files, err := snapshot(ctx, tree, box, from)
 	if _, refused := errors.AsType[*repo.RejectedError](err); refused {
 		return work, cmp.Or(tree.SetUnsaved(nil), err)
 	} else if errors.Is(err, worktree.ErrVanished) {
 		r.Journal.Emit(journal.Event{Kind: journal.Notice, Tag: tag, Message: "The interrupted turn at " + unsaved.Work + " is lost, as " + err.Error() + ". Earlier work is kept"})
 		return work, cmp.Or(tree.SetUnsaved(nil), err)
 	} else if err != nil {
+		return work, err
+	}
+	base, err := store.Commit(from.Head)
+	if err != nil {
 		return work, err
 	}
 	files, dropped, err := r.withoutOwnFiles(files, base.Tree)
@@ -91,6 +81,21 @@ func (r *Run) save(ctx context.Context, tree *worktree.Worktree, box *worktree.B
 		return work, err
 	}
 	return work, tree.SetUnsaved(nil)
+}
+
+// snapshot uses box if that still works, or else another container, and closes it.
+func snapshot(ctx context.Context, tree *worktree.Worktree, box *worktree.Box, from worktree.View) (files repo.Hash, err error) {
+	if box != nil && !box.Usable() {
+		box.Close()
+		box = nil
+	}
+	if box == nil {
+		if box, err = tree.Reopen(ctx); err != nil {
+			return files, err
+		}
+	}
+	defer box.Retire()
+	return box.Snapshot(ctx, from)
 }
 
 // withoutBuildFolders drops a new build folder that the sandbox did not know to

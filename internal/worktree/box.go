@@ -52,6 +52,8 @@ type Box struct {
 	serving bool
 	// inspected is the number of commands that had run when a remote worktree's stock was last known to be intact.
 	inspected int
+	// carried is the folder that Carry named.
+	carried string
 	// silent is set if the container was given up for want of a sign of life.
 	silent atomic.Bool
 }
@@ -66,12 +68,13 @@ func (w *Worktree) start(ctx context.Context) (*Box, error) {
 	if err := w.makeDirs(); err != nil {
 		return nil, err
 	}
-	timeout := startTimeout
-	if p.engine.Remote {
-		timeout = remoteStartTimeout
-	}
 	// A start that is given up halfway could leave a container that nobody knows of.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+	parent, timeout := context.WithoutCancel(ctx), startTimeout
+	if p.engine.Remote {
+		// That one can take minutes, and the sweep at the end finds what it leaves.
+		parent, timeout = ctx, remoteStartTimeout
+	}
+	ctx, cancel := context.WithTimeout(parent, timeout)
 	defer cancel()
 	container, err := p.Guest.Start(ctx, p.Engine, w.spec())
 	if err != nil {
@@ -229,6 +232,7 @@ func (b *Box) Snapshot(ctx context.Context, from View) (tree repo.Hash, err erro
 	} else if err != nil {
 		return tree, err
 	}
+	b.saveCarried(ctx)
 	b.w.have, err = upload.Accept(ctx, named)
 	return b.w.have, err
 }

@@ -63,6 +63,14 @@ func Unfinished(dir string, engine sandbox.Info) (names []string) {
 // fleeting reports whether the worktree dies with each container.
 func (w *Worktree) fleeting() bool { return w.pool.engine.Remote && w.volume == "" }
 
+// Reopen is Open for saving the work that an earlier container left.
+func (w *Worktree) Reopen(ctx context.Context) (*Box, error) {
+	if w.fleeting() {
+		return nil, ErrVanished
+	}
+	return w.Open(ctx)
+}
+
 // attach makes a container the worktree's own. On a remote engine, the worktree's
 // state holds only if the container has the very volume that it describes.
 func (w *Worktree) attach(ctx context.Context, b *Box) error {
@@ -98,33 +106,61 @@ func (p *Pool) archiveOf(key string) string { return filepath.Join(p.seedsDir(),
 // refill empties a remote worktree, gives it a new id, and sends it a seed.
 func (b *Box) refill(ctx context.Context, key string, cacheOnly bool) (time.Time, error) {
 	id := rand.Text()
-	now, err := b.client.Refill(ctx, id, cacheOnly, func(to io.Writer) error {
-		if key == "" {
-			return nil
-		}
-		archive, err := os.Open(b.pool.archiveOf(key))
-		if err != nil {
-			return err
-		}
-		defer archive.Close()
-		_, err = io.Copy(to, archive)
-		return err
-	})
+	seed := func(io.Writer) error { return nil }
+	if key != "" {
+		seed = contentOf(b.pool.archiveOf(key))
+	}
+	now, err := b.client.Refill(ctx, id, cacheOnly, seed)
 	if err == nil {
 		b.w.state.Volume = id
 	}
 	return now, err
 }
 
-// export saves a remote worktree in a file, whole or not at all.
-func (b *Box) export(ctx context.Context, path string) error {
+func contentOf(path string) func(io.Writer) error {
+	return func(to io.Writer) error {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		_, err = io.Copy(to, file)
+		return err
+	}
+}
+
+// Carry has a folder of the cache go from this container to the next one that
+// calls Carry, even where the worktree dies in between. It is saved after Snapshot.
+func (b *Box) Carry(ctx context.Context, folder string) error {
+	if !b.w.fleeting() {
+		return nil
+	} else if b.carried = folder; !b.w.carrying {
+		return nil
+	}
+	err := b.do(ctx, func(ctx context.Context) error { return b.client.Import(ctx, folder, contentOf(b.w.carriedFile())) })
+	// An archive that cannot be unpacked must not fail every retry too.
+	b.w.carrying = err == nil || errors.Is(err, guest.ErrLost)
+	return err
+}
+
+func (w *Worktree) carriedFile() string { return filepath.Join(w.dir, "carried") }
+
+// saveCarried keeps what was saved before, if it fails. That is no reason to give up a snapshot.
+func (b *Box) saveCarried(ctx context.Context) {
+	if b.carried != "" && b.export(ctx, b.carried, b.w.carriedFile()) == nil {
+		b.w.carrying = true
+	}
+}
+
+// export saves a folder of a remote worktree, or all of it, in a file, whole or not at all.
+func (b *Box) export(ctx context.Context, folder, path string) error {
 	file, err := os.Create(path + ".part")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(file.Name())
 	limited := &limitedWriter{to: file, limit: cmp.Or(b.pool.Policy.Disk, maxUpload)}
-	err = b.do(ctx, func(ctx context.Context) error { return b.client.Export(ctx, limited) })
+	err = b.do(ctx, func(ctx context.Context) error { return b.client.Export(ctx, folder, limited) })
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}

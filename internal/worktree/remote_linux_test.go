@@ -164,7 +164,8 @@ func aFleetingWorktreeIsLoadedAhead(t *testing.T, r *rig) {
 	w, first := r.Worktree("w"), r.open(base)
 	require.NoError(t, w.SetUnsaved(&Unsaved{}))
 	<-w.WarmFor(t.Context(), ViewOf(base), journal.Tag{})
-	r.sh(first, "touch work /cache/first")
+	require.NoError(t, first.Carry(t.Context(), "/cache/talk"))
+	r.sh(first, "mkdir /cache/talk; touch work /cache/first /cache/talk/said")
 	tree, err := first.Snapshot(t.Context(), ViewOf(base))
 	require.NoError(t, err)
 	assert.NotEqual(t, base.Tree, tree)
@@ -175,6 +176,8 @@ func aFleetingWorktreeIsLoadedAhead(t *testing.T, r *rig) {
 	assert.Less(t, r.sending(func() { second = r.open(tip) }), int64(10_000))
 	defer second.Close()
 	assert.Equal(t, "installed\nlanded 51", r.sh(second, "test ! -e /cache/first; test -x deps/file; cat /cache/link; echo $(cat file) $(git log --oneline | wc -l)"))
+	require.NoError(t, second.Carry(t.Context(), "/cache/talk"))
+	assert.Equal(t, "said", r.sh(second, "ls /cache/talk"))
 	_, err = second.Snapshot(t.Context(), ViewOf(base))
 	assert.ErrorIs(t, err, ErrVanished, "the first container's work is not in the second")
 }

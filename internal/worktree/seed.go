@@ -79,7 +79,7 @@ func (p *Pool) Seed(ctx context.Context, view View) error {
 	if err := box.do(ctx, func(ctx context.Context) error { return box.client.Checkout(ctx, bare) }); err != nil || !p.engine.Remote {
 		return err
 	}
-	return box.export(ctx, p.archiveOf(key))
+	return box.export(ctx, "", p.archiveOf(key))
 }
 
 // SkipSetup leaves every worktree without dependencies. Call it before any is in use.

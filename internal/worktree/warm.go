@@ -10,7 +10,7 @@ import (
 
 // warming is a container that is started ahead of its job.
 type warming struct {
-	// hurry ends its wait for a turn, and cancel keeps it from starting if it still waits.
+	// hurry ends its wait for a turn, and cancel gives it up.
 	hurry  chan struct{}
 	cancel context.CancelFunc
 	// box is set, unless the start failed, by the time that done is closed.
@@ -29,7 +29,8 @@ func (w *Worktree) WarmFor(ctx context.Context, view View, tag journal.Tag) <-ch
 	if w.removeRetired(); w.warm != nil {
 		return w.warm.done
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	// It is for a later job than the caller's. Open or Cool ends it.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	warm := &warming{hurry: make(chan struct{}), cancel: cancel, done: make(chan struct{})}
 	w.warm = warm
 	w.pool.background.Go(func() {
@@ -77,6 +78,7 @@ func (w *Worktree) Open(ctx context.Context) (*Box, error) {
 	if warm := w.warm; warm != nil {
 		w.warm = nil
 		close(warm.hurry)
+		defer context.AfterFunc(ctx, warm.cancel)()
 		if <-warm.done; warm.box != nil && warm.box.Usable() && w.attach(ctx, warm.box) == nil {
 			return warm.box, nil
 		} else if warm.box != nil {

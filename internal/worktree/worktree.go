@@ -69,6 +69,8 @@ type Worktree struct {
 	volume string
 	// stock is what a remote worktree has of the store.
 	stock stock
+	// carrying is set once this process has saved a folder for Carry.
+	carrying bool
 	// have is the tree that the workspace is known to hold, or zero.
 	have repo.Hash
 	// onTrial is set while a trial runs. If the process dies then, the worktree is not sound.

@@ -68,6 +68,7 @@ const (
 	CallRefill
 	CallExport
 	CallFree
+	CallImport
 )
 
 // Request is a call and the arguments that it uses.
@@ -76,7 +77,7 @@ type Request struct {
 	Hello    Hello
 	Checkout Checkout
 	Command  Command
-	// Path is a file to read, or the name of a seed.
+	// Path is a file to read, a folder to export or import, or the name of a seed.
 	Path string
 	// CacheOnly leaves a seed's workspace out.
 	CacheOnly bool

@@ -34,9 +34,15 @@ func (c *Client) StockLFS(ctx context.Context, write func(io.Writer) error) (sea
 	return reply.Contents.Seal, err
 }
 
-// Export writes the workspace and the cache as an archive that only Refill reads.
-func (c *Client) Export(ctx context.Context, to io.Writer) error {
-	_, err := c.call(ctx, Request{Call: CallExport}, IO{Stdout: to, Stderr: io.Discard})
+// Export writes a folder as an archive for Import or, with no folder, the workspace and the cache as one for Refill.
+func (c *Client) Export(ctx context.Context, folder string, to io.Writer) error {
+	_, err := c.call(ctx, Request{Call: CallExport, Path: folder}, IO{Stdout: to, Stderr: io.Discard})
+	return err
+}
+
+// Import replaces a folder by the export of it that write produces.
+func (c *Client) Import(ctx context.Context, folder string, write func(io.Writer) error) error {
+	_, err := c.feed(ctx, Request{Call: CallImport, Path: folder}, write)
 	return err
 }
 

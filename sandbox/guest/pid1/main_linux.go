@@ -165,7 +165,9 @@ func (s *server) dispatch(request guest.Request, streams guest.IO) (reply guest.
 		s.ledger = nil
 		err = refill(request.ID, request.CacheOnly, streams.Stdin)
 	case guest.CallExport:
-		err = export(streams.Stdout)
+		err = export(request.Path, streams.Stdout)
+	case guest.CallImport:
+		err = errors.Join(removeAll(request.Path), importBelow(request.Path, streams.Stdin))
 	default:
 		err = fmt.Errorf("unknown call %d", request.Call)
 	}

@@ -90,22 +90,35 @@ func refill(id string, cacheOnly bool, seed io.Reader) error {
 	if err := errors.Join(removeAll(idFiles[0]), replace("")); err != nil {
 		return err
 	}
-	switch archive, err := gzip.NewReader(seed); {
-	case errors.Is(err, io.EOF):
-	case err != nil:
-		return err
-	default:
-		if err := unpack("/", archive, func(path string) bool { return !cacheOnly || strings.HasPrefix(path, guest.Cache) }); err != nil {
-			return fmt.Errorf("unpacking what setup installed: %w", err)
-		}
+	below := ""
+	if cacheOnly {
+		below = guest.Cache
+	}
+	if err := importBelow(below, seed); err != nil {
+		return fmt.Errorf("unpacking what setup installed: %w", err)
 	}
 	return writeFiles("/", []guest.File{{Path: idFiles[1], Data: []byte(id)}, {Path: idFiles[0], Data: []byte(id)}})
 }
 
-func export(to io.Writer) error {
+// importBelow unpacks the part of an export that lies in a folder. No input is an empty export.
+func importBelow(folder string, from io.Reader) error {
+	archive, err := gzip.NewReader(from)
+	if errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return unpack("/", archive, func(path string) bool { return strings.HasPrefix(path, folder+"/") })
+}
+
+func export(folder string, to io.Writer) error {
+	roots := []string{guest.Workspace, guest.Cache}
+	if folder != "" {
+		roots = []string{folder}
+	}
 	buffered := bufio.NewWriterSize(to, 256<<10)
 	archive, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // Only a level can be wrong.
-	return errors.Join(pack(archive, guest.Workspace, guest.Cache), archive.Close(), buffered.Flush())
+	return errors.Join(pack(archive, roots...), archive.Close(), buffered.Flush())
 }
 
 func freeSpace() (int64, error) {
