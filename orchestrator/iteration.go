@@ -21,6 +21,9 @@ type worker struct {
 
 const agentsPrefix = "agent-"
 
+// FirstWorktree is where a run's first agent works.
+const FirstWorktree = agentsPrefix + "1"
+
 func (r *Run) newWorker(number int) *worker {
 	name := strconv.Itoa(number)
 	return &worker{Run: r, number: number, agents: r.Pool.Worktree(agentsPrefix + name), gates: r.Pool.Worktree("gates-" + name)}

@@ -89,9 +89,9 @@ func (l *launch) run(ctx context.Context, memory journal.Memory) (summary journa
 	}
 	if l.equipment != nil {
 		defer machine.KeepAwake()()
-		l.explain(j, settings(), uncommitted)
+		l.explain(j, settings())
 		run.Crew, run.HookMode = l.equipment.crew(j), l.mode == modeHook
-		run.Prompts, run.Open = templates, func(ctx context.Context) error { return l.open(ctx, run) }
+		run.Prompts, run.Open = templates, func(ctx context.Context) error { return l.open(ctx, run, uncommitted) }
 	}
 	if l.autopilot != nil {
 		limited, cancel := l.autopilot.Limit(ctx)
@@ -219,8 +219,12 @@ func (l *launch) describe(ctx context.Context) *journal.Run {
 }
 
 // open fills the store, and gives the run its worktrees.
-func (l *launch) open(ctx context.Context, run *orchestrator.Run) error {
+func (l *launch) open(ctx context.Context, run *orchestrator.Run, uncommitted func() []string) (err error) {
 	branch := &l.plan.Branch
+	if run.Pool, err = l.equipment.openPool(ctx, run.Journal, workplace{owner: l.id, branch: branch.Name, author: run.Author}); err != nil {
+		return err
+	}
+	defer run.Pool.Worktree(orchestrator.FirstWorktree).StartEarly(ctx)()
 	tip, err := l.fetch(ctx, "tip", branch.Tip, run.Author)
 	if err != nil {
 		return err
@@ -230,8 +234,11 @@ func (l *launch) open(ctx context.Context, run *orchestrator.Run) error {
 		return err
 	}
 	branch.Tip, branch.Base = tip.Hash, base.Hash
-	if run.Pool, err = l.equipment.openPool(ctx, run.Journal, workplace{owner: l.id, branch: branch.Name, commit: tip, author: run.Author}); err != nil {
+	if err := l.equipment.supply(ctx, run.Pool, tip); err != nil {
 		return err
+	}
+	if l.autopilot == nil && !branch.Continued {
+		noteLeftOut(run.Journal, uncommitted())
 	}
 	if err := errors.Join(l.runs.PruneOld(), run.Pool.PruneSeeds()); err != nil {
 		warn(run.Journal, "%s", err)
@@ -240,16 +247,12 @@ func (l *launch) open(ctx context.Context, run *orchestrator.Run) error {
 }
 
 // explain says what the user may not expect of this run.
-func (l *launch) explain(j *journal.Journal, settings repo.Settings, uncommitted func() []string) {
+func (l *launch) explain(j *journal.Journal, settings repo.Settings) {
 	if why := l.equipment.chosen; why != "" {
 		notice(j, "No agent is named, so ralph takes %s: %s", l.equipment.agentName, why)
 	}
-	switch {
-	case l.autopilot != nil:
-	case l.plan.Branch.Continued:
+	if l.autopilot == nil && l.plan.Branch.Continued {
 		notice(j, "Carrying on from %.10s", l.plan.Branch.Tip)
-	default:
-		noteLeftOut(j, uncommitted())
 	}
 	if settings.Author == repo.DefaultIdentity {
 		notice(j, "git has no user.name and user.email here, so commits are from %s <%s>", settings.Author.Name, settings.Author.Email)
@@ -260,6 +263,13 @@ func (l *launch) explain(j *journal.Journal, settings repo.Settings, uncommitted
 	if l.config.Gates != nil && len(l.config.Gates) == 0 {
 		warn(j, "`gates` is empty, so tasks land unverified")
 	}
+	if !l.equipment.engine.Info().Remote {
+		l.weighWorkers(j)
+	}
+}
+
+// weighWorkers warns of workers that may together want more than this machine has.
+func (l *launch) weighWorkers(j *journal.Journal) {
 	each, workers := l.equipment.policy.Limits, int64(l.options.workers)
 	if total := machine.Memory(); workers > 1 && total > 0 && each.Memory*workers > total {
 		warn(j, "%d workers may use %s of memory each, and this machine has %s: lower --parallel or safety.memory", workers, units.BytesSize(float64(each.Memory)), units.BytesSize(float64(total)))

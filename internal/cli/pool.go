@@ -29,7 +29,6 @@ type workplace struct {
 	// owner labels the containers. Whoever holds its lock may remove all that it has.
 	owner  string
 	branch string
-	commit repo.Commit
 	author repo.Identity
 	// disposable is set if the cache folder is removed afterwards.
 	disposable bool
@@ -50,6 +49,7 @@ func (s *site) fetch(ctx context.Context, name string, commit repo.Hash, author 
 }
 
 // openPool removes what a dead process of the same owner left, and returns its worktrees.
+// They can start a container at once, and take a job after supply.
 func (e *equipment) openPool(ctx context.Context, j *journal.Journal, place workplace) (_ *worktree.Pool, err error) {
 	owner, err := e.ownerOn(e.engine.Info(), place.owner)
 	if err := cmp.Or(e.checkRemote(), err); err != nil {
@@ -62,6 +62,7 @@ func (e *equipment) openPool(ctx context.Context, j *journal.Journal, place work
 		Engine: e.engine, Image: e.image, Store: e.store, Gateway: e.gateway, Journal: j, Policy: e.policy,
 		Dir: e.cacheDir, Owner: owner, Disposable: disposable, SetupEnv: e.setupEnv, Mounts: box.Mounts, Forward: box.Forward,
 		Setup: e.config.Setup, Programs: e.programs(),
+		Checkout: guest.Checkout{Branch: place.branch, Name: place.author.Name, Email: place.author.Email},
 	}
 	if longest := e.config.Limits.MaxDuration; longest > 0 {
 		options.Lifetime = longest + time.Hour // Work is still saved after the limit.
@@ -69,24 +70,33 @@ func (e *equipment) openPool(ctx context.Context, j *journal.Journal, place work
 	if options.Guest, err = guest.Install(filepath.Join(e.shared.CacheDir, "guests")); err != nil {
 		return nil, err
 	}
-	if options.Checkout, err = e.describeCheckout(ctx, j, place); err != nil {
+	if options.Checkout.Files, err = readCopied(e.checkout.Root, box.Copy); err != nil {
 		return nil, err
-	}
-	found := e.registries()
-	if options.Registries, err = policy.ParseHosts(found.Hosts); err != nil {
-		return nil, err
-	}
-	options.RegistryPorts, options.Env = found.LoopbackPorts, slices.Concat(project.PythonEnv(guest.Cache, e.image.Env), found.Env, e.env)
-	for _, file := range found.Files {
-		options.Settings = append(options.Settings, guest.File{Path: project.SettingsPath(guest.Home, guest.Cache, file.Path), Data: []byte(file.Content)})
-	}
-	for _, warning := range found.Warnings {
-		warn(j, "%s", warning)
 	}
 	if names := e.unenforced(); len(names) > 0 {
 		warn(j, "%s cannot limit %s here, so that is not in force", e.engine.Info().Name, strings.Join(names, " or "))
 	}
-	return worktree.NewPool(options), swept()
+	if err := cmp.Or(e.store.Create(), swept()); err != nil {
+		return nil, err
+	}
+	return worktree.NewPool(options), nil
+}
+
+// supply tells a pool what takes time to find out: what goes with a commit of the store, and the user's registries.
+func (e *equipment) supply(ctx context.Context, pool *worktree.Pool, commit repo.Commit) (err error) {
+	if err := e.describeCheckout(ctx, pool.Journal, &pool.Checkout, commit); err != nil {
+		return err
+	}
+	found := e.registries()
+	pool.RegistryPorts, pool.Env = found.LoopbackPorts, slices.Concat(project.PythonEnv(guest.Cache, e.image.Env), found.Env, e.env)
+	for _, file := range found.Files {
+		pool.Settings = append(pool.Settings, guest.File{Path: project.SettingsPath(guest.Home, guest.Cache, file.Path), Data: []byte(file.Content)})
+	}
+	for _, warning := range found.Warnings {
+		warn(pool.Journal, "%s", warning)
+	}
+	pool.Registries, err = policy.ParseHosts(found.Hosts)
+	return err
 }
 
 // programs lists what the configuration itself has the sandbox run.
@@ -102,11 +112,10 @@ func (e *equipment) programs() (names []string) {
 }
 
 // describeCheckout gathers what every worktree has besides its tree.
-func (e *equipment) describeCheckout(ctx context.Context, j *journal.Journal, place workplace) (c guest.Checkout, err error) {
-	c = guest.Checkout{Branch: place.branch, Name: place.author.Name, Email: place.author.Email}
-	modules, missing, err := e.store.ImportModules(ctx, place.commit.Tree)
+func (e *equipment) describeCheckout(ctx context.Context, j *journal.Journal, c *guest.Checkout, commit repo.Commit) error {
+	modules, missing, err := e.store.ImportModules(ctx, commit.Tree)
 	if err != nil {
-		return c, err
+		return err
 	}
 	for _, module := range modules {
 		c.Modules = append(c.Modules, guest.Module{Path: module.Path, Commit: module.Commit.String()})
@@ -114,20 +123,19 @@ func (e *equipment) describeCheckout(ctx context.Context, j *journal.Journal, pl
 	if len(missing) > 0 {
 		warn(j, "These submodules are empty in the sandbox: %s. Fetch them with `git submodule update --init --recursive`", strings.Join(missing, ", "))
 	}
-	if c.LFS, missing, err = e.store.ImportLFS(ctx, place.commit); err != nil {
-		return c, err
+	if c.LFS, missing, err = e.store.ImportLFS(ctx, commit); err != nil {
+		return err
 	} else if len(missing) > 0 {
 		warn(j, "%d LFS files, such as %s, are only pointers in the sandbox. Fetch them with `git lfs pull`", len(missing), missing[0])
 	}
 	c.Shallow = e.store.Shallow()
 	for _, name := range e.config.Sandbox.Copy {
-		if entry, _ := e.store.Lookup(place.commit.Tree, name); !entry.Hash.IsZero() {
-			return c, fmt.Errorf("sandbox.copy names %s, which git tracks: name only files and folders that are not committed", name)
+		if entry, _ := e.store.Lookup(commit.Tree, name); !entry.Hash.IsZero() {
+			return fmt.Errorf("sandbox.copy names %s, which git tracks: name only files and folders that are not committed", name)
 		}
 		c.Exclude = append(c.Exclude, worktree.Literal(name))
 	}
-	c.Files, err = readCopied(e.checkout.Root, e.config.Sandbox.Copy)
-	return c, err
+	return nil
 }
 
 // readCopied reads the files and folders of sandbox.copy. No link may lead out of the checkout.

@@ -62,12 +62,13 @@ func (s *spare) open(ctx context.Context, crew *orchestrator.Crew, head repo.Has
 		return err
 	}
 	s.crew = crew
-	if crew.Pool, err = s.openPool(ctx, crew.Journal, workplace{owner: s.id + "-" + s.name, branch: branch, commit: s.head, author: author}); err != nil {
+	if crew.Pool, err = s.openPool(ctx, crew.Journal, workplace{owner: s.id + "-" + s.name, branch: branch, author: author}); err != nil {
 		return err
 	}
-	crew.Pool.SetBase(worktree.ViewOf(s.head))
 	s.worktree = crew.Pool.Worktree(s.name)
-	return nil
+	defer s.worktree.StartEarly(ctx)()
+	crew.Pool.SetBase(worktree.ViewOf(s.head))
+	return s.supply(ctx, crew.Pool, s.head)
 }
 
 // close removes the containers, and frees the spare. It sets *err unless that holds an error already.

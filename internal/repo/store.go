@@ -103,6 +103,9 @@ func (s *Store) Shallow() []byte {
 // Import copies commit and its history from the checkout, and keeps it under a name.
 func (s *Store) Import(ctx context.Context, name string, commit Hash) error {
 	before := s.ref(ref("imported", name))
+	if before == commit {
+		return nil
+	}
 	if kept, _ := s.git.borrowing(filepath.Join(s.checkout.GitDir, "objects")).contains(ctx, commit, before); !kept && !before.IsZero() {
 		if err := os.WriteFile(s.path(staleMarker), nil, 0o644); err != nil {
 			return err
@@ -118,14 +121,21 @@ func (s *Store) importFrom(ctx context.Context, gitDir, name string, commit Hash
 	if err := s.shareShallow(gitDir); err != nil {
 		return err
 	}
-	have, err := s.git.run(ctx, "for-each-ref", "--format=^%(objectname)")
+	tips, err := s.tips()
 	if err != nil {
 		return err
+	} else if slices.Contains(tips, commit) {
+		return s.setRef(name, commit)
 	}
-	if objects := filepath.Join(gitDir, "objects"); have != "" || !s.linkAll(ctx, objects, commit) {
+	var revisions strings.Builder
+	fmt.Fprintln(&revisions, commit)
+	for _, tip := range tips {
+		fmt.Fprintf(&revisions, "^%s\n", tip)
+	}
+	if objects := filepath.Join(gitDir, "objects"); len(tips) > 0 || !s.linkAll(ctx, objects, commit) {
 		// Packing straight into the store reuses the checkout's deltas, and needs no second pass to index
 		// them. Compressing loose objects again would take longer than all the rest. A partial clone may lack old files.
-		_, err = s.git.borrowing(objects).feed(ctx, commit.String()+"\n"+have+"\n", "pack-objects", "-q", "--revs", "--non-empty",
+		_, err = s.git.borrowing(objects).feed(ctx, revisions.String(), "pack-objects", "-q", "--revs", "--non-empty",
 			"--delta-base-offset", "--window=0", "--compression=0", "--missing=allow-any", s.path("objects/pack/pack"))
 	}
 	if err != nil {
@@ -133,6 +143,17 @@ func (s *Store) importFrom(ctx context.Context, gitDir, name string, commit Hash
 	}
 	s.reindex()
 	return s.setRef(name, commit)
+}
+
+// tips lists the commits that have a ref, and so their whole history.
+func (s *Store) tips() (tips []Hash, err error) {
+	err = fs.WalkDir(os.DirFS(s.dir), "refs", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && entry.Name()[0] != '.' && !s.ref(name).IsZero() {
+			tips = append(tips, s.ref(name))
+		}
+		return err
+	})
+	return tips, err
 }
 
 // shareShallow cuts the store's history wherever that of gitDir is cut.

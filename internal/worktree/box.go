@@ -80,6 +80,7 @@ func (w *Worktree) start(ctx context.Context) (*Box, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting a container: %w", err)
 	}
+	p.incomplete.Wait()
 	b := &Box{w: w, pool: p, container: container}
 	if err := b.greet(ctx); err != nil {
 		b.remove()

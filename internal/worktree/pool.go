@@ -77,6 +77,8 @@ type Pool struct {
 	copied []string
 	// background counts the containers that are starting or being removed.
 	background sync.WaitGroup
+	// incomplete is waited for by a container that was started early.
+	incomplete sync.WaitGroup
 	// turns has a place for each warm start that may be under way.
 	turns chan struct{}
 	// packing has one for each git that may be writing a pack for a remote worktree.
@@ -172,10 +174,8 @@ func (w *Worktree) spec() sandbox.Spec {
 		{Source: filepath.Join(w.dir, cacheDir), Target: guest.Cache, Writable: true},
 		{Source: filepath.Join(w.dir, gitDir), Target: guest.GitDir, Writable: true},
 		{Source: p.Store.ObjectsDir(), Target: guest.StoreDir + "/objects"},
+		{Source: p.Store.LFSDir(), Target: guest.StoreDir + "/lfs"},
 		{Source: p.seedsDir(), Target: guest.SeedDir},
-	}
-	if p.Checkout.LFS {
-		mounts = append(mounts, sandbox.Mount{Source: p.Store.LFSDir(), Target: guest.StoreDir + "/lfs"})
 	}
 	spec.Mounts = append(mounts, p.Mounts...)
 	return spec
