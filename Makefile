@@ -3,18 +3,17 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 export RALPH_TEST_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ralph-test-tools
 export PATH := $(RALPH_TEST_TOOLS)/bin:$(PATH):/usr/sbin:/sbin
 
-.PHONY: build install docs release test test-all lint demo bench
+.PHONY: guests build install docs release test test-all lint demo bench
 
 GO_BUILD = CGO_ENABLED=0 go build -ldflags '-X ralph/internal/cli.version=$(VERSION)'
+AS_INSTALLED = CGO_ENABLED=0 GOFLAGS='$(GOFLAGS) -tags=embedguest'
 
-# On Linux ralph is its own guest. Elsewhere it carries a Linux build inside.
-build:
-ifeq ($(shell go env GOOS),linux)
-	$(GO_BUILD) -o bin/ralph ./cmd/ralph
-else
-	GOOS=linux $(GO_BUILD) -o sandbox/guest/embedded/linux-$(shell go env GOARCH) ./cmd/ralph
+# ralph carries a small guest for each processor that an engine may have. A plain `go build` is its own guest, on Linux.
+build: guests
 	$(GO_BUILD) -tags embedguest -o bin/ralph ./cmd/ralph
-endif
+
+guests:
+	for arch in amd64 arm64; do GOOS=linux GOARCH=$$arch CGO_ENABLED=0 go build -ldflags '-s -w' -o sandbox/guest/embedded/linux-$$arch ./cmd/ralph-guest || exit; done
 
 install: build
 	mkdir -p '$(DESTDIR)$(PREFIX)/bin'
@@ -33,9 +32,10 @@ test:
 	scripts/with-daemons go test -count=1 -timeout 30m -parallel 4 ./...
 
 # The suites that need heavy parts are the tests named TestHeavy, in files with the tag heavy.
-test-all: test
+# Like the benchmarks, they run the build that is installed.
+test-all: test guests
 	scripts/install-tools $(notdir $(basename $(wildcard scripts/tools/*.sh)))
-	scripts/with-daemons go test -count=1 -timeout 30m -parallel 4 -tags heavy -run '^TestHeavy' $$(git grep -l '^func TestHeavy' -- '*_test.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
+	$(AS_INSTALLED) scripts/with-daemons go test -count=1 -timeout 30m -parallel 4 -tags heavy -run '^TestHeavy' $$(git grep -l '^func TestHeavy' -- '*_test.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
 
 # The cache is the checkout's own, as one that is shared reports findings in the files of another.
 lint:
@@ -46,6 +46,8 @@ lint:
 demo: build
 	examples/demo/run bin/ralph
 
-bench:
-	scripts/install-tools engines
-	CGO_ENABLED=0 scripts/with-daemons go test -timeout 2h -run '^$$' -bench . -benchtime 1x ./bench
+# `make bench BENCH=HandOver` runs one.
+BENCH ?= .
+bench: guests
+	scripts/install-tools engines bench
+	$(AS_INSTALLED) scripts/with-daemons go test -timeout 3h -run '^$$' -bench '$(value BENCH)' -benchtime 1x ./bench

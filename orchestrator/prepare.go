@@ -54,11 +54,19 @@ func (r *Run) prepare(ctx context.Context) error {
 
 // Seed installs the dependencies of one of the user's own commits.
 func (c *Crew) Seed(ctx context.Context, commit repo.Commit) error {
-	err := c.Pool.Seed(ctx, worktree.ViewOf(commit))
-	if failed, ok := errors.AsType[*worktree.SetupError](err); ok {
-		return fmt.Errorf("%w. Mend it, or name other commands under `setup` in .ralph/ralph.yml. It printed:\n%s", failed, failed.Output)
-	}
-	return err
+	var lasting error
+	err := c.persist(ctx, journal.Tag{}, "Setup", func() error {
+		err := c.Pool.Seed(ctx, worktree.ViewOf(commit))
+		if failed, ok := errors.AsType[*worktree.SetupError](err); ok {
+			lasting = fmt.Errorf("%w. Mend it, or name other commands under `setup` in .ralph/ralph.yml. It printed:\n%s", failed, failed.Output)
+		} else if !c.Pool.Engine.Info().Remote {
+			lasting = err
+		} else {
+			return err // A pod or a connection may be lost at any time.
+		}
+		return nil
+	})
+	return cmp.Or(err, lasting)
 }
 
 // publish brings the landed commits and the unfinished work to the user's repository.
