@@ -71,14 +71,15 @@ func volumeID() string {
 }
 
 // seal sums up the stamps of the copy of the store. Its files are write-protected, so
-// to alter one a command must first change its mode, and with that its stamp.
+// to alter one a command must first change its mode, and with that its stamp. Inode
+// numbers are left out, as some file systems make them up anew for each container.
 func seal() string {
 	sum := sha256.New()
 	for _, root := range stockDirs {
 		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
 			var stat syscall.Stat_t
 			err = errors.Join(err, syscall.Lstat(path, &stat))
-			fmt.Fprintln(sum, path, err, stat.Ino, stat.Ctim.Nano(), stat.Size, stat.Mode)
+			fmt.Fprintln(sum, path, err, stat.Ctim.Nano(), stat.Size, stat.Mode)
 			return nil
 		})
 	}
