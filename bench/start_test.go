@@ -50,12 +50,14 @@ func withLargeFiles(b *testing.B) *ralphtest.Project {
 }
 
 // BenchmarkStart gives the time from the command to the agent's start, on Docker, beside `git worktree add` and one `docker run`.
+// The first start in a checkout has what ralph caches for the whole machine, unless the caches are empty.
 // A new worker is the second of `--parallel 2`, where only one has worked before. exec is a whole `ralph exec true`, beside the `docker run` alone.
 func BenchmarkStart(b *testing.B) {
 	for _, repository := range repositories {
 		b.Run(repository.name, func(b *testing.B) {
 			p := repository.make(b)
 			container, rounds := oneDockerRun(b, p), 3
+			cold := lastStart(b, p, 1)
 			// Nothing is deleted meanwhile: on some file systems that slows what is made next.
 			var baselines, firsts, seconds, workers []time.Duration
 			for round := range rounds {
@@ -74,6 +76,7 @@ func BenchmarkStart(b *testing.B) {
 				return time.Since(began)
 			}
 			baseline, firstExec, laterExec := median(baselines), exec(), medianOf(5, exec)
+			b.Run("empty-caches", func(b *testing.B) { report(b, cold, "worktree+run", baseline) })
 			b.Run("first", func(b *testing.B) { report(b, median(firsts), "worktree+run", baseline) })
 			b.Run("second", func(b *testing.B) { report(b, median(seconds), "worktree+run", baseline) })
 			b.Run("new-worker", func(b *testing.B) { report(b, median(workers), "worktree+run", baseline) })

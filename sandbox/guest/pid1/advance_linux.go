@@ -75,6 +75,7 @@ type difference struct {
 }
 
 func (g git) compare(from, to string) (d difference, err error) {
+	g.index = smallIndex // Git reads an index even for this.
 	output, err := g.list("diff-tree", "-r", "-z", "--no-renames", from, to)
 	if err != nil {
 		return d, err
