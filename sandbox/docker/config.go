@@ -2,6 +2,7 @@ package docker
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 
 	dockerapi "github.com/moby/moby/api/types/container"
@@ -122,7 +123,7 @@ func (e *engine) resources(limits sandbox.Limits) dockerapi.Resources {
 	if limits.FileSize > 0 {
 		resources.Ulimits = append(resources.Ulimits, &dockerapi.Ulimit{Name: "fsize", Soft: limits.FileSize, Hard: limits.FileSize})
 	}
-	if e.traits.podman && e.info.ServesHost {
+	if e.traits.podman && runtime.GOOS == "linux" && !isElsewhere(e.daemon.host) {
 		// Podman's own defaults can be more than it is allowed to set.
 		resources.Ulimits = append(resources.Ulimits,
 			ownLimit("nofile", unix.RLIMIT_NOFILE, 1<<20), ownLimit("nproc", unix.RLIMIT_NPROC, 1<<15))

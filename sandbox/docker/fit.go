@@ -72,7 +72,7 @@ func (e *engine) addLayer(ctx context.Context, tag string, spec sandbox.Spec) (e
 	}
 	_, err = api.CopyToContainer(ctx, scratch.name, client.CopyToContainerOptions{DestinationPath: "/", Content: &layer, AllowOverwriteDirWithFile: true})
 	if err == nil {
-		_, err = api.ContainerCommit(ctx, scratch.name, client.ContainerCommitOptions{Reference: tag})
+		_, err = api.ContainerCommit(ctx, scratch.name, client.ContainerCommitOptions{Reference: tag, Config: &dockerapi.Config{}}) // Podman needs one.
 	}
 	return err
 }
