@@ -1,41 +1,60 @@
 package bench
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"regexp"
+	"runtime"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/api/types/system"
+
+	"ralph/sandbox/guest"
 )
 
-// simulatedDocker answers the requests that ralph makes of a Docker daemon. Its containers are goroutines.
+// simulatedDocker answers the requests that ralph makes of a Docker daemon on another machine. Its containers are goroutines.
 type simulatedDocker struct {
 	// serve is a container's process, on its stdio.
-	serve func(io.ReadWriteCloser)
+	serve func(simulatedContainer, io.ReadWriteCloser)
 	// start is how long a container takes to start.
 	start time.Duration
 
 	mu sync.Mutex
-	// existing holds the names of the containers that have not been removed.
-	existing      map[string]bool
+	// existing has the containers that have not been removed, by name.
+	existing      map[string]simulatedContainer
+	volumes       map[string]*simulatedVolume
 	most, created int
+}
+
+type simulatedContainer struct {
+	command []string
+	volume  *simulatedVolume
+}
+
+// simulatedVolume is what stays of a worktree from one container to the next.
+type simulatedVolume struct {
+	hasGuest atomic.Bool
+	mu       sync.Mutex
+	contents guest.Contents
 }
 
 var apiVersion = regexp.MustCompile(`^/v[\d.]+`)
 
 // listen returns the daemon's DOCKER_HOST.
 func (d *simulatedDocker) listen(t testing.TB) string {
-	d.existing = map[string]bool{}
+	d.existing, d.volumes = map[string]simulatedContainer{}, map[string]*simulatedVolume{}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/_ping", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Api-Version", "1.41")
@@ -43,13 +62,14 @@ func (d *simulatedDocker) listen(t testing.TB) string {
 	})
 	mux.HandleFunc("GET /info", func(w http.ResponseWriter, _ *http.Request) {
 		_ = json.NewEncoder(w).Encode(system.Info{
-			ServerVersion: "simulated", OSType: "linux", Architecture: "x86_64", NCPU: 1024, SecurityOptions: []string{"name=seccomp"},
+			ServerVersion: "simulated", OSType: "linux", Architecture: runtime.GOARCH, NCPU: 1024, SecurityOptions: []string{"name=seccomp"},
 			MemoryLimit: true, CPUCfsQuota: true, PidsLimit: true,
 		})
 	})
 	mux.HandleFunc("GET /images/", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"Id": "sha256:%064d"}`, 1) })
 	// Listing none leaves every container that ralph does not remove by itself to be counted.
 	mux.HandleFunc("GET /containers/json", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "[]") })
+	mux.HandleFunc("GET /volumes", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "{}") })
 	mux.HandleFunc("POST /containers/create", d.create)
 	mux.HandleFunc("POST /containers/{name}/attach", d.attach)
 	mux.HandleFunc("POST /containers/{name}/start", func(http.ResponseWriter, *http.Request) { time.Sleep(d.start) })
@@ -67,20 +87,16 @@ func (d *simulatedDocker) listen(t testing.TB) string {
 }
 
 func (d *simulatedDocker) create(w http.ResponseWriter, r *http.Request) {
-	name := r.URL.Query().Get("name")
-	if name == "" { // ralph asks whether the daemon can see its files.
-		var asked container.CreateRequest
-		_ = json.NewDecoder(r.Body).Decode(&asked)
-		if _, err := os.Stat(asked.HostConfig.Mounts[0].Source); err != nil {
-			http.Error(w, "bind source path does not exist", http.StatusBadRequest)
-		} else {
-			http.Error(w, "No such image", http.StatusNotFound)
-		}
+	var asked container.CreateRequest
+	if err := json.NewDecoder(r.Body).Decode(&asked); err != nil || asked.HostConfig.Mounts[0].Type == mount.TypeBind {
+		http.Error(w, "bind source path does not exist", http.StatusBadRequest)
 		return
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.existing[name] = true
+	name, volume := r.URL.Query().Get("name"), asked.HostConfig.Mounts[0].Source
+	d.volumes[volume] = cmp.Or(d.volumes[volume], &simulatedVolume{})
+	d.existing[name] = simulatedContainer{asked.Entrypoint, d.volumes[volume]}
 	d.most, d.created = max(d.most, len(d.existing)), d.created+1
 	fmt.Fprintf(w, `{"Id": %q}`, name)
 }
@@ -91,21 +107,28 @@ func (d *simulatedDocker) remove(_ http.ResponseWriter, r *http.Request) {
 	delete(d.existing, r.PathValue("name"))
 }
 
-func (d *simulatedDocker) attach(w http.ResponseWriter, _ *http.Request) {
+func (d *simulatedDocker) attach(w http.ResponseWriter, r *http.Request) {
+	d.mu.Lock()
+	created := d.existing[r.PathValue("name")]
+	d.mu.Unlock()
 	conn, _, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return
 	}
 	defer conn.Close()
 	fmt.Fprint(conn, "HTTP/1.1 101 UPGRADED\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n")
-	d.serve(attached{conn})
+	d.serve(created, attached{conn})
 }
 
 // attached frames what is written as Docker frames a container's stdout.
 type attached struct{ io.ReadWriteCloser }
 
 func (a attached) Write(p []byte) (int, error) {
-	header := binary.BigEndian.AppendUint32([]byte{byte(stdcopy.Stdout), 0, 0, 0}, uint32(len(p)))
-	_, err := a.ReadWriteCloser.Write(append(header, p...))
-	return len(p), err
+	for chunk := range slices.Chunk(p, 32<<10) {
+		header := binary.BigEndian.AppendUint32([]byte{byte(stdcopy.Stdout), 0, 0, 0}, uint32(len(chunk)))
+		if _, err := a.ReadWriteCloser.Write(append(header, chunk...)); err != nil {
+			return 0, err
+		}
+	}
+	return len(p), nil
 }

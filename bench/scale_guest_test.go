@@ -2,12 +2,14 @@ package bench
 
 import (
 	"bufio"
+	"crypto/rand"
 	"encoding/binary"
 	"encoding/gob"
 	"fmt"
 	"io"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,18 +24,29 @@ import (
 type simulatedGuest struct {
 	*simulation
 	session *yamux.Session
+	volume  *simulatedVolume
 	tree    repo.Hash
 	// written is what the agent has changed. An empty text removes a file.
 	written map[string]string
 }
 
-func (s *simulation) serveContainer(stdio io.ReadWriteCloser) {
+func (s *simulation) serveContainer(c simulatedContainer, stdio io.ReadWriteCloser) {
+	// After the shell's own four arguments, each of the guest's files has its name, size, compressed size and sum.
+	for file := c.command[4:]; file[0] != "--" && !c.volume.hasGuest.Load(); file = file[4:] {
+		size, _ := strconv.ParseInt(file[2], 10, 64)
+		fmt.Fprintf(stdio, "want %s gzip\n", file[0])
+		if _, err := io.CopyN(io.Discard, stdio, size); err != nil {
+			return
+		}
+	}
+	c.volume.hasGuest.Store(true)
+	fmt.Fprintln(stdio, guest.BootReady)
 	session, err := yamux.Server(stdio, guest.SessionConfig())
 	if err != nil {
 		s.t.Error(err)
 		return
 	}
-	g := &simulatedGuest{simulation: s, session: session}
+	g := &simulatedGuest{simulation: s, session: session, volume: c.volume}
 	for {
 		stream, err := session.AcceptStream()
 		if err != nil {
@@ -50,12 +63,17 @@ func (g *simulatedGuest) answer(conn *guest.Conn) {
 	if gob.NewDecoder(input).Decode(&request) != nil {
 		return
 	}
-	if _, err := io.Copy(io.Discard, input); err != nil {
+	received, err := io.Copy(io.Discard, input)
+	if err != nil {
 		return
 	}
 	reply := guest.Reply{Now: time.Now()}
-	var err error
 	switch request.Call {
+	case guest.CallInspect, guest.CallRefill, guest.CallStock:
+		g.stocked.Add(received)
+		reply.Contents = g.volume.after(request)
+	case guest.CallFree:
+		reply.Bytes = 1 << 40
 	case guest.CallCheckout:
 		g.tree = repo.ParseHash(request.Checkout.Tree)
 	case guest.CallRun:
@@ -68,6 +86,18 @@ func (g *simulatedGuest) answer(conn *guest.Conn) {
 		reply.Err = err.Error()
 	}
 	_ = answer.Finish(reply) // The host sees a lost stream.
+}
+
+func (v *simulatedVolume) after(request guest.Request) guest.Contents {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	switch request.Call {
+	case guest.CallRefill:
+		v.contents.ID = request.ID
+	case guest.CallStock:
+		v.contents.Seal = rand.Text()
+	}
+	return v.contents
 }
 
 func (g *simulatedGuest) run(command guest.Command, stdout io.Writer) (exit int, err error) {

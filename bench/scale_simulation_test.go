@@ -47,6 +47,8 @@ type simulation struct {
 	passed   sync.Map
 	requests atomic.Int64
 	agents   atomic.Int64
+	// stocked counts the bytes of the packs that were sent to volumes.
+	stocked atomic.Int64
 	// allWorking is closed once every worker has an agent.
 	allWorking chan struct{}
 }
@@ -101,6 +103,7 @@ func (s *simulation) prepare(p *ralphtest.Project) []string {
 // check makes sure that each task has landed exactly once, as a tree that passed the gate, and that nothing is left over.
 func (s *simulation) check(p *ralphtest.Project, result ralphtest.Result) {
 	require.Zero(p.T, result.Code, "%s\n%s", result.Stdout[max(0, len(result.Stdout)-4000):], result.Stderr)
+	require.Contains(p.T, result.Stdout[:500], "(remote)")
 	require.Empty(p.T, regexp.MustCompile(`That failed: .*`).FindString(result.Stdout))
 	landed, files := map[string]int{}, p.Files()
 	for _, id := range p.Landed() {

@@ -24,8 +24,6 @@ type Run struct {
 	AllowFailing bool
 	// HookMode has the implementing agent resume one conversation in each iteration.
 	HookMode bool
-	// Alone is set if no other process is using the store.
-	Alone bool
 	// Open fills the store and sets the crew's Pool, which Execute closes. It is nil if there is nothing to do.
 	Open func(context.Context) error
 
