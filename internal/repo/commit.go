@@ -14,17 +14,22 @@ type Commit struct{ Hash, Tree, Parent Hash }
 
 // Commit reads a commit.
 func (s *Store) Commit(hash Hash) (Commit, error) {
+	commit, _, err := s.readCommit(hash)
+	return commit, err
+}
+
+func (s *Store) readCommit(hash Hash) (commit Commit, merge bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	decoded, err := object.GetCommit(s.objects, hash)
 	if err != nil {
-		return Commit{}, fmt.Errorf("reading the commit %s: %w", hash, err)
+		return Commit{}, false, fmt.Errorf("reading the commit %s: %w", hash, err)
 	}
-	commit := Commit{Hash: hash, Tree: decoded.TreeHash}
+	commit = Commit{Hash: hash, Tree: decoded.TreeHash}
 	if len(decoded.ParentHashes) > 0 {
 		commit.Parent = decoded.ParentHashes[0]
 	}
-	return commit, nil
+	return commit, len(decoded.ParentHashes) > 1, nil
 }
 
 // NewCommit writes a commit of tree on top of parent. It moves no ref.

@@ -38,6 +38,12 @@ func (e Entry) leaf() Entry {
 	return e
 }
 
+// listings keeps the trees that were read last, since one tree shares most of its folders with the next.
+type listings = recent[Hash, []object.TreeEntry]
+
+// keptEntries is about a megabyte of them.
+const keptEntries = 16 << 10
+
 // entries lists a tree. The zero hash is an empty one. The caller must not change the list.
 func (s *Store) entries(tree Hash) ([]object.TreeEntry, error) {
 	if tree.IsZero() || tree == EmptyTree {
@@ -45,15 +51,14 @@ func (s *Store) entries(tree Hash) ([]object.TreeEntry, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if entries, found := s.listings.get(tree); found {
-		return entries, nil
-	}
-	decoded, err := object.GetTree(s.objects, tree)
-	if err != nil {
-		return nil, fmt.Errorf("reading the tree %s: %w", tree, err)
-	}
-	s.listings.put(tree, decoded.Entries)
-	return decoded.Entries, nil
+	weigh := func(entries []object.TreeEntry) int { return 1 + len(entries) }
+	return s.listings.load(tree, keptEntries, weigh, func() ([]object.TreeEntry, error) {
+		decoded, err := object.GetTree(s.objects, tree)
+		if err != nil {
+			return nil, fmt.Errorf("reading the tree %s: %w", tree, err)
+		}
+		return decoded.Entries, nil
+	})
 }
 
 // Lookup returns what tree holds at a path with slashes. It follows no symlink.
@@ -75,18 +80,24 @@ func (s *Store) Lookup(tree Hash, name string) (Entry, error) {
 
 // Read returns up to limit bytes from the start of a blob.
 func (s *Store) Read(blob Hash, limit int64) ([]byte, error) {
+	return s.content(plumbing.BlobObject, blob, limit)
+}
+
+func (s *Store) content(kind plumbing.ObjectType, hash Hash, limit int64) ([]byte, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	encoded, err := s.objects.EncodedObject(plumbing.BlobObject, blob)
+	encoded, err := s.objects.EncodedObject(kind, hash)
 	if err != nil {
-		return nil, fmt.Errorf("reading the blob %s: %w", blob, err)
+		return nil, fmt.Errorf("reading the %s %s: %w", kind, hash, err)
 	}
 	reader, err := encoded.Reader()
 	if err != nil {
 		return nil, err
 	}
 	defer reader.Close()
-	return io.ReadAll(io.LimitReader(reader, limit))
+	content := make([]byte, min(encoded.Size(), limit))
+	_, err = io.ReadFull(reader, content)
+	return content, err
 }
 
 type encoder interface {
