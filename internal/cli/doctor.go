@@ -16,6 +16,7 @@ import (
 	"ralph/internal/ui"
 	"ralph/internal/worktree"
 	"ralph/policy"
+	"ralph/sandbox"
 	"ralph/sandbox/guest"
 )
 
@@ -88,7 +89,9 @@ func (s *spare) examine(ctx context.Context, exam doctor.Exam) error {
 	err := s.run(ctx, func(box *worktree.Box) error {
 		agentErr = s.findAgent(ctx, box)
 		pool := s.crew.Pool
-		exam.Box, exam.Programs, exam.Confined, exam.Enforces = box, pool.Programs, pool.Confined(), s.engine.Info().Enforces
+		exam.Box, exam.Programs, exam.Confined, exam.Engine = box, pool.Programs, pool.Confined(), s.engine.Info()
+		_, exam.Probed = s.engine.(sandbox.Isolator)
+		exam.OpenNetwork = s.openNetwork
 		return exam.Run(ctx, func(f doctor.Finding) {
 			ui.Say(os.Stdout, fmt.Sprintf("%-11s %-12s %s", f.Subject, f.Verdict, f.Detail))
 		})
@@ -115,7 +118,11 @@ func (s *spare) findAgent(ctx context.Context, box *worktree.Box) error {
 	}
 	result, _, err := box.RunScript(ctx, "command -v "+ui.Command(program), worktree.Job{Step: policy.StepAgent}, io.Discard)
 	if err == nil && !result.OK() {
-		return fmt.Errorf("the agent's program %s is not in the image %s: install it there, or show its folder with sandbox.mounts", program, s.image.Name)
+		remedy := "install it there"
+		if !s.engine.Info().Remote {
+			remedy += ", or show its folder with sandbox.mounts"
+		}
+		return fmt.Errorf("the agent's program %s is not in the image %s: %s", program, s.image.Name, remedy)
 	}
 	return err
 }

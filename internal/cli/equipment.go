@@ -34,6 +34,8 @@ type equipment struct {
 	// env and setupEnv are the configuration's, with their values.
 	env, setupEnv []string
 	registries    func() registries.Set
+	// openNetwork is why the sandboxes' network is not closed, at the one level that goes on without.
+	openNetwork error
 }
 
 // equip gathers the equipment, with an agent if one is wanted. say is told of slow steps.
@@ -47,9 +49,7 @@ func (s *site) equip(ctx context.Context, cfg *config.Config, withAgent bool, sa
 	}
 	// The engine decides which image the agent must be in, but a missing agent or key is reported first.
 	var engineErr error
-	options := s.shared
-	options.Runtime = cfg.Sandbox.Runtime
-	e.engine, engineErr = openEngine(ctx, cfg.Sandbox.Engine, options)
+	e.engine, engineErr = s.openChosenEngine(ctx, cfg.Sandbox)
 	if engineErr == nil && cfg.Sandbox.Image == sandbox.HostImage && e.engine.Info().Name == "docker" && !e.engine.Info().ServesHost {
 		cfg.Sandbox.Image = imageToBuild
 	}
@@ -59,11 +59,16 @@ func (s *site) equip(ctx context.Context, cfg *config.Config, withAgent bool, sa
 	if engineErr != nil {
 		return nil, cmp.Or(err, engineErr)
 	}
-	if err = cmp.Or(err, e.checkLimits()); err == nil {
+	progress := func(message string) { say(journal.Event{Kind: journal.Notice, Message: message}) }
+	if err = cmp.Or(err, e.checkLimits(), e.checkRemote()); err == nil {
 		e.registries = background(func() registries.Set {
 			return registries.Discover(ctx, s.environOutside(), filepath.Join(s.shared.CacheDir, "registries"))
 		})
-		err = e.prepareImage(ctx, func(message string) { say(journal.Event{Kind: journal.Notice, Message: message}) })
+		// On a cluster, only the first pod shows which limits take effect.
+		err = cmp.Or(e.prepareImage(ctx, progress), e.checkLimits())
+	}
+	if err == nil {
+		err = e.isolate(ctx, progress)
 	}
 	if err != nil {
 		return nil, errors.Join(err, e.engine.Close())
@@ -135,8 +140,14 @@ func (e *equipment) unenforced() (names []string) {
 
 func (e *equipment) checkLimits() error {
 	if names := e.unenforced(); len(names) > 0 && e.policy.MustLimit {
-		return fmt.Errorf("the %s safety level needs limits that %s cannot enforce here (%s): use Docker or runc as root, set Delegate=cpu memory pids for systemd's user@.service, or pass --safety-level moderate",
-			e.policy.Level, e.engine.Info().Name, strings.Join(names, ", "))
+		remedy := "use Docker or runc as root, set Delegate=cpu memory pids for systemd's user@.service"
+		if e.config.Sandbox.Runtime != "" {
+			remedy = "change sandbox.runtime"
+		} else if e.engine.Info().Name == engines.Kubernetes {
+			remedy = "choose other nodes with sandbox.kubernetes.node_selector"
+		}
+		return fmt.Errorf("the %s safety level needs limits that %s cannot enforce here (%s): %s, or pass --safety-level moderate",
+			e.policy.Level, e.engine.Info().Name, strings.Join(names, ", "), remedy)
 	}
 	return nil
 }

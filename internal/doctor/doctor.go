@@ -41,9 +41,12 @@ type Exam struct {
 	Policy policy.Policy
 	// Programs may run at strict, besides the level's own.
 	Programs []string
-	// Confined and Enforces are what the kernel and the engine say that they can do.
+	// Confined and Engine are what the kernel and the engine say that they can do.
 	Confined bool
-	Enforces sandbox.Enforced
+	Engine   sandbox.Info
+	// Probed is set where a sandbox has a network interface, and OpenNetwork is then why the probe failed, if it did.
+	Probed      bool
+	OpenNetwork error
 	// Private lists host files and folders that exist, and that no sandbox may see.
 	Private []string
 }

@@ -30,6 +30,16 @@ func (e Exam) files(ctx context.Context) (Finding, error) {
 
 // network asks for a listener on the host's loopback, directly and through the gateway.
 func (e Exam) network(ctx context.Context) (Finding, error) {
+	if e.OpenNetwork != nil {
+		return Finding{"Network", NotInForce, e.OpenNetwork.Error()}, nil
+	}
+	closed, interfaces := "a port of the host was refused", `
+		for device in /sys/class/net/*; do
+			case $device in */lo) ;; *) ! grep -q up "$device/operstate" || echo "it has the interface ${device##*/}" ;; esac
+		done`
+	if e.Probed {
+		closed, interfaces = "a sandbox could neither reach another pod nor be reached, while two other pods could talk", ""
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return Finding{}, err
@@ -41,10 +51,7 @@ func (e Exam) network(ctx context.Context) (Finding, error) {
 
 	got, err := e.try(ctx, fmt.Sprintf(`
 		git ls-remote http://%[1]s/
-		no_proxy= NO_PROXY= git ls-remote http://%[1]s/ 2>&1 | grep -q 403 || echo the gateway did not refuse a request
-		for device in /sys/class/net/*; do
-			case $device in */lo) ;; *) ! grep -q up "$device/operstate" || echo "it has the interface ${device##*/}" ;; esac
-		done`, listener.Addr()), 0)
+		no_proxy= NO_PROXY= git ls-remote http://%[1]s/ 2>&1 | grep -q 403 || echo the gateway did not refuse a request`, listener.Addr())+interfaces, 0)
 	if reached.Load() {
 		got.last = "it reached a port of the host"
 	}
@@ -53,7 +60,7 @@ func (e Exam) network(ctx context.Context) (Finding, error) {
 		policy.Moderate: "the model, your package registries and safety.allow_hosts",
 		policy.Strict:   "the model and safety.allow_hosts, and the registries for setup",
 	}
-	return finding("Network", got.OK() && got.last == "", "a port of the host was refused; the gateway allows "+reach[e.Policy.Level], got.last), err
+	return finding("Network", got.OK() && got.last == "", closed+"; the gateway allows "+reach[e.Policy.Level], got.last), err
 }
 
 // commands runs a refused program by its full path, which no stub on PATH can answer for.

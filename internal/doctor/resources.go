@@ -46,8 +46,12 @@ func (e Exam) disk(ctx context.Context) (Finding, error) {
 		! fill %d large || echo a file passed the limit
 		! { fill %[2]d /tmp/a && fill %[2]d /tmp/b; } || echo /tmp passed the limit
 		rm -f large /tmp/a /tmp/b`, trialDisk+1, trialDisk*3/4), 0)
+	worktree := "a bind mount, which has no quota"
+	if e.Engine.Remote {
+		worktree = "a volume, on which ralph sets no quota"
+	}
 	return finding("Disk", got.OK() && got.last == "", fmt.Sprintf("%s for each file, for /tmp and for home (tried at %s). "+
-		"The worktree is a bind mount, which has no quota: its growth is only watched", size(e.Policy.Disk), size(trialDisk)), got.last), err
+		"The worktree is %s: its growth is only watched", size(e.Policy.Disk), size(trialDisk), worktree), got.last), err
 }
 
 // cpu asks the kernel whether it held a busy loop back. Timing one would show only how busy the machine is.
@@ -57,7 +61,7 @@ func (e Exam) cpu(ctx context.Context) (Finding, error) {
 		return off("CPU"), nil
 	}
 	got, err := e.try(ctx, `grep -qs '^[0-9]' /sys/fs/cgroup/cpu.max /sys/fs/cgroup/cpu*/cpu.cfs_quota_us`, 0)
-	if err != nil || !got.OK() || !e.Enforces.CPUs {
+	if err != nil || !got.OK() || !e.Engine.Enforces.CPUs {
 		return Finding{"CPU", NotInForce, noCgroups}, err
 	}
 	got, err = e.try(ctx, `

@@ -3,6 +3,7 @@ package engines
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -11,11 +12,15 @@ import (
 	"ralph/sandbox"
 	"ralph/sandbox/containerd"
 	"ralph/sandbox/docker"
+	"ralph/sandbox/kubernetes"
 	"ralph/sandbox/runc"
 )
 
 // Auto names the first engine that works, of those that need not be asked for by name.
 const Auto = "auto"
+
+// Kubernetes names the engine that needs Options.Cluster.
+const Kubernetes = "kubernetes"
 
 // Options are what an engine needs besides the environment.
 type Options struct {
@@ -23,6 +28,8 @@ type Options struct {
 	StateDir, CacheDir string
 	// Runtime is what runs the containers, by the engine's name for it. Empty is the engine's default.
 	Runtime string
+	// Cluster must be set for Kubernetes, so that no cluster is contacted unless the user has chosen it.
+	Cluster *kubernetes.Settings
 }
 
 type entry struct {
@@ -36,6 +43,7 @@ var table = []entry{
 	{"docker", true, openDocker},
 	{"runc", true, openRunc},
 	{"containerd", false, openContainerd},
+	{Kubernetes, false, openKubernetes},
 }
 
 // Names lists what Open accepts, starting with Auto.
@@ -92,6 +100,13 @@ func openRunc(ctx context.Context, opts Options) (sandbox.Engine, error) {
 
 func openContainerd(ctx context.Context, opts Options) (sandbox.Engine, error) {
 	return containerd.Open(ctx, opts.StateDir, opts.Runtime, opts.store())
+}
+
+func openKubernetes(ctx context.Context, opts Options) (sandbox.Engine, error) {
+	if opts.Cluster == nil {
+		return nil, errors.New("no cluster has been chosen")
+	}
+	return kubernetes.Open(ctx, *opts.Cluster, opts.Runtime)
 }
 
 func (o Options) store() images.Store {

@@ -6,6 +6,7 @@ import (
 	"debug/elf"
 	"io"
 	"log"
+	"maps"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -35,23 +36,72 @@ import (
 func TinyImage(t testing.TB) string {
 	t.Helper()
 	// The engines must override all of this but Env.
-	return serveImage(t, RootFS(t), v1.Config{
+	return serveImage(t, v1.Config{
 		Env: []string{"PATH=/bin", "TINY=yes"}, Entrypoint: []string{"false"}, Cmd: []string{"extra"}, WorkingDir: "/bin", User: "7",
-	})
+	}, RootFS(t))
 }
 
 // GitImage is like TinyImage, for an image in which ralph can run: it also has git, and any further programs of this machine.
 func GitImage(t testing.TB, programs ...string) string {
 	t.Helper()
-	return serveImage(t, RootFS(t, append(programs, "git")...), v1.Config{Env: []string{"PATH=/bin"}})
+	return serveImage(t, v1.Config{Env: []string{"PATH=/bin"}}, RootFS(t, append(programs, "git")...))
 }
 
-func serveImage(t testing.TB, rootFS []byte, config v1.Config) string {
+// HostLikeImage is like GitImage, but git and the other programs, given by name or path,
+// replace BusyBox's and find their libraries where they do on this machine.
+func HostLikeImage(t testing.TB, programs ...string) string {
+	t.Helper()
+	sources := map[string]string{}
+	for _, program := range append(programs, filepath.Join(GitPrograms(t), "git")) {
+		need.Program(t, program)
+		path, _ := exec.LookPath(program)
+		if strings.HasPrefix(filepath.Base(program), "git-") {
+			sources[path] = path
+		} else {
+			sources["/bin/"+filepath.Base(program)] = path
+		}
+		for _, library := range librariesOf(t, path) {
+			sources[library] = library
+		}
+	}
+	var data bytes.Buffer
+	archive := tar.NewWriter(&data)
+	for _, target := range slices.Sorted(maps.Keys(sources)) {
+		content, err := os.ReadFile(sources[target])
+		require.NoError(t, err)
+		addFile(t, archive, tar.Header{Name: target[1:]}, content)
+	}
+	require.NoError(t, archive.Close())
+	return serveImage(t, v1.Config{Env: []string{"PATH=/bin"}}, RootFS(t), data.Bytes())
+}
+
+// GitPrograms is the folder of this machine's git-daemon, git-remote-http and the like.
+func GitPrograms(t testing.TB) string { return outputOf(t, "git", "--exec-path") }
+
+func librariesOf(t testing.TB, program string) []string {
+	return regexp.MustCompile(`/\S+`).FindAllString(outputOf(t, "ldd", program), -1)
+}
+
+func outputOf(t testing.TB, args ...string) string {
+	text, _ := exec.CommandContext(t.Context(), args[0], args[1:]...).Output() // ldd fails on a static program.
+	return strings.TrimSpace(string(text))
+}
+
+func addFile(t testing.TB, archive *tar.Writer, header tar.Header, content []byte) {
+	header.Mode, header.Size = 0o755, int64(len(content))
+	require.NoError(t, archive.WriteHeader(&header))
+	_, err := archive.Write(content)
+	require.NoError(t, err)
+}
+
+func serveImage(t testing.TB, config v1.Config, layers ...[]byte) string {
 	t.Helper()
 	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: "linux", Architecture: runtime.GOARCH, RootFS: v1.RootFS{Type: "layers"}, Config: config})
 	require.NoError(t, err)
-	image, err = mutate.AppendLayers(image, static.NewLayer(rootFS, types.DockerUncompressedLayer))
-	require.NoError(t, err)
+	for _, layer := range layers {
+		image, err = mutate.AppendLayers(image, static.NewLayer(layer, types.DockerUncompressedLayer))
+		require.NoError(t, err)
+	}
 	digest, err := image.Digest()
 	require.NoError(t, err)
 
@@ -70,26 +120,17 @@ func RootFS(t testing.TB, programs ...string) []byte {
 	t.Helper()
 	var data bytes.Buffer
 	archive := tar.NewWriter(&data)
-	write := func(header tar.Header, content []byte) {
-		header.Mode, header.Size = 0o755, int64(len(content))
-		require.NoError(t, archive.WriteHeader(&header))
-		_, err := archive.Write(content)
-		require.NoError(t, err)
-	}
+	write := func(header tar.Header, content []byte) { addFile(t, archive, header, content) }
 	copyIn := func(name, source string) {
 		content, err := os.ReadFile(source)
 		require.NoError(t, err)
 		write(tar.Header{Name: name}, content)
 	}
-	output := func(args ...string) string {
-		text, _ := exec.CommandContext(t.Context(), args[0], args[1:]...).Output() // ldd fails on a static program.
-		return strings.TrimSpace(string(text))
-	}
 	write(tar.Header{Name: "bin/", Typeflag: tar.TypeDir}, nil)
 	write(tar.Header{Name: "opt/", Typeflag: tar.TypeDir}, nil)
 	write(tar.Header{Name: "opt/of-the-image"}, nil)
 	copyIn("bin/busybox", busybox(t))
-	for applet := range strings.FieldsSeq(output(busybox(t), "--list")) {
+	for applet := range strings.FieldsSeq(outputOf(t, busybox(t), "--list")) {
 		if applet != "busybox" && !slices.Contains(programs, applet) {
 			write(tar.Header{Name: "bin/" + applet, Typeflag: tar.TypeSymlink, Linkname: "busybox"}, nil)
 		}
@@ -99,9 +140,9 @@ func RootFS(t testing.TB, programs ...string) []byte {
 		need.Program(t, program)
 		path, _ := exec.LookPath(program)
 		if program == "git" {
-			path = filepath.Join(output("git", "--exec-path"), "git")
+			path = filepath.Join(GitPrograms(t), "git")
 		}
-		needed := regexp.MustCompile(`/\S+`).FindAllString(output("ldd", path), -1)
+		needed := librariesOf(t, path)
 		if libraries = append(libraries, needed...); len(needed) == 0 {
 			copyIn("bin/"+program, path)
 			continue
