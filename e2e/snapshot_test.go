@@ -27,6 +27,7 @@ func randomEdits(random *rand.Rand, count int) string {
 	edits := []string{
 		`mkdir -p "$(dirname A)"; echo N > A`, `mkdir -p "$(dirname A)"; printf 'N\r\n' >> A`, `rm -rf A`, `mv -T A B`,
 		`rm -rf A; mkdir -p A; echo N > A/a`, `rm -rf A; echo N > A`, `rm -rf A; ln -s nowhere/N A`, `test -f A && chmod +x A`,
+		`test -f A && mkdir -p build && ln -f A build/link && echo N >> build/link`,
 	}
 	var script strings.Builder
 	for range count {
@@ -36,7 +37,7 @@ func randomEdits(random *rand.Rand, count int) string {
 	return script.String() + "true\n"
 }
 
-// The guest works out changes without git where it can. In a large workspace it also watches folders.
+// The guest works out changes without git where it can. In a large workspace it also watches the gates' folders.
 func TestEachCommitIsWhatGitMakesOfTheSameEdits(t *testing.T) {
 	t.Parallel()
 	for _, padding := range []int{0, 5000} {
@@ -56,6 +57,9 @@ func TestEachCommitIsWhatGitMakesOfTheSameEdits(t *testing.T) {
 				}
 				p.Write("edits/"+ids[i], script)
 			}
+			// A repository in a folder that is tracked already hides nothing there.
+			p.Write("lib/old", "")
+			p.Write("edits/1", p.Read("edits/1")+"git init -q lib; echo new > lib/new\n")
 			p.Write(".gitignore", "*.log\nbuild/\n")
 			p.Write(".gitattributes", "a text=auto\n")
 			p.Tasks(ids...)
@@ -77,4 +81,16 @@ func TestEachCommitIsWhatGitMakesOfTheSameEdits(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestGateThatRewritesAFileOfALargeProjectIsNoticed(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, `echo "$RALPH_TASK_ID" > state`, "keeps", "rewrites")
+	for i := range 5000 {
+		p.Write(fmt.Sprintf("padding/%d/%d", i/500, i), "")
+	}
+	p.Config("gates: [{name: format, cmd: 'if grep -s rewrites state; then echo > padding/3/1500; fi'}]\nlimits: {attempts_per_task: 1}\n")
+	p.Commit()
+	assert.Contains(t, p.Run(3, "run").Stdout, "the gates change tracked files")
+	assert.Equal(t, []string{"keeps"}, p.Landed())
 }

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"ralph/internal/browser"
 	"ralph/internal/journal"
-	"ralph/internal/project"
 	"ralph/internal/repo"
 	"ralph/internal/worktree"
 )
@@ -24,13 +22,6 @@ func (r *Run) prepare(ctx context.Context) error {
 	r.base, r.queue.tip, r.queue.done = base, tip, map[string]bool{}
 	for key := range branch.Landed {
 		r.queue.done[key] = true
-	}
-	r.Pool.SetBase(worktree.ViewOf(base))
-	for _, service := range r.Config.Services {
-		r.Pool.Programs = append(r.Pool.Programs, project.Programs(service.Start)...)
-	}
-	if r.Config.UI.AgentBrowser.Enabled {
-		r.Pool.Programs = append(r.Pool.Programs, browser.Programs...)
 	}
 	if r.Config.Gates == nil && len(r.gatesFor(tip.Tree, tip.Tree)) == 0 {
 		r.Journal.Emit(journal.Event{Kind: journal.Notice, Message: "No gate was detected, so a reviewer must approve each task until there is one. To name your own, see `ralph init`"})

@@ -17,6 +17,7 @@ import (
 	"ralph/internal/notify"
 	"ralph/internal/repo"
 	"ralph/internal/ui"
+	"ralph/internal/worktree"
 	"ralph/orchestrator"
 	"ralph/orchestrator/autopilot"
 )
@@ -234,6 +235,7 @@ func (l *launch) open(ctx context.Context, run *orchestrator.Run, uncommitted fu
 		return err
 	}
 	branch.Tip, branch.Base = tip.Hash, base.Hash
+	run.Pool.SetBase(worktree.ViewOf(base))
 	if err := l.equipment.supply(ctx, run.Pool, tip); err != nil {
 		return err
 	}

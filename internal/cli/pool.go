@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"ralph/internal/browser"
 	"ralph/internal/journal"
 	"ralph/internal/project"
 	"ralph/internal/repo"
@@ -107,6 +108,12 @@ func (e *equipment) programs() (names []string) {
 	}
 	for _, gate := range e.config.Gates {
 		names = append(names, project.Programs(gate.Cmd)...)
+	}
+	for _, service := range e.config.Services {
+		names = append(names, project.Programs(service.Start)...)
+	}
+	if e.config.UI.AgentBrowser.Enabled {
+		names = append(names, browser.Programs...)
 	}
 	return names
 }

@@ -46,6 +46,8 @@ type Box struct {
 	commands int
 	// network is how the running command reaches out, and nil between commands.
 	network atomic.Pointer[network]
+	// watched is set if its guest may watch folders.
+	watched bool
 	// busy is set while a call may not have finished inside.
 	busy bool
 	// serving is set while services may be running.
@@ -171,7 +173,7 @@ func (b *Box) remove() { _ = b.container.Close() }
 
 func (b *Box) describe(view View) guest.Checkout {
 	c := b.pool.Checkout
-	c.Head, c.Tree = view.Head.String(), view.Tree.String()
+	c.Head, c.Tree, c.Watch = view.Head.String(), view.Tree.String(), b.watched
 	c.Exclude = slices.Concat(c.Exclude, union(b.pool.base.ignore, b.needs.ignore))
 	for _, cut := range b.w.stock.cuts {
 		c.Shallow = slices.Concat(c.Shallow, []byte(cut.String()+"\n"))

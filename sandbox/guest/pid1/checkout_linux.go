@@ -39,7 +39,7 @@ func (w *workspace) checkout(c guest.Checkout) error {
 		if err := g.reset(c.Tree); err != nil {
 			return err
 		}
-		if l, err = readLedger(); err == nil {
+		if l, err = readLedger(c.Watch); err == nil {
 			l.sum(nil)
 		}
 	}

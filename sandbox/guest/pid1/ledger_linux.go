@@ -21,6 +21,8 @@ type ledger struct {
 	tree    string
 	written time.Time
 	scanner index.Scanner
+	// watched is set if folders may be watched.
+	watched bool
 	// scanned is set once a scan has begun, and looking waits for one in the background.
 	scanned bool
 	looking sync.WaitGroup
@@ -36,12 +38,12 @@ var watch struct {
 }
 
 // readLedger takes up the index that git, or the last container, has left. Its tree is not known yet.
-func readLedger() (*ledger, error) {
+func readLedger(watched bool) (*ledger, error) {
 	info, err := os.Lstat(ownIndex)
 	if err != nil || !info.Mode().IsRegular() || info.Size() > maxIndex {
 		return nil, errStale
 	}
-	l := &ledger{written: info.ModTime(), scanner: index.Scanner{Root: guest.Workspace + "/"}}
+	l := &ledger{watched: watched, written: info.ModTime(), scanner: index.Scanner{Root: guest.Workspace + "/"}}
 	l.entries, err = readIndex(ownIndex)
 	return l, err
 }
@@ -73,7 +75,7 @@ func writeIndex(path string, entries index.Index, trees index.Trees) error {
 func (l *ledger) sum(paths []string) index.Trees {
 	trees := l.entries.Trees(paths)
 	l.tree = trees.Root.String()
-	if len(l.entries) >= manyFiles && l.scanner.Watch == nil {
+	if l.watched && len(l.entries) >= manyFiles && l.scanner.Watch == nil {
 		watch.Do(func() { watch.Watch = index.NewWatch(trees.Folders) })
 		l.scanner.Watch = watch.Watch
 	}
@@ -92,9 +94,10 @@ func (l *ledger) save(trees index.Trees) error {
 	return err
 }
 
+// changes looks at every file.
 func (l *ledger) changes() (index.Changes, error) {
 	l.looking.Wait()
-	l.scanned = true
+	l.scanned, l.scanner = true, index.Scanner{Root: l.scanner.Root, Watch: l.scanner.Watch}
 	return l.scanner.Scan(l.entries, l.written)
 }
 
@@ -107,11 +110,14 @@ func (l *ledger) lookAhead() {
 }
 
 // touched reports whether a tracked file may have been changed or removed. A nil ledger cannot tell.
+// It trusts the watches, which miss a write through a new hard link. That hides no more
+// than a gate could by undoing its own edit, and the next checkout looks at every file.
 func (l *ledger) touched() bool {
 	if l == nil {
 		return true
 	}
-	changes, err := l.changes()
+	l.looking.Wait()
+	changes, err := l.scanner.Scan(l.entries, l.written)
 	return err != nil || len(changes.Touched)+len(changes.Gone) > 0
 }
 

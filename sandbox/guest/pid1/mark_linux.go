@@ -49,7 +49,7 @@ func newMark(c guest.Checkout) (*mark, error) {
 
 func (w *workspace) discard(installed time.Time) (damaged bool, err error) {
 	m := w.mark
-	w.ledger = nil // Its watches miss a write through a new hard link.
+	w.ledger = nil
 	if m == nil {
 		return false, errors.New("nothing was marked")
 	}

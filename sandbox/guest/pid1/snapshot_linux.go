@@ -90,7 +90,6 @@ func (g git) unignored(paths []string) ([]string, error) {
 	case len(paths) > few:
 		return g.untracked()
 	}
-	g.index = smallIndex // It is still empty, and so is quick to read.
 	return g.untracked(paths...)
 }
 

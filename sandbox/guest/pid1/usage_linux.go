@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"ralph/sandbox/guest"
 )
 
 // oomKills counts the processes that the kernel has killed for memory here.
@@ -56,7 +58,7 @@ func cpuUsed() time.Duration {
 func writtenSince(start time.Time) (size int64) {
 	// File times come from a coarser clock.
 	since := start.Add(-20 * time.Millisecond).UnixNano()
-	for _, root := range lasting {
+	for _, root := range append([]string{guest.KeptDir}, lasting...) {
 		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
 			var stat syscall.Stat_t
 			if !start.IsZero() && syscall.Lstat(path, &stat) == nil && stat.Ctim.Nano() >= since {
