@@ -81,6 +81,7 @@ func TestRemoteDocker(t *testing.T) {
 	t.Run("a run survives kill -9", d.survivesKill)
 	t.Run("a cut connection spends no attempt", d.retriesAfterACut)
 	t.Run("a vanished volume loses no earlier work", d.keepsEarlierWork)
+	t.Run("work on dropped history blocks no run", d.passesOverStrandedWork)
 	t.Run("submodules, LFS and a shallow clone", d.servesEveryRepository)
 	t.Run("mounts are refused", func(t *testing.T) {
 		p, image := d.project(t, writesOwnFile, "a")
@@ -201,6 +202,19 @@ func (d remoteDocker) keepsEarlierWork(t *testing.T) {
 	assert.Equal(t, "remote\nremote\nlocal", p.Show("turns"))
 	assert.Equal(t, "local", p.Git("show", p.Git("for-each-ref", "--format=%(refname)", "refs/ralph/work/**/*-interrupted")+":turns"))
 	assert.Equal(t, 1, p.Task("a").Attempts)
+}
+
+func (d remoteDocker) passesOverStrandedWork(t *testing.T) {
+	sandboxtest.Require(t, "runc")
+	p, image := d.project(t, `test ! -e hang || { echo halfway; sleep 3600; }; `+writesOwnFile, "a")
+	p.Git("switch", "-q", "-c", "other")
+	p.Write("hang", "")
+	p.Commit()
+	d.kill(p, startHalfway(p, image, "--branch=ralph/other"))
+	p.Git("switch", "-q", "main")
+	p.Run(0, "run", "--engine=runc")
+	p.Tasks("a", "b")
+	assert.Contains(t, p.Run(0, "run", image).Stdout, "ralph has run on other history since")
 }
 
 func (d remoteDocker) servesEveryRepository(t *testing.T) {

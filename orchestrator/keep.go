@@ -20,10 +20,19 @@ const rescueTimeout = time.Minute
 
 // rescue saves the work that a crash or a lost container left in a worktree.
 func (r *Run) rescue(ctx context.Context, tree *worktree.Worktree) error {
-	if tree.Unsaved() == nil {
+	unsaved := tree.Unsaved()
+	if unsaved == nil {
 		return nil
 	}
-	_, err := r.save(ctx, tree, nil, journal.Tag{})
+	// Since the crash, a run on another engine and another branch may have narrowed the store.
+	head, err := r.Plan.Store.Commit(repo.ParseHash(unsaved.Head))
+	if errors.Is(err, repo.ErrMissing) {
+		r.warn("Unfinished work on " + unsaved.Work + " could not be kept: ralph has run on other history since")
+		return tree.SetUnsaved(nil)
+	} else if _, err := r.Plan.Store.Lookup(repo.ParseHash(unsaved.Tree), ".ralph"); errors.Is(err, repo.ErrMissing) {
+		unsaved.Tree = head.Tree.String()
+	}
+	_, err = r.save(ctx, tree, nil, journal.Tag{})
 	if refused, ok := errors.AsType[*repo.RejectedError](err); ok {
 		r.warn("Unfinished work could not be kept: " + refused.Reason)
 		return nil

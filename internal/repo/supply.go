@@ -17,6 +17,9 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
+// ErrMissing is the error for an object that the store does not have.
+var ErrMissing = plumbing.ErrObjectNotFound
+
 // Canary returns an object that stays until the store next drops anything, which
 // Narrow and Compact do. Nothing refers to it and it is dated long ago, so git prunes it first.
 func (s *Store) Canary() (Hash, error) {
