@@ -59,7 +59,7 @@ func (s *site) sweep(ctx context.Context, all bool) (err error) {
 
 // sweepEngine removes the owners' containers, if the engine answers, and calls after, if that is set, for each owner.
 func (s *site) sweepEngine(ctx context.Context, name string, after func(sandbox.Engine, string) error, owners ...string) (err error) {
-	engine, absent := openEngine(ctx, name, s.shared)
+	engine, absent := s.reopenEngine(ctx, name)
 	if absent != nil {
 		return nil //nolint:nilerr // it has nothing that could be removed
 	}

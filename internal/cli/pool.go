@@ -74,9 +74,7 @@ func (e *equipment) openPool(ctx context.Context, j *journal.Journal, place work
 	if options.Checkout.Files, err = readCopied(e.checkout.Root, box.Copy); err != nil {
 		return nil, err
 	}
-	if names := e.unenforced(); len(names) > 0 {
-		warn(j, "%s cannot limit %s here, so that is not in force", e.engine.Info().Name, strings.Join(names, " or "))
-	}
+	e.warnUnenforced(j)
 	if err := cmp.Or(e.store.Create(), swept()); err != nil {
 		return nil, err
 	}

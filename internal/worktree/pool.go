@@ -83,6 +83,7 @@ type Pool struct {
 	turns chan struct{}
 	// packing has one for each git that may be writing a pack for a remote worktree.
 	packing chan struct{}
+	courier *repo.Courier
 
 	mu         sync.Mutex
 	worktrees  map[string]*Worktree
@@ -107,7 +108,7 @@ func NewPool(options Options) *Pool {
 	turns := max(1, runtime.NumCPU()/2)
 	if p.engine.Remote {
 		p.root, turns, p.packing = remoteRoot(p.Dir, p.engine), remoteTurns, make(chan struct{}, remotePacks)
-		p.Patience = cmp.Or(p.Patience, time.Minute)
+		p.Patience, p.courier = cmp.Or(p.Patience, time.Minute), p.Store.NewCourier()
 	}
 	p.turns = make(chan struct{}, turns)
 	return p

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -129,6 +130,9 @@ func (b *Box) supplyLFS(ctx context.Context, s *stock, tree repo.Hash) error {
 }
 
 func (p *Pool) writePack(ctx context.Context, to io.Writer, wanted, has, cuts []repo.Hash) error {
+	if err := p.courier.WritePack(to, wanted, has); !errors.Is(err, repo.ErrTooFar) {
+		return err
+	}
 	select {
 	case p.packing <- struct{}{}:
 		defer func() { <-p.packing }()

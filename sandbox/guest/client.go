@@ -58,9 +58,18 @@ func accept(session *yamux.Session, serve func(uint16, net.Conn)) {
 				_ = conn.Close()
 				return
 			}
-			serve(port, conn)
+			serve(port, frugal{conn})
 		}()
 	}
+}
+
+// frugal lets go of its buffer whenever that is empty. Yamux would keep one of the
+// size of an agent's largest request, for as long as its connection lasts.
+type frugal struct{ *Conn }
+
+func (f frugal) Read(p []byte) (int, error) {
+	f.Shrink()
+	return f.Conn.Read(p)
 }
 
 // Lost reports whether the stream has ended.

@@ -48,7 +48,7 @@ func stock(afresh bool, pack io.Reader) error {
 	run := func(stdin io.Reader, stdout io.Writer, args ...string) error {
 		return unlessMild(g.run(stdin, stdout, append([]string{"--git-dir=" + dir}, args...)...), 0)
 	}
-	err = run(pack, nil, "index-pack", "--stdin")
+	err = run(pack, nil, "index-pack", "--stdin", "--fix-thin")
 	if failure, ok := errors.AsType[*gitError](err); ok && (failure.code < 0 || diskFault.MatchString(failure.stderr)) {
 		return guest.UnfitError(fmt.Sprintf("the repository's history does not fit: give the engine more space, raise safety.disk and safety.memory, or use a shallow clone: %s", err))
 	} else if err != nil {
