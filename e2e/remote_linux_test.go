@@ -81,7 +81,7 @@ func TestRemoteDocker(t *testing.T) {
 	t.Run("a run survives kill -9", d.survivesKill)
 	t.Run("a cut connection spends no attempt", d.retriesAfterACut)
 	t.Run("a vanished volume loses no earlier work", d.keepsEarlierWork)
-	t.Run("work on dropped history blocks no run", d.passesOverStrandedWork)
+	t.Run("work on dropped history is saved", d.savesStrandedWork)
 	t.Run("submodules, LFS and a shallow clone", d.servesEveryRepository)
 	t.Run("mounts are refused", func(t *testing.T) {
 		p, image := d.project(t, writesOwnFile, "a")
@@ -204,9 +204,9 @@ func (d remoteDocker) keepsEarlierWork(t *testing.T) {
 	assert.Equal(t, 1, p.Task("a").Attempts)
 }
 
-func (d remoteDocker) passesOverStrandedWork(t *testing.T) {
+func (d remoteDocker) savesStrandedWork(t *testing.T) {
 	sandboxtest.Require(t, "runc")
-	p, image := d.project(t, `test ! -e hang || { echo halfway; sleep 3600; }; `+writesOwnFile, "a")
+	p, image := d.project(t, `test ! -e hang || { echo half > half; echo halfway; sleep 3600; }; `+writesOwnFile, "a")
 	p.Git("switch", "-q", "-c", "other")
 	p.Write("hang", "")
 	p.Commit()
@@ -214,7 +214,10 @@ func (d remoteDocker) passesOverStrandedWork(t *testing.T) {
 	p.Git("switch", "-q", "main")
 	p.Run(0, "run", "--engine=runc")
 	p.Tasks("a", "b")
-	assert.Contains(t, p.Run(0, "run", image).Stdout, "ralph has run on other history since")
+	// It is the same daemon under another address.
+	p.Setenv("DOCKER_HOST", "unix://"+d.Socket)
+	p.Run(0, "run", image)
+	assert.Equal(t, "half", p.Git("show", p.Git("for-each-ref", "--format=%(refname)", "refs/ralph/work/ralph/other")+":half"))
 }
 
 func (d remoteDocker) servesEveryRepository(t *testing.T) {

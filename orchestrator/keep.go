@@ -25,11 +25,15 @@ func (r *Run) rescue(ctx context.Context, tree *worktree.Worktree) error {
 		return nil
 	}
 	// Since the crash, a run on another engine and another branch may have narrowed the store.
-	head, err := r.Plan.Store.Commit(repo.ParseHash(unsaved.Head))
+	store, started := r.Plan.Store, repo.ParseHash(unsaved.Head)
+	head, err := store.Commit(started)
+	if errors.Is(err, repo.ErrMissing) && store.Import(ctx, "rescued", started) == nil {
+		head, err = store.Commit(started)
+	}
 	if errors.Is(err, repo.ErrMissing) {
-		r.warn("Unfinished work on " + unsaved.Work + " could not be kept: ralph has run on other history since")
+		r.warn("Unfinished work on " + unsaved.Work + " could not be kept: the commit that it started from is gone")
 		return tree.SetUnsaved(nil)
-	} else if _, err := r.Plan.Store.Lookup(repo.ParseHash(unsaved.Tree), ".ralph"); errors.Is(err, repo.ErrMissing) {
+	} else if _, err := store.Lookup(repo.ParseHash(unsaved.Tree), ".ralph"); errors.Is(err, repo.ErrMissing) {
 		unsaved.Tree = head.Tree.String()
 	}
 	_, err = r.save(ctx, tree, nil, journal.Tag{})

@@ -13,7 +13,8 @@ import (
 //
 // Whatever the Spec says, a container has no network interface but a working
 // loopback, a read-only root, a seccomp filter, no capabilities and no way to
-// gain privileges. Its command is PID 1, and it can read its own cgroup under
+// gain privileges. Only an Isolator's have a network, which it closes by other
+// means. Its command is PID 1, and it can read its own cgroup under
 // /sys/fs/cgroup wherever the engine limits memory.
 type Engine interface {
 	// Info describes the engine as it was found when it was opened.
@@ -31,7 +32,8 @@ type Engine interface {
 // VolumeKeeper is what an engine with Info.KeepsVolumes can also do.
 type VolumeKeeper interface {
 	// RemoveVolumes deletes an owner's volumes, but for those that keep names.
-	// Sweep the owner's containers first.
+	// Sweep the owner's containers first. What else the engine keeps for all owners
+	// goes too, unless it is in use.
 	RemoveVolumes(ctx context.Context, owner string, keep []string) error
 }
 
@@ -80,7 +82,7 @@ type Info struct {
 	// Remote is set where containers cannot see this machine's files. Such an
 	// engine refuses Spec.Mounts, and is the only kind that takes Spec.Volume.
 	Remote bool
-	// Address tells one remote daemon or cluster from another.
+	// Address tells one remote daemon or cluster from another, by whichever way it is reached.
 	Address string
 	// KeepsVolumes is set where a named Volume outlives its containers. The
 	// engine is then a VolumeKeeper.

@@ -23,7 +23,7 @@ var ErrMissing = plumbing.ErrObjectNotFound
 // Canary returns an object that stays until the store next drops anything, which
 // Narrow and Compact do. Nothing refers to it and it is dated long ago, so git prunes it first.
 func (s *Store) Canary() (Hash, error) {
-	canary, err := s.write(note(rand.Text()))
+	canary, err := s.write(blob(rand.Text()))
 	if err != nil {
 		return Hash{}, err
 	}
@@ -40,18 +40,6 @@ func (s *Store) Alive(canary Hash) bool {
 func (s *Store) loosePath(hash Hash) string {
 	name := hash.String()
 	return s.path("objects/" + name[:2] + "/" + name[2:])
-}
-
-// note is a blob of text.
-type note string
-
-func (n note) Encode(to plumbing.EncodedObject) error {
-	to.SetType(plumbing.BlobObject)
-	writer, err := to.Writer()
-	if err == nil {
-		_, err = io.WriteString(writer, string(n))
-	}
-	return err
 }
 
 // Cuts returns the commits at which to cut a history so that only the count nearest to head stay.
@@ -95,8 +83,9 @@ func (s *Store) WritePack(ctx context.Context, to io.Writer, wanted, has, cuts [
 
 var lfsPointer = regexp.MustCompile(`(?m)^oid sha256:([0-9a-f]{64})$`)
 
-// NewLFS lists the store's LFS objects that the files of one tree point to, where they differ from those of another.
-func (s *Store) NewLFS(from, to Hash) (ids []string, err error) {
+// NewLFS lists the LFS objects that the files of one tree point to, where they differ
+// from those of another. It leaves out those that the store lacks, and says if there are any.
+func (s *Store) NewLFS(from, to Hash) (ids []string, lacking bool, err error) {
 	const maxPointer = 1024
 	changes, err := s.Diff(from, to)
 	for _, change := range changes {
@@ -105,13 +94,15 @@ func (s *Store) NewLFS(from, to Hash) (ids []string, err error) {
 		}
 		// What cannot be read cannot be checked out either, and git says so.
 		content, _ := s.Read(change.New.Hash, maxPointer)
-		if found := lfsPointer.FindSubmatch(content); found != nil {
-			if _, err := os.Stat(lfsPath(s.LFSDir(), string(found[1]))); err == nil {
-				ids = append(ids, string(found[1]))
-			}
+		if found := lfsPointer.FindSubmatch(content); found == nil {
+			continue
+		} else if _, err := os.Stat(lfsPath(s.LFSDir(), string(found[1]))); err == nil {
+			ids = append(ids, string(found[1]))
+		} else {
+			lacking = true
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(ids))), err
+	return ids, lacking, err
 }
 
 // WriteLFS streams a tar archive of LFS objects, each at its path below LFSDir.

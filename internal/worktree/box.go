@@ -235,7 +235,7 @@ func (b *Box) Snapshot(ctx context.Context, from View) (tree repo.Hash, err erro
 	} else if err != nil {
 		return tree, err
 	}
-	b.saveCarried(ctx)
+	defer b.saveCarried(ctx)
 	b.w.have, err = upload.Accept(ctx, named)
 	return b.w.have, err
 }

@@ -69,7 +69,7 @@ type Pool struct {
 	Options
 
 	engine sandbox.Info
-	// root is the folder in Dir for this engine's worktrees and seeds.
+	// root is the folder in Dir for this engine's worktrees.
 	root string
 	// base is what the user's own commit needs.
 	base needs
@@ -84,6 +84,9 @@ type Pool struct {
 	// packing has one for each git that may be writing a pack for a remote worktree.
 	packing chan struct{}
 	courier *repo.Courier
+	// listing guards lfs.
+	listing sync.Mutex
+	lfs     lfsListing
 
 	mu         sync.Mutex
 	worktrees  map[string]*Worktree

@@ -15,7 +15,13 @@ import (
 // seedAge is how long a seed stays after its last use.
 const seedAge = 3 * 24 * time.Hour
 
-func (p *Pool) seedsDir() string { return filepath.Join(p.root, "seeds") }
+// seedsDir is the same for all remote engines of one processor, as their seeds are files of the host's.
+func (p *Pool) seedsDir() string {
+	if p.engine.Remote {
+		return filepath.Join(p.Dir, "remote-"+p.engine.Arch, "seeds")
+	}
+	return filepath.Join(p.Dir, "seeds")
+}
 
 // seed describes the finished seed for a key, if there is one. No setup needs no seed.
 func (p *Pool) seed(key string) (seed installation, found bool) {

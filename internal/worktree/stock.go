@@ -32,8 +32,9 @@ type stock struct {
 	// Recent lists the latest commits and trees that it has whole, newest first, and Modules such commits of submodules.
 	Recent  []repo.Hash `json:"recent"`
 	Modules []repo.Hash `json:"modules,omitempty"`
-	// LFS is the latest tree whose LFS objects it has.
-	LFS repo.Hash `json:"lfs"`
+	// LFS is the latest tree whose LFS objects it has, less any that the store was Lacking.
+	LFS     repo.Hash `json:"lfs"`
+	Lacking bool      `json:"lacking,omitempty"`
 	// cuts are where its history ends early.
 	cuts []repo.Hash
 }
@@ -41,6 +42,9 @@ type stock struct {
 func readStock(dir string) (s stock) {
 	if data, err := os.ReadFile(filepath.Join(dir, stockName)); err != nil || json.Unmarshal(data, &s) != nil {
 		return stock{}
+	}
+	if s.Lacking { // The user may have fetched them since.
+		s.LFS, s.Lacking = repo.Hash{}, false
 	}
 	return s
 }
@@ -121,12 +125,40 @@ func (b *Box) usableStock(head repo.Hash) (s stock, err error) {
 	return s, err
 }
 
-func (b *Box) supplyLFS(ctx context.Context, s *stock, tree repo.Hash) error {
-	ids, err := b.pool.Store.NewLFS(s.LFS, tree)
-	if s.LFS = tree; err == nil && len(ids) > 0 {
+func (b *Box) supplyLFS(ctx context.Context, s *stock, tree repo.Hash) (err error) {
+	start := lfsListing{tree: s.LFS, lacking: s.Lacking}
+	if s.LFS.IsZero() {
+		if start, err = b.pool.listLFS(tree, s.Canary); err != nil {
+			return err
+		}
+	}
+	ids, lacking, err := b.pool.Store.NewLFS(start.tree, tree)
+	s.LFS, s.Lacking = tree, start.lacking || lacking
+	if ids = union(start.ids, ids); err == nil && len(ids) > 0 {
 		s.Seal, err = b.client.StockLFS(ctx, func(to io.Writer) error { return b.pool.Store.WriteLFS(to, ids) })
 	}
 	return err
+}
+
+// lfsListing has all the LFS objects of a tree, which is in the store for as long as the canary is.
+type lfsListing struct {
+	tree, canary repo.Hash
+	ids          []string
+	lacking      bool
+}
+
+// listLFS returns the listing that empty worktrees start from. Making it reads every file, so the first tree serves for all.
+func (p *Pool) listLFS(tree, canary repo.Hash) (lfsListing, error) {
+	p.listing.Lock()
+	defer p.listing.Unlock()
+	if !p.Store.Alive(p.lfs.canary) {
+		ids, lacking, err := p.Store.NewLFS(repo.Hash{}, tree)
+		if err != nil {
+			return lfsListing{}, err
+		}
+		p.lfs = lfsListing{tree, canary, ids, lacking}
+	}
+	return p.lfs, nil
 }
 
 func (p *Pool) writePack(ctx context.Context, to io.Writer, wanted, has, cuts []repo.Hash) error {

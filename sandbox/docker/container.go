@@ -56,8 +56,15 @@ func (e *engine) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Containe
 			c.volumes = volumePrefix(spec, c.name)
 		}
 	}
-	if err := c.start(ctx, options); err != nil {
+	err = c.start(ctx, options)
+	if e.info.Remote && errdefs.IsNotFound(err) && c.stdin == nil {
+		// Somebody has removed the image since.
 		e.doubt(options.Config.Image)
+		if _, err = e.fit(ctx, spec); err == nil {
+			err = c.start(ctx, options)
+		}
+	}
+	if err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil

@@ -18,6 +18,9 @@ import (
 	"ralph/sandbox/internal/launch"
 )
 
+// fittedName is the name of the images that fit makes.
+const fittedName = "ralph-remote"
+
 // fit returns the name of the image that a remote daemon starts for a Spec. That is
 // the Spec's own, with one more layer: its Files, and an empty folder of the user's
 // wherever a volume goes, since Docker makes a new volume like the folder that it covers.
@@ -27,7 +30,7 @@ func (e *engine) fit(ctx context.Context, spec sandbox.Spec) (string, error) {
 		return "", err
 	}
 	sum.Write([]byte(spec.Image.Ref))
-	tag := fmt.Sprintf("ralph-remote:%.12x", sum.Sum(nil))
+	tag := fmt.Sprintf("%s:%.12x", fittedName, sum.Sum(nil))
 
 	e.fitting.Lock()
 	defer e.fitting.Unlock()
@@ -50,6 +53,18 @@ func (e *engine) doubt(tag string) {
 	e.fitting.Lock()
 	defer e.fitting.Unlock()
 	delete(e.fitted, tag)
+}
+
+// removeFitted removes the images of fit that no container uses, and leaves those that they were made of.
+func (e *engine) removeFitted(ctx context.Context) error {
+	e.fitting.Lock()
+	defer e.fitting.Unlock()
+	clear(e.fitted)
+	list, err := e.daemon.api.ImageList(ctx, client.ImageListOptions{Filters: client.Filters{}.Add("reference", fittedName)})
+	for _, image := range list.Items {
+		_, _ = e.daemon.api.ImageRemove(ctx, image.ID, client.ImageRemoveOptions{}) // The daemon refuses one that is in use.
+	}
+	return err
 }
 
 // addLayer commits a container that never runs.
