@@ -62,7 +62,7 @@ func (s *spare) open(ctx context.Context, crew *orchestrator.Crew, head repo.Has
 		return err
 	}
 	s.crew = crew
-	if crew.Pool, err = s.openPool(ctx, crew.Journal, workplace{owner: s.id + "-" + s.name, branch: branch, author: author}); err != nil {
+	if crew.Pool, err = s.openPool(ctx, crew.Journal, workplace{owner: s.id + "-" + s.name, branch: branch, author: author, disposable: s.disposable}); err != nil {
 		return err
 	}
 	s.worktree = crew.Pool.Worktree(s.name)
