@@ -56,7 +56,7 @@ func TestDetectToolchainsRefusesWhatIsNoVersion(t *testing.T) {
 	for want, files := range map[string][]string{
 		`rust-toolchain asks for version "nightly"`: {"rust-toolchain", "nightly"},
 		`.nvmrc asks for version "20;id"`:           {".nvmrc", "20;id"},
-		"larger than the limit":                          {"go.mod", strings.Repeat(" ", maxSettingsSize+1)},
+		"larger than the limit":                     {"go.mod", strings.Repeat(" ", maxSettingsSize+1)},
 	} {
 		_, err := DetectToolchains(project(t, files...))
 		assert.ErrorContains(t, err, want)

@@ -53,7 +53,7 @@ func (s *site) fetch(ctx context.Context, name string, commit repo.Hash, author 
 // They can start a container at once, and take a job after supply.
 func (e *equipment) openPool(ctx context.Context, j *journal.Journal, place workplace) (_ *worktree.Pool, err error) {
 	owner, err := e.ownerOn(e.engine.Info(), place.owner)
-	if err := cmp.Or(e.checkRemote(), err); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	swept := background(func() error { return e.engine.Sweep(ctx, owner) })

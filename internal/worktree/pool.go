@@ -181,7 +181,7 @@ func (w *Worktree) spec() sandbox.Spec {
 		{Source: p.Store.LFSDir(), Target: guest.StoreDir + "/lfs"},
 		{Source: p.seedsDir(), Target: guest.SeedDir},
 	}
-	spec.Mounts = append(mounts, p.Mounts...)
+	spec.Mounts = slices.Concat(mounts, p.Mounts)
 	return spec
 }
 

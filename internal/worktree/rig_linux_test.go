@@ -51,18 +51,18 @@ func (l *link) Info() sandbox.Info {
 }
 
 func (l *link) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Container, error) {
-	real, err := l.Engine.Start(ctx, spec)
+	actual, err := l.Engine.Start(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
 	reader, writer := io.Pipe()
 	go func() {
-		_, err := io.Copy(unlessFrozen{writer, l}, real)
+		_, err := io.Copy(unlessFrozen{writer, l}, actual)
 		if !l.frozen.Load() {
 			writer.CloseWithError(err)
 		}
 	}()
-	return &linked{real, l, reader}, nil
+	return &linked{actual, l, reader}, nil
 }
 
 type unlessFrozen struct {
