@@ -69,7 +69,7 @@ func BenchmarkAutopilot(b *testing.B) {
 				// This fills the store, which both of the others would need first.
 				p.Run(0, "exec", "--engine=runc", "--", "true")
 				whole := timedOnce(p, "", p.Binary, autopilot...)
-				require.Equal(b, "a\nb", p.Git("diff", "--name-only", "main", "ralph/check-address", "--", "?"))
+				require.Equal(b, "T-001\nT-002", p.Git("diff", "--name-only", "main", "ralph/check-address", "--", "T-*"))
 				p.Write("../prd.json", autopilotTasks)
 				whole.against(b, "run", timedOnce(p, "", p.Binary, "run", "../prd.json", "--engine=runc", "--safety-level=strict"))
 			})
