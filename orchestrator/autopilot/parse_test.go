@@ -58,6 +58,11 @@ func TestReadReport(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "A & B\n| 1 | 2\n"+longEnough, page.text)
 
+	lenient := "// Monday\n{\"rate\": NaN, \"worst\": -Infinity, \"text\": \"" + longEnough + "\",}"
+	fromPython, err := read("d.json", lenient)
+	require.NoError(t, err)
+	assert.Equal(t, lenient, fromPython.text)
+
 	for _, c := range []struct{ name, content, why string }{
 		{"a.md", " \n", "empty"}, {"a.md", "short", "fewer than 50"}, {"a.md", strings.Repeat("x", maxReport+1), "larger than"},
 		{"a.md", longEnough + "\x00\xff", "UTF-8"}, {"a.json", longEnough, "not valid JSON"},

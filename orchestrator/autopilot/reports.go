@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"github.com/tidwall/pretty"
 	"golang.org/x/net/html"
 
 	"ralph/internal/textfile"
@@ -100,7 +101,9 @@ func parseReport(name, text string) (report, error) {
 	r := report{id: fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))), text: text}
 	switch strings.ToLower(path.Ext(name)) {
 	case ".json":
-		if err := json.Unmarshal([]byte(text), new(json.RawMessage)); err != nil {
+		// A model can read comments, trailing commas, and the numbers that Python writes but JSON lacks.
+		lenient := strings.NewReplacer("NaN", "0", "Infinity", "0").Replace(text)
+		if err := json.Unmarshal(pretty.Spec([]byte(lenient)), new(json.RawMessage)); err != nil {
 			return report{}, fmt.Errorf("it is not valid JSON: %w", err)
 		}
 	case ".html":
