@@ -3,9 +3,11 @@ package live
 import (
 	"cmp"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"sync"
 	"time"
 
@@ -63,9 +65,16 @@ func (b *board) enter(e journal.Event, phase, action string) *seat {
 
 var actionLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\d\d:\d\d:\d\d (\w+: .*)$`) })
 
-// readActions takes each working agent's latest action from its log, since the journal has none.
-func (b *board) readActions(runDir string) {
-	for _, s := range b.seats {
+// first returns the numbers of up to so many seats, in order.
+func (b *board) first(count int) []int {
+	return slices.Sorted(maps.Keys(b.seats))[:max(0, min(count, len(b.seats)))]
+}
+
+// readActions takes each working agent's latest action from its log, since the journal has none. It reads for no
+// more seats than a screen of that height can show.
+func (b *board) readActions(runDir string, height int) {
+	for _, number := range b.first(height) {
+		s := b.seats[number]
 		switch s.phase {
 		case "starting", "setup", "checking", "gate", "retry":
 			continue

@@ -2,7 +2,6 @@ package live
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -43,8 +42,8 @@ func (p panel) title() row {
 func (p panel) progress() row {
 	const bar = 20
 	count := map[journal.TaskState]int{}
-	for _, task := range p.Tasks() {
-		count[task.State]++
+	for _, task := range p.Listed {
+		count[p.StateOf(task)]++
 	}
 	total := max(1, len(p.Listed))
 	done := bar * count[journal.Done] / total
@@ -78,7 +77,7 @@ func (p panel) limits() row {
 }
 
 func (p panel) workers(room int) (rows []row) {
-	numbers := slices.Sorted(maps.Keys(p.board.seats))
+	numbers := p.board.first(len(p.board.seats))
 	for i, number := range numbers {
 		if i >= room-1 && len(numbers) > room {
 			return append(rows, row{{faint, fmt.Sprintf("   and %d more", len(numbers)-i)}})

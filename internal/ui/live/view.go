@@ -106,7 +106,8 @@ func (v *View) update() (listening, open bool) {
 		v.press(v.terminal.read())
 	}
 	_ = v.run.CatchUp(v.board.apply) // The run itself reports a journal that fails.
-	v.board.readActions(v.options.Dir)
+	_, height := v.terminal.size()
+	v.board.readActions(v.options.Dir, height)
 	if frame := v.frame(listening); frame != v.shown {
 		v.draw("", frame)
 	}
