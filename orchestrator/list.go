@@ -46,13 +46,8 @@ func (r *Run) markLanded(ctx context.Context) {
 	if r.Plan.File.Tracked {
 		return
 	}
-	var unmarked []tasks.Task
 	r.mu.Lock()
-	for i, task := range r.Plan.List.Tasks {
-		if _, landed := r.Plan.Branch.Landed[r.Plan.List.Keys[i]]; landed && !task.Done {
-			unmarked = append(unmarked, task)
-		}
-	}
+	unmarked := r.Plan.Unmarked()
 	r.mu.Unlock()
 	if len(unmarked) == 0 {
 		return

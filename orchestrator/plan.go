@@ -88,6 +88,16 @@ func (p *Plan) Listed() []journal.Listed {
 	return listed
 }
 
+// Unmarked returns the tasks that have landed, and that the list does not show as done.
+func (p *Plan) Unmarked() (unmarked []tasks.Task) {
+	for i, task := range p.List.Tasks {
+		if _, landed := p.Branch.Landed[p.List.Keys[i]]; landed && !task.Done {
+			unmarked = append(unmarked, task)
+		}
+	}
+	return unmarked
+}
+
 // Standing is how the tasks stand before a run that inherits memory.
 func (p *Plan) Standing(memory journal.Memory) []journal.Task {
 	state := journal.NewState()

@@ -1,11 +1,9 @@
 package repo
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -98,98 +96,6 @@ func (s *Store) content(kind plumbing.ObjectType, hash Hash, limit int64) ([]byt
 	content := make([]byte, min(encoded.Size(), limit))
 	_, err = io.ReadFull(reader, content)
 	return content, err
-}
-
-type encoder interface {
-	Encode(plumbing.EncodedObject) error
-}
-
-func (s *Store) write(value encoder) (Hash, error) {
-	encoded := &plumbing.MemoryObject{}
-	if err := value.Encode(encoded); err != nil {
-		return Hash{}, err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.objects.SetEncodedObject(encoded)
-}
-
-type blob []byte
-
-func (b blob) Encode(to plumbing.EncodedObject) error {
-	to.SetType(plumbing.BlobObject)
-	writer, err := to.Writer()
-	if err != nil {
-		return err
-	}
-	_, err = writer.Write(b)
-	return errors.Join(err, writer.Close())
-}
-
-// WithFile returns tree with a regular file of that content at a path.
-func (s *Store) WithFile(tree Hash, name string, content []byte) (Hash, error) {
-	old, err := s.Lookup(tree, name)
-	if err != nil {
-		return Hash{}, err
-	}
-	entry := Entry{Mode: filemode.Regular}
-	if old.Mode == filemode.Executable {
-		entry.Mode = old.Mode
-	}
-	if entry.Hash, err = s.write(blob(content)); err != nil {
-		return Hash{}, err
-	}
-	return s.with(tree, name, entry)
-}
-
-// Restore returns tree with the paths, files or folders, as from has them, and lists those that differed.
-func (s *Store) Restore(tree, from Hash, names []string) (restored Hash, differed []string, err error) {
-	for _, name := range names {
-		now, nowErr := s.Lookup(tree, name)
-		was, wasErr := s.Lookup(from, name)
-		if err := errors.Join(nowErr, wasErr); err != nil {
-			return Hash{}, nil, err
-		}
-		if now != was {
-			differed = append(differed, name)
-			if tree, err = s.with(tree, name, was); err != nil {
-				return Hash{}, nil, err
-			}
-		}
-	}
-	return tree, differed, nil
-}
-
-func (s *Store) with(tree Hash, name string, entry Entry) (Hash, error) {
-	first, rest, nested := strings.Cut(name, "/")
-	if nested {
-		old, err := s.Lookup(tree, first)
-		if err != nil {
-			return Hash{}, err
-		}
-		inner, err := s.with(old.subtree(), rest, entry)
-		if err != nil {
-			return Hash{}, err
-		}
-		entry = Entry{filemode.Dir, inner}
-	}
-	return s.withEntries(tree, map[string]Entry{first: entry})
-}
-
-// withEntries returns a folder with those entries by name. The zero Entry and an empty folder remove one.
-func (s *Store) withEntries(tree Hash, wanted map[string]Entry) (Hash, error) {
-	entries, err := s.entries(tree)
-	if err != nil {
-		return Hash{}, err
-	}
-	entries = slices.DeleteFunc(slices.Clone(entries), func(e object.TreeEntry) bool { _, replaced := wanted[e.Name]; return replaced })
-	for name, entry := range wanted {
-		if entry != (Entry{}) && entry.Hash != EmptyTree {
-			entries = append(entries, object.TreeEntry{Name: name, Mode: entry.Mode, Hash: entry.Hash})
-		}
-	}
-	sort.Sort(object.TreeEntrySorter(entries))
-	return s.write(&object.Tree{Entries: entries})
 }
 
 // Digest sums up the files of a tree, at any depth, whose paths match. It

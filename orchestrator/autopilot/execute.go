@@ -56,15 +56,7 @@ func (f *flight) plan(ctx context.Context) (*orchestrator.Plan, error) {
 
 // markDone brings the run's own copy up to date, for the archive.
 func (f *flight) markDone(ctx context.Context, plan *orchestrator.Plan) {
-	ctx = context.WithoutCancel(ctx)
-	branch, err := f.Store.Resolve(ctx, f.BranchName)
-	var done []tasks.Task
-	for _, task := range plan.List.Tasks {
-		if _, landed := branch.Landed[task.Key()]; landed {
-			done = append(done, task)
-		}
-	}
-	if err = cmp.Or(err, plan.Source.MarkDone(ctx, done)); err != nil {
+	if err := plan.Source.MarkDone(context.WithoutCancel(ctx), plan.Unmarked()); err != nil {
 		f.emit(journal.Warning, "%s does not show every task that has landed: %s", f.file(tasksFile), err)
 	}
 }
