@@ -94,3 +94,13 @@ func TestGateThatRewritesAFileOfALargeProjectIsNoticed(t *testing.T) {
 	assert.Contains(t, p.Run(3, "run").Stdout, "the gates change tracked files")
 	assert.Equal(t, []string{"keeps"}, p.Landed())
 }
+
+func TestCachesOfNodeToolsInTheTemporaryFolderOutliveTheContainer(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, `for dir in /tmp/jest_* /tmp/other; do mkdir -p $dir/; echo $RALPH_TASK_ID >> $dir/seen; cat $dir/seen; done > $RALPH_TASK_ID.saw`, "a", "b")
+	p.Write("package.json", "{}")
+	p.Config("setup: []\ngates: []\n")
+	p.Commit()
+	p.Run(0, "run")
+	assert.Equal(t, "a\nb\nb", p.Show("b.saw"))
+}

@@ -5,12 +5,27 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 )
 
 // ErrFull is the error of a strict Head that is given more than it keeps.
 var ErrFull = errors.New("the output is too long")
+
+// Cap passes Left bytes on, and fails with Full at a write that would be more.
+type Cap struct {
+	To   io.Writer
+	Left int64
+	Full error
+}
+
+func (c *Cap) Write(p []byte) (int, error) {
+	if c.Left -= int64(len(p)); c.Left < 0 {
+		return 0, c.Full
+	}
+	return c.To.Write(p)
+}
 
 // Head keeps the first Limit bytes.
 type Head struct {

@@ -12,6 +12,8 @@ import (
 	"github.com/docker/go-units"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+
+	"ralph/internal/bounded"
 )
 
 const (
@@ -36,31 +38,34 @@ func tooMany() error {
 type Upload struct {
 	store *Store
 	// Pack takes a git pack, and LFS a tar archive of LFS objects.
-	Pack, LFS *Spool
+	Pack, LFS io.Writer
+	pack, lfs spool
+	limit     int64
 }
 
 // NewUpload accepts up to limit bytes, packed or not. The caller closes it.
 func (s *Store) NewUpload(limit int64) *Upload {
-	return &Upload{s, &Spool{dir: s.dir, limit: limit}, &Spool{dir: s.dir, limit: limit}}
+	u := &Upload{store: s, pack: spool{dir: s.dir}, lfs: spool{dir: s.dir}, limit: limit}
+	u.Pack = &bounded.Cap{To: &u.pack, Left: limit, Full: tooLarge(limit)}
+	u.LFS = &bounded.Cap{To: &u.lfs, Left: limit, Full: tooLarge(limit)}
+	return u
 }
 
 // Close drops what was collected.
 func (u *Upload) Close() {
 	// A file that was never made is nil, and closing that does no harm.
-	_, _ = u.Pack.file.Close(), u.LFS.file.Close()
+	_, _ = u.pack.file.Close(), u.lfs.file.Close()
 }
 
-// Spool is a nameless temporary file with a cap on its size.
-type Spool struct {
-	dir         string
-	file        *os.File
-	size, limit int64
+// spool is a nameless temporary file.
+type spool struct {
+	dir  string
+	file *os.File
+	size int64
 }
 
-func (s *Spool) Write(p []byte) (n int, err error) {
-	if s.size += int64(len(p)); s.size > s.limit {
-		return 0, tooLarge(s.limit)
-	}
+func (s *spool) Write(p []byte) (n int, err error) {
+	s.size += int64(len(p))
 	if s.file == nil {
 		if s.file, err = os.CreateTemp(s.dir, "upload"); err != nil {
 			return 0, err
@@ -70,23 +75,23 @@ func (s *Spool) Write(p []byte) (n int, err error) {
 	return s.file.Write(p)
 }
 
-func (s *Spool) reader() io.Reader { return bufio.NewReader(io.NewSectionReader(s.file, 0, s.size)) }
+func (s *spool) reader() io.Reader { return bufio.NewReader(io.NewSectionReader(s.file, 0, s.size)) }
 
 // Accept checks what was collected, adds it to the store, and makes sure that tree is there.
 func (u *Upload) Accept(ctx context.Context, tree string) (Hash, error) {
-	if u.Pack.size > 0 {
-		if err := checkPack(u.Pack.reader(), u.Pack.limit); err != nil {
+	if u.pack.size > 0 {
+		if err := checkPack(u.pack.reader(), u.limit); err != nil {
 			return Hash{}, err
 		}
-		err := u.store.git.stream(ctx, u.Pack.reader(), nil, "unpack-objects", "-q", "--strict")
+		err := u.store.git.stream(ctx, u.pack.reader(), nil, "unpack-objects", "-q", "--strict")
 		if failure, ok := errors.AsType[*gitError](err); ok && failure.fromCheck() {
 			return Hash{}, &RejectedError{"git finds the change malformed: " + failure.stderr}
 		} else if err != nil {
 			return Hash{}, err
 		}
 	}
-	if u.LFS.size > 0 {
-		if err := u.store.acceptLFS(u.LFS.reader()); err != nil {
+	if u.lfs.size > 0 {
+		if err := u.store.acceptLFS(u.lfs.reader()); err != nil {
 			return Hash{}, err
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/docker/go-units"
 
+	"ralph/internal/bounded"
 	"ralph/sandbox"
 	"ralph/sandbox/guest"
 )
@@ -159,22 +160,12 @@ func (b *Box) export(ctx context.Context, folder, path string) error {
 		return err
 	}
 	defer os.Remove(file.Name())
-	limited := &limitedWriter{to: file, limit: cmp.Or(b.pool.Policy.Disk, maxUpload)}
+	limit := cmp.Or(b.pool.Policy.Disk, maxUpload)
+	limited := &bounded.Cap{To: file, Left: limit, Full: sandbox.UnfitError(
+		"what setup installed is larger than " + units.BytesSize(float64(limit)) + " even when compressed: raise safety.disk")}
 	err = b.do(ctx, func(ctx context.Context) error { return b.client.Export(ctx, folder, limited) })
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)
-}
-
-type limitedWriter struct {
-	to             io.Writer
-	written, limit int64
-}
-
-func (l *limitedWriter) Write(p []byte) (int, error) {
-	if l.written += int64(len(p)); l.written > l.limit {
-		return 0, sandbox.UnfitError(fmt.Sprintf("what setup installed is larger than %s even when compressed: raise safety.disk", units.BytesSize(float64(l.limit))))
-	}
-	return l.to.Write(p)
 }

@@ -39,7 +39,7 @@ func New(rules policy.Commands, path, scratch string, free []string) (*Jail, err
 	if !rules.Restricts() {
 		return &Jail{path: path}, nil
 	}
-	if !supported() {
+	if !Supported() {
 		return nil, ErrUnsupported
 	}
 	free = append(slices.Clone(free), scratch)

@@ -23,7 +23,7 @@ type machine struct {
 }
 
 func newMachine(t *testing.T) machine {
-	if !supported() {
+	if !Supported() {
 		need.Missing(t, ErrUnsupported.Error())
 	}
 	m := machine{t: t, root: t.TempDir(), work: t.TempDir()}

@@ -22,8 +22,8 @@ const (
 	dirAccess = fileAccess | unix.LANDLOCK_ACCESS_FS_REFER
 )
 
-// supported asks for the second version of Landlock, the first with REFER.
-func supported() bool {
+// Supported asks for the second version of Landlock, the first with REFER.
+func Supported() bool {
 	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
 	return errno == 0 && version >= 2
 }

@@ -7,7 +7,8 @@ import (
 	"os/exec"
 )
 
-func supported() bool { return false }
+// Supported is false, as only Linux has Landlock.
+func Supported() bool { return false }
 
 func newRuleset(refusal, []string) (*os.File, error) { return nil, ErrUnsupported }
 

@@ -187,7 +187,7 @@ func (s *server) greet(hello guest.Hello) (unconfined bool, err error) {
 	if err := errors.Join(err, s.listen(hello.Ports)); err != nil {
 		return false, err
 	}
-	return s.runner.prepare(hello.Rules)
+	return s.runner.expect(hello.Rules), nil
 }
 
 // listen passes connections to the loopback ports on to the host.

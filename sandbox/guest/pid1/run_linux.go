@@ -24,6 +24,8 @@ import (
 type runner struct {
 	rules guest.Rules
 	jail  *confine.Jail
+	// building waits for a jail that is being built ahead of its command.
+	building sync.WaitGroup
 	// serving is set while services run.
 	serving bool
 
@@ -32,30 +34,34 @@ type runner struct {
 	running, stopped int       // ids of commands
 }
 
-// prepare builds the jail for rules, unless the last one had the same. Where
-// the kernel cannot enforce them it says so, and the host decides what follows.
-func (r *runner) prepare(rules guest.Rules) (unconfined bool, err error) {
+// expect builds the jail for rules while other calls go on. Where the kernel
+// cannot enforce them it says so, and the host decides what follows.
+func (r *runner) expect(rules guest.Rules) (unconfined bool) {
+	r.building.Wait()
+	r.building.Go(func() { _ = r.prepare(rules) }) // The command meets the same error.
+	return rules.Commands.Restricts() && !confine.Supported()
+}
+
+// prepare builds the jail for rules, unless the last one had the same.
+func (r *runner) prepare(rules guest.Rules) error {
 	if r.jail != nil && reflect.DeepEqual(rules, r.rules) {
-		return false, nil
+		return nil
 	}
 	scratch, err := os.MkdirTemp(guest.RunDir, "jail")
 	if err != nil {
-		return false, err
+		return err
 	}
 	r.rules = rules
 	r.jail, err = confine.New(rules.Commands, rules.Path, scratch, []string{guest.Workspace, guest.Cache, guest.Home, guest.Temp})
-	if errors.Is(err, confine.ErrUnsupported) {
-		return true, nil
-	}
-	return false, err
+	return err
 }
 
 func (r *runner) run(command guest.Command, streams guest.IO) (guest.Exit, error) {
-	if unconfined, err := r.prepare(command.Rules); err != nil {
+	r.building.Wait()
+	if err := r.prepare(command.Rules); err != nil {
 		return guest.Exit{}, err
-	} else if unconfined {
-		return guest.Exit{}, confine.ErrUnsupported
 	}
+	keepTempCaches()
 	// A command that cannot have its files can still say so itself.
 	if command.Empty != "" {
 		_, _ = removeAll(command.Empty), os.MkdirAll(command.Empty, 0o755)
