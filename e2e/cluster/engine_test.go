@@ -24,15 +24,16 @@ import (
 	"ralph/sandbox/sandboxtest"
 )
 
-func prepare(t *testing.T, engine sandbox.Engine, name string) sandbox.Image {
+func prepare(t testing.TB, engine sandbox.Engine, name string) sandbox.Image {
 	t.Helper()
 	image, err := engine.Prepare(t.Context(), sandbox.ImageRequest{Name: name})
 	require.NoError(t, err)
 	return image
 }
 
+// catSpec echoes its input, unless the job could open the stream's pipes.
 func catSpec(image sandbox.Image) sandbox.Spec {
-	return sandbox.Spec{Owner: "test", Image: image, Command: []string{"sh", "-c", "hostname >&2; exec cat"}}
+	return sandbox.Spec{Owner: "test", Image: image, Command: []string{"sh", "-c", `read -r line; echo "$line$(find /.ralph-pipes -type p)"; exec cat`}}
 }
 
 // startCat returns a container that has echoed a line, and the name of its pod.
@@ -93,7 +94,7 @@ func TestHeavyAPodThatIsTakenAwayIsNoResult(t *testing.T) {
 	cut()
 	assertLost(t, container, "lost the connection")
 	s.kubectl("wait", "pod/"+pod, "--for", "jsonpath={.status.phase}=Succeeded", "--timeout", "2m")
-	prepare(t, s.open(kubernetes.Settings{}, ""), spec.Image.Name)
+	require.NoError(t, s.open(kubernetes.Settings{}, "").Sweep(t.Context(), "another"))
 	s.kubectl("wait", "pod/"+pod, "--for", "delete", "--timeout", "2m")
 
 	// The first engine has made its watch anew.
@@ -134,6 +135,8 @@ func (s *space) connectThroughRelay() (cut func()) {
 func TestHeavyAPodThatCannotStartSaysWhy(t *testing.T) {
 	t.Parallel()
 	s := newSpace(t, "refusals")
+	// With no WebSocket allowed, this test's streams fall back on SPDY.
+	s.kubectl("patch", "role", "ralph", "--type", "json", "--patch", `[{"op": "replace", "path": "/rules/1/verbs", "value": ["create"]}]`)
 	name := sandboxtest.TinyImage(t)
 	tryImage := func(engine sandbox.Engine, name string) error {
 		_, err := engine.Prepare(t.Context(), sandbox.ImageRequest{Name: name})

@@ -44,13 +44,13 @@ func TestMain(m *testing.M) {
 
 // space is a namespace, and a kubeconfig for ralph's service account there.
 type space struct {
-	t                *testing.T
+	t                testing.TB
 	name, kubeconfig string
 }
 
 func kubeconfigOf(namespace string) string { return filepath.Join(clusterDir, namespace+".kubeconfig") }
 
-func newSpace(t *testing.T, name string) *space {
+func newSpace(t testing.TB, name string) *space {
 	t.Helper()
 	if clusterDir == "" {
 		need.Missing(t, "a cluster needs root, and `scripts/install-tools engines kubernetes`")
@@ -98,7 +98,7 @@ func (s *space) kubectl(args ...string) string {
 func (s *space) apply(manifest string) {
 	s.t.Helper()
 	cmd := s.command("apply", "--warnings-as-errors", "-f", "-")
-	cmd.Stdin = strings.NewReader(manifest)
+	cmd.Stdin = strings.NewReader("---\n" + manifest) // Or one that starts with a brace is taken for JSON.
 	output, err := cmd.CombinedOutput()
 	require.NoError(s.t, err, "%s", output)
 }
@@ -121,13 +121,13 @@ spec:
   local: {path: %[3]s}
   nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: Exists}]}]}}`, s.name, i, dir)
 	}
-	s.apply("---\n" + manifest)
+	s.apply(manifest)
 }
 
 // opening keeps two tests from setting KUBECONFIG at once.
 var opening = make(chan struct{}, 1)
 
-func openEngine(t *testing.T, kubeconfig string, options engines.Options) (sandbox.Engine, error) {
+func openEngine(t testing.TB, kubeconfig string, options engines.Options) (sandbox.Engine, error) {
 	opening <- struct{}{}
 	defer func() { <-opening }()
 	require.NoError(t, os.Setenv("KUBECONFIG", kubeconfig))

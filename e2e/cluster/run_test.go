@@ -27,7 +27,7 @@ import (
 )
 
 // debianLike has the shell and the utilities of the usual images, where the conformance suite has BusyBox's.
-func debianLike(t *testing.T, more ...string) string {
+func debianLike(t testing.TB, more ...string) string {
 	return sandboxtest.HostLikeImage(t, append(more, "sh", "cat", "head", "timeout", "sleep", "gzip", "sha256sum", sandboxtest.GitPrograms(t)+"/git-daemon")...)
 }
 

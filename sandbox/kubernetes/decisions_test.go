@@ -3,6 +3,7 @@ package kubernetes
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -60,6 +61,17 @@ func TestAnExitIsTheJobsOnlyIfItCameFirst(t *testing.T) {
 		assert.True(t, s.over(), "%s", c.pods)
 		assert.Equal(t, c.lost, s.lost, "%s", c.pods)
 	}
+}
+
+func TestWhichPodsAreAbandoned(t *testing.T) {
+	pod := func(phase core.PodPhase, age time.Duration) (pod core.Pod) {
+		pod.Status.Phase, pod.CreationTimestamp.Time = phase, time.Now().Add(-age)
+		return pod
+	}
+	assert.True(t, abandoned(pod(core.PodFailed, 0)))
+	assert.True(t, abandoned(pod(core.PodPending, time.Hour)))
+	assert.False(t, abandoned(pod(core.PodPending, patience)))
+	assert.False(t, abandoned(pod(core.PodRunning, time.Hour)))
 }
 
 func TestPin(t *testing.T) {

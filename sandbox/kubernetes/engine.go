@@ -99,17 +99,24 @@ func (e *engine) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Containe
 	return c, nil
 }
 
+// Sweep also deletes the abandoned pods of any other owner.
 func (e *engine) Sweep(ctx context.Context, owner string) error {
 	if err := launch.CheckOwner(owner); err != nil {
 		return err
 	}
 	var found core.PodList
-	if err := e.api.list(ctx, pods, ownerLabel+"="+ownerValue(owner), &found); err != nil {
+	if err := e.api.list(ctx, pods, managed, &found); err != nil {
 		return err
 	}
 	failures := make([]error, len(found.Items))
 	var all sync.WaitGroup
 	for i, pod := range found.Items {
+		if pod.Labels[ownerLabel] != ownerValue(owner) {
+			if abandoned(pod) {
+				_, failures[i] = e.api.delete(ctx, pods, pod.Name)
+			}
+			continue
+		}
 		all.Go(func() {
 			tracked := e.watcher.track(pod.Name)
 			defer tracked.forget()
@@ -132,21 +139,12 @@ func (e *engine) remove(ctx context.Context, pod *tracker) error {
 	return nil
 }
 
-// removeEnded deletes the pods in which nothing runs any more, whoever started
-// them. The pod of a dead host ends by itself, but its record would stay.
-func (e *engine) removeEnded(ctx context.Context) error {
-	var found core.PodList
-	if err := e.api.list(ctx, pods, managed, &found); err != nil {
-		return err
-	}
-	for _, pod := range found.Items {
-		if phase := pod.Status.Phase; phase == core.PodSucceeded || phase == core.PodFailed {
-			if _, err := e.api.delete(ctx, pods, pod.Name); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+// abandoned reports whether no ralph can have a use for a pod. The pod of a dead
+// host ends by itself, but its record stays, and one that never started has no deadline.
+func abandoned(pod core.Pod) bool {
+	phase := pod.Status.Phase
+	return phase == core.PodSucceeded || phase == core.PodFailed ||
+		phase == core.PodPending && time.Since(pod.CreationTimestamp.Time) > 2*patience
 }
 
 func (e *engine) Close() error {

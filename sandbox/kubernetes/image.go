@@ -34,9 +34,6 @@ func (e *engine) Prepare(ctx context.Context, request sandbox.ImageRequest) (ima
 		progress = func(string) {}
 	}
 	err = persist(ctx, progress, func(ctx context.Context) error {
-		if err := e.removeEnded(ctx); err != nil {
-			return err
-		}
 		image, err = e.inspect(ctx, request.Name, progress)
 		if errors.Is(err, errCannotPull) {
 			return unfit("%s. Check its name and sandbox.kubernetes.pull_secrets. If it is only on this machine, %s", err, howToPush)

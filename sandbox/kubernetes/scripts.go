@@ -25,6 +25,10 @@ const makePipes = `pipes=` + pipesDir + `
 (umask 0; mkfifo $pipes/in $pipes/out $pipes/err $pipes/life) 2>/dev/null
 `
 
+// removePipes keeps the job's commands from opening the stream. Both ends run it
+// before the first answer passes, since each may remove only what its own user made.
+const removePipes = `rm -f $pipes/in $pipes/out $pipes/err $pipes/life 2>/dev/null`
+
 // functions are for the job's container and for the probe.
 //
 // git is the one network client that every image has, and its trace shows a request
@@ -60,7 +64,7 @@ exec <$pipes/in
 read -r size || exit
 exec >$pipes/out 2>$pipes/err
 head -c "$size" >` + certificatesFile + `
-rm $pipes/in $pipes/out $pipes/err $pipes/life
+` + removePipes + `
 [ -z "$2" ] || limit_processes "$2" || answer="its shell cannot limit processes to $2"
 [ -z "$3" ] || ulimit -f "$3" || answer="its shell cannot limit the size of files"
 shift 3
@@ -84,7 +88,9 @@ wait $!`
 const (
 	carryScript = makePipes + `exec 3>$pipes/life 4<&0
 cat <&4 >$pipes/in 2>/dev/null 3>&- &
-cat <$pipes/err >&2 3>&- &
-cat <$pipes/out 3>&- && wait $! && exit 42`
+exec 5<$pipes/out 6<$pipes/err
+` + removePipes + `
+cat <&6 >&2 3>&- &
+cat <&5 3>&- && wait $! && exit 42`
 	carried = 42
 )

@@ -63,9 +63,10 @@ func (c *container) awaitRunning(ctx context.Context, progress func(string)) err
 		case ctx.Err() != nil:
 			return fmt.Errorf("pod %s did not start (%s): %w", c.pod.name, c.whyWaiting(now), ctx.Err())
 		case progress != nil:
-			if why := c.whyWaiting(now); why != told {
+			why := c.whyWaiting(now)
+			if kind, _, _ := strings.Cut(why, ":"); kind != told {
 				progress("Waiting for a pod: " + why)
-				told = why
+				told = kind
 			}
 		}
 	}
