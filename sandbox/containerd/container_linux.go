@@ -15,6 +15,7 @@ import (
 	"github.com/containerd/containerd/v2/client"
 	"github.com/opencontainers/runtime-spec/specs-go"
 
+	"ralph/internal/bounded"
 	"ralph/sandbox"
 	"ralph/sandbox/internal/launch"
 	"ralph/sandbox/oci"
@@ -87,7 +88,7 @@ func (c *container) start(ctx context.Context, owner string, config *specs.Spec)
 
 func (c *container) watch(exited <-chan client.ExitStatus) {
 	defer close(c.done)
-	var stderr launch.Tail
+	stderr := bounded.Tail{Limit: launch.StderrSize}
 	var draining sync.WaitGroup
 	draining.Go(func() { _, _ = io.Copy(&stderr, c.pipes.stderr) })
 	code, _, err := (<-exited).Result()

@@ -16,6 +16,7 @@ import (
 	dockerapi "github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
+	"ralph/internal/bounded"
 	"ralph/sandbox"
 	"ralph/sandbox/internal/launch"
 )
@@ -28,7 +29,7 @@ type container struct {
 	name   string
 	stdin  net.Conn
 	stdout *os.File
-	stderr launch.Tail
+	stderr bounded.Tail
 	// drained closes when the daemon has sent all output.
 	drained chan struct{}
 
@@ -48,6 +49,7 @@ func (e *engine) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Containe
 		return nil, err
 	}
 	c := &container{daemon: e.daemon, name: options.Name, drained: make(chan struct{})}
+	c.stderr.Limit = launch.StderrSize
 	if e.info.Remote {
 		if options.Config.Image, err = e.fit(ctx, spec); err != nil {
 			return nil, err

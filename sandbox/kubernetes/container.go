@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/util/exec"
 	"k8s.io/streaming/pkg/httpstream"
 
+	"ralph/internal/bounded"
 	"ralph/sandbox"
 	"ralph/sandbox/internal/launch"
 )
@@ -31,7 +32,7 @@ type container struct {
 	stdinOther    *io.PipeReader
 	stdout        *bufio.Reader
 	output, other *os.File
-	stderr        launch.Tail
+	stderr        bounded.Tail
 
 	// life ends with the stream, and its cause is errCarried if that reached the end of the job's output.
 	life context.Context
@@ -48,6 +49,7 @@ var (
 
 func (e *engine) newContainer(name string) (c *container, err error) {
 	c = &container{engine: e}
+	c.stderr.Limit = launch.StderrSize
 	if c.output, c.other, err = os.Pipe(); err != nil {
 		return nil, err
 	}

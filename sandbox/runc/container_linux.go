@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"ralph/internal/bounded"
 	"ralph/sandbox"
-	"ralph/sandbox/internal/launch"
 )
 
 // closeTimeout bounds the wait for processes that are stuck in the kernel.
@@ -20,7 +20,7 @@ type container struct {
 	engine        *engine
 	name, bundle  string
 	stdin, stdout *os.File
-	stderr        launch.Tail
+	stderr        bounded.Tail
 	// runtime is the `runc run` process, and init is the container's PID 1.
 	runtime, init *os.Process
 

@@ -24,6 +24,7 @@ func (e *engine) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Containe
 		return nil, err
 	}
 	c := &container{engine: e, name: launch.NewName(spec.Owner), done: make(chan struct{})}
+	c.stderr.Limit = launch.StderrSize
 	c.bundle = filepath.Join(e.bundles, c.name)
 	err := c.writeBundle(spec)
 	if err == nil {

@@ -20,6 +20,9 @@ const Hostname = "sandbox"
 // OwnerLabel carries Spec.Owner on engines that have labels.
 const OwnerLabel = "ralph.owner"
 
+// StderrSize is how much of the end of a command's standard error an engine keeps, in bytes.
+const StderrSize = 8 << 10
+
 // unprivileged stands in for root. By convention no account has this id.
 const unprivileged = 65532
 
