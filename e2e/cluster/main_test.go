@@ -105,11 +105,12 @@ func (s *space) apply(manifest string) {
 
 // provideVolumes makes local volumes by hand, of a class named after the namespace. None is used twice.
 func (s *space) provideVolumes(count int) {
-	manifest := fmt.Sprintf("{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: %s}, provisioner: kubernetes.io/no-provisioner, volumeBindingMode: WaitForFirstConsumer}", s.name)
+	var manifest strings.Builder
+	fmt.Fprintf(&manifest, "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: %s}, provisioner: kubernetes.io/no-provisioner, volumeBindingMode: WaitForFirstConsumer}", s.name)
 	for i := range count {
 		dir, err := os.MkdirTemp(clusterDir, "volume")
 		require.NoError(s.t, err)
-		manifest += fmt.Sprintf(`
+		fmt.Fprintf(&manifest, `
 ---
 apiVersion: v1
 kind: PersistentVolume
@@ -121,7 +122,7 @@ spec:
   local: {path: %[3]s}
   nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: Exists}]}]}}`, s.name, i, dir)
 	}
-	s.apply(manifest)
+	s.apply(manifest.String())
 }
 
 // opening keeps two tests from setting KUBECONFIG at once.

@@ -150,8 +150,8 @@ func TestHeavyTheCronJobOpensAPullRequest(t *testing.T) {
 analysis) echo '{"priority_item": "Check it", "description": "d", "rationale": "r", "acceptance_criteria": ["c"], "branch_name": "check"}' ;;
 prd) printf '# PRD: Check it\n\n### T-001: Add the check\n' ;;
 tasks) echo '{"project": "app", "branchName": "ralph/check", "description": "d", "tasks": [{"id": "a", "title": "Add the check", "acceptanceCriteria": ["c"], "priority": 1, "passes": false}]}' ;;
-implement) env >environment; exit ;;
-esac >"$RALPH_OUTPUT"`
+implement) env ;;
+esac >"${RALPH_OUTPUT:-environment}"`
 	p.Config(fmt.Sprintf("agent: {command: %q}\ngates: ['true']\nverify: {tests: false, review: false}\nautopilot: {tasks: {min_count: 1}}\n", agent))
 	p.Commit()
 	forges := filepath.Join(p.Base, "forge")
