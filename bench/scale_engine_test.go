@@ -109,8 +109,12 @@ func (d *simulatedDocker) remove(_ http.ResponseWriter, r *http.Request) {
 
 func (d *simulatedDocker) attach(w http.ResponseWriter, r *http.Request) {
 	d.mu.Lock()
-	created := d.existing[r.PathValue("name")]
+	created, found := d.existing[r.PathValue("name")]
 	d.mu.Unlock()
+	if !found {
+		http.NotFound(w, r)
+		return
+	}
 	conn, _, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return

@@ -133,7 +133,7 @@ func (s *simulation) check(p *ralphtest.Project, result ralphtest.Result) {
 }
 
 func TestManyWorkersLandEveryTaskOnce(t *testing.T) {
-	s := &simulation{workers: 25, tasks: 75, breakEvery: 25, requestBytes: []int{10_000}, modelTime: 50 * time.Millisecond}
+	s := &simulation{workers: 25, tasks: 75, breakEvery: 25, requestBytes: []int{10_000}, modelTime: 50 * time.Millisecond, startTime: 50 * time.Millisecond}
 	p := ralphtest.New(t)
 	s.check(p, p.Command(s.prepare(p)...).Begin().End())
 }

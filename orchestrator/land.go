@@ -94,6 +94,10 @@ func (w *worker) tryToLand(ctx context.Context, c *candidate) (l landing, v verd
 		}
 		return l.Commit, err
 	})
+	// An engine does not pass on why its work was cut short, and that is no failure of its own.
+	if err != nil && errors.Is(context.Cause(e.ctx), errOvertaken) {
+		return l, v, errOvertaken
+	}
 	if err == nil && failedExam && x.commit.Parent != c.base.Hash {
 		v, err = w.blame(ctx, c, v)
 	}
