@@ -23,6 +23,11 @@ type queue struct {
 	done map[string]bool
 	// commits counts what this run has landed.
 	commits int
+	// unsettled has the landed commits after settled, oldest first. Workers report theirs in any order, and
+	// settled is the newest that has been reported along with all before it.
+	unsettled []repo.Hash
+	reported  map[repo.Hash]bool
+	settled   repo.Hash
 }
 
 // entry is a commit in the queue.
@@ -98,10 +103,30 @@ func (q *queue) land(e *entry, move func(tip repo.Commit) (repo.Commit, error)) 
 		return repo.Hash{}, err
 	}
 	q.tip, q.line, q.done[e.key] = tip, q.line[1:], true
-	q.commits++
+	q.commits, q.unsettled = q.commits+1, append(q.unsettled, tip.Hash)
 	e.fate.landed = true
 	close(e.fate.known)
 	return tip.Hash, nil
+}
+
+// settle records that the run knows of a landing.
+func (q *queue) settle(commit repo.Hash) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.reported == nil {
+		q.reported = map[repo.Hash]bool{}
+	}
+	for q.reported[commit] = true; len(q.unsettled) > 0 && q.reported[q.unsettled[0]]; {
+		q.settled, q.unsettled = q.unsettled[0], q.unsettled[1:]
+		delete(q.reported, q.settled)
+	}
+}
+
+// lastSettled returns the newest commit up to which the run knows of every landing, or zero.
+func (q *queue) lastSettled() repo.Hash {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.settled
 }
 
 // leave takes an entry that has not landed out of the line, and drops all that were built on it. The entry can still

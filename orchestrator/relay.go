@@ -20,15 +20,22 @@ func (r *Run) relayLandings(ctx context.Context) (stop func()) {
 			if r.markLanded(steady); sleep(ctx, relayDelay) != nil {
 				return
 			}
-			// The list comes first: once the user has merged a commit, only the list says that its task is done.
-			r.markLanded(steady)
-			_, _ = r.Plan.Store.Publish(steady, r.Plan.Branch.Name) // The last one, in publish, is reported.
+			r.publishMarked(steady)
 		}
 	}()
 	return func() {
 		cancel()
 		close(r.landed)
 		<-stopped
+	}
+}
+
+// publishMarked publishes no commit whose task it has not marked, whatever lands meanwhile. Once the user
+// has merged a commit, only the list says that its task is done.
+func (r *Run) publishMarked(ctx context.Context) {
+	commit := r.queue.lastSettled()
+	if r.markLanded(ctx); !commit.IsZero() {
+		_, _ = r.Plan.Store.PublishUpTo(ctx, r.Plan.Branch.Name, commit) // The last one, in publish, is reported.
 	}
 }
 

@@ -66,6 +66,7 @@ func (r *Run) noteLanding(res result) {
 	if err := r.Plan.Store.DropWork(r.Plan.Branch.Name, res.workName()); err != nil {
 		r.warn(err.Error())
 	}
+	r.queue.settle(res.landing.Commit)
 	r.unrelayed = true
 }
 

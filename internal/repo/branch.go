@@ -133,7 +133,14 @@ func (s *Store) unpublished(branch string) Hash {
 // reports whether the commits had to stay under PendingRef, because the branch
 // is checked out or the user has moved it.
 func (s *Store) Publish(ctx context.Context, branch string) (pending bool, err error) {
-	commit := s.unpublished(branch)
+	return s.PublishUpTo(ctx, branch, s.unpublished(branch))
+}
+
+// PublishUpTo is Publish for one landed commit, and none that has landed since.
+func (s *Store) PublishUpTo(ctx context.Context, branch string, commit Hash) (pending bool, err error) {
+	if commit == s.ref(ref("published", branch)) {
+		commit = Hash{}
+	}
 	g := s.checkout.git
 	tips, err := g.resolve(ctx, "refs/heads/"+branch, PendingRef(branch))
 	if err != nil || commit.IsZero() && tips[1].IsZero() {
