@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -42,8 +43,12 @@ type keptCommit struct {
 func (s *Store) NewCourier() *Courier { return &Courier{store: s} }
 
 // WritePack streams a thin pack of what the wanted commits and trees lead to, for a reader that has some whole.
-func (c *Courier) WritePack(to io.Writer, wanted, has []Hash) error {
-	objects, err := c.gather(wanted, has)
+// Its history ends at cuts.
+func (c *Courier) WritePack(to io.Writer, wanted, has, cuts []Hash) error {
+	for cut := range strings.FieldsSeq(string(c.store.Shallow())) {
+		cuts = append(slices.Clip(cuts), ParseHash(cut))
+	}
+	objects, err := c.gather(wanted, has, cuts)
 	if err != nil {
 		// Git also knows what to do about an object that a partial clone lacks.
 		return errors.Join(ErrTooFar, err)
@@ -72,7 +77,7 @@ func (p *parcel) add(objects ...packEntry) error {
 	return nil
 }
 
-func (c *Courier) gather(wanted, has []Hash) ([]packEntry, error) {
+func (c *Courier) gather(wanted, has, cuts []Hash) ([]packEntry, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p := &parcel{known: map[Hash]bool{}}
@@ -86,7 +91,7 @@ func (c *Courier) gather(wanted, has []Hash) ([]packEntry, error) {
 			trees = append(trees, hash)
 			continue
 		}
-		line, err := c.lineTo(hash, has)
+		line, err := c.lineTo(hash, has, cuts)
 		if err != nil {
 			return nil, err
 		}
@@ -112,20 +117,34 @@ func (c *Courier) gather(wanted, has []Hash) ([]packEntry, error) {
 	return p.objects, nil
 }
 
-// lineTo lists the commits from one of has up to tip.
-func (c *Courier) lineTo(tip Hash, has []Hash) (line []keptCommit, err error) {
-	for next := tip; len(has) > 0 && !next.IsZero() && len(line) <= maxBehind; {
-		commit, err := c.commit(next)
-		if err != nil {
-			return nil, err
+// lineTo lists the commits up to tip, from one that the reader has. That need not be one of has, which the
+// merge queue may have dropped, so the histories of those are walked in step with that of tip.
+func (c *Courier) lineTo(tip Hash, has, cuts []Hash) ([]keptCommit, error) {
+	var line []keptCommit
+	lined, held := map[Hash]bool{}, map[Hash]bool{}
+	for range maxBehind {
+		met := false
+		if commit, err := c.commit(tip); err == nil && !lined[tip] {
+			line, lined[tip], met = append(line, commit), true, held[tip]
+			if !commit.merge {
+				tip = commit.Parent
+			}
 		}
-		if line = append(line, commit); slices.Contains(has, next) {
+		var parents []Hash
+		for _, hash := range has {
+			if commit, err := c.commit(hash); err == nil && !held[hash] {
+				if held[hash], met = true, met || lined[hash]; !slices.Contains(cuts, hash) {
+					parents = append(parents, commit.Parent)
+				}
+			}
+		}
+		if has = parents; met {
+			line = line[:1+slices.IndexFunc(line, func(commit keptCommit) bool { return held[commit.Hash] })]
 			slices.Reverse(line)
 			return line, nil
-		} else if commit.merge {
+		} else if len(held) == 0 || len(has) == 0 && (tip.IsZero() || lined[tip]) {
 			break
 		}
-		next = commit.Parent
 	}
 	return nil, ErrTooFar
 }
@@ -160,7 +179,7 @@ func (c *Courier) addChange(p *parcel, from, to Hash) error {
 		}
 		return overhead + size
 	}
-	objects, err := c.changes.load([2]Hash{from, to}, maxParcel, weigh, func() ([]packEntry, error) {
+	objects, err := c.changes.load([2]Hash{from, to}, maxParcel/2, weigh, func() ([]packEntry, error) {
 		change := &parcel{known: map[Hash]bool{}}
 		err := c.packChange(change, Entry{filemode.Dir, from}, Entry{filemode.Dir, to})
 		return change.objects, err

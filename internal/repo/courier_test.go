@@ -52,12 +52,17 @@ func TestCourierBringsACopyAllThatItLacks(t *testing.T) {
 		receive(t, copied, &pack, tip.Hash)
 		for range 4 {
 			has := []Hash{tip.Hash, tip.Tree}
+			// As in the merge queue, the commits that come next may not be built on the last.
+			if random.IntN(2) == 0 && !tip.Parent.IsZero() {
+				tip, err = s.Commit(tip.Parent)
+				require.NoError(t, err)
+			}
 			for range random.IntN(8) {
 				tip, err = s.NewCommit(tip.Hash, next(), DefaultIdentity, "test\n")
 				require.NoError(t, err)
 			}
 			wanted := []Hash{tip.Hash, tip.Tree, next()}
-			require.NoError(t, courier.WritePack(&pack, wanted, has), "seed %d", seed)
+			require.NoError(t, courier.WritePack(&pack, wanted, has, nil), "seed %d", seed)
 			receive(t, copied, &pack, wanted...)
 		}
 	}
@@ -80,7 +85,7 @@ func TestCourierSendsOnlyWhatChangedInAFile(t *testing.T) {
 	first := commit(content)
 	var pack bytes.Buffer
 	courier := s.NewCourier()
-	require.ErrorIs(t, courier.WritePack(&pack, []Hash{first}, nil), ErrTooFar, "the reader has nothing")
+	require.ErrorIs(t, courier.WritePack(&pack, []Hash{first}, nil, nil), ErrTooFar, "the reader has nothing")
 	require.NoError(t, s.WritePack(t.Context(), &pack, []Hash{first}, nil, nil))
 	receive(t, copied, &pack, first)
 
@@ -90,13 +95,14 @@ func TestCourierSendsOnlyWhatChangedInAFile(t *testing.T) {
 	}
 	commit(nil)
 	last := commit([]byte("short"))
-	require.NoError(t, courier.WritePack(&pack, []Hash{last}, []Hash{first}))
+	require.NoError(t, courier.WritePack(&pack, []Hash{last}, []Hash{first}, nil))
 	assert.Less(t, pack.Len(), 10_000)
 	receive(t, copied, &pack, last)
 
+	require.ErrorIs(t, courier.WritePack(&pack, []Hash{first}, []Hash{last}, []Hash{tip.Parent}), ErrTooFar, "beyond a cut")
 	merge, err := s.write(&object.Commit{TreeHash: tip.Tree, ParentHashes: []Hash{last, first}})
 	require.NoError(t, err)
-	require.ErrorIs(t, courier.WritePack(&pack, []Hash{merge}, []Hash{last}), ErrTooFar, "a merge")
-	require.ErrorIs(t, courier.WritePack(&pack, []Hash{commit(noise)}, []Hash{last}), ErrTooFar, "a large change")
+	require.ErrorIs(t, courier.WritePack(&pack, []Hash{merge}, []Hash{last}, nil), ErrTooFar, "a merge")
+	require.ErrorIs(t, courier.WritePack(&pack, []Hash{commit(noise)}, []Hash{last}, nil), ErrTooFar, "a large change")
 	assert.Zero(t, pack.Len())
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"ralph/internal/repo"
 	"ralph/internal/statefile"
@@ -20,7 +21,8 @@ const (
 	// recentHistory is how many commits a worktree gets that dies with its container.
 	recentHistory = 50
 	// maxRecent is how many of the commits and trees that were sent are remembered.
-	maxRecent = 12
+	maxRecent  = 12
+	stockGrace = 10 * time.Second
 )
 
 // stock describes a remote worktree's copy of the store. The zero stock is none.
@@ -91,7 +93,11 @@ func (b *Box) supply(ctx context.Context, view View) error {
 		return nil
 	}
 	w.stock = stock{} // Until all has arrived.
-	err = b.do(ctx, func(ctx context.Context) (err error) {
+	// Breaking off costs the whole copy, and the merge queue often cancels, so a short transfer may end first.
+	patient, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer cancel(nil)
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stockGrace, func() { cancel(context.Cause(ctx)) }) })()
+	err = b.do(patient, func(ctx context.Context) (err error) {
 		if len(missing) > 0 {
 			s.Seal, err = b.client.Stock(ctx, s.Seal == "", func(to io.Writer) error { return b.pool.writePack(ctx, to, missing, has, s.cuts) })
 		}
@@ -162,7 +168,7 @@ func (p *Pool) listLFS(tree, canary repo.Hash) (lfsListing, error) {
 }
 
 func (p *Pool) writePack(ctx context.Context, to io.Writer, wanted, has, cuts []repo.Hash) error {
-	if err := p.courier.WritePack(to, wanted, has); !errors.Is(err, repo.ErrTooFar) {
+	if err := p.courier.WritePack(to, wanted, has, cuts); !errors.Is(err, repo.ErrTooFar) {
 		return err
 	}
 	select {

@@ -3,8 +3,10 @@ package docker
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"strings"
@@ -115,9 +117,22 @@ func (c *container) attach(ctx context.Context) error {
 		defer close(c.drained)
 		defer stdout.Close()
 		// Wait tells a broken stream from a finished one.
-		_, _ = stdcopy.StdCopy(stdout, &c.stderr, stream.Reader)
+		demultiplex(stream.Reader, stdout, &c.stderr)
 	}()
 	return nil
+}
+
+// demultiplex is stdcopy.StdCopy without its buffer, which hundreds of waiting containers would each hold.
+func demultiplex(frames io.Reader, stdout, stderr io.Writer) {
+	outputs := map[stdcopy.StdType]io.Writer{stdcopy.Stdout: stdout, stdcopy.Stderr: stderr}
+	for header := make([]byte, 8); ; {
+		if _, err := io.ReadFull(frames, header); err != nil || outputs[stdcopy.StdType(header[0])] == nil {
+			return
+		}
+		if _, err := io.CopyN(outputs[stdcopy.StdType(header[0])], frames, int64(binary.BigEndian.Uint32(header[4:]))); err != nil {
+			return
+		}
+	}
 }
 
 func (c *container) Read(p []byte) (int, error)  { return c.stdout.Read(p) }
