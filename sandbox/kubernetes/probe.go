@@ -49,7 +49,10 @@ func (e *engine) currentCanary(ctx context.Context) (*shell, error) {
 		return nil, err
 	}
 	if canary := e.isolation.canary; canary != nil && !canary.alive() {
-		err = e.probe(ctx, e.isolation.image, nil)
+		// It has passed before, so no failure is final: a network plugin takes a while to catch up after an outage.
+		if failure := e.probe(ctx, e.isolation.image, nil); failure != nil {
+			err = errors.New("probing the network again: " + failure.Error())
+		}
 	}
 	canary := e.isolation.canary
 	if unlock(); err != nil || canary == nil {
