@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -94,6 +95,9 @@ func TestHeavyTwentyTasksLandWhilePodsAreDeleted(t *testing.T) {
 
 	s.awaitNoPods("ralph.role")
 	assert.NotEmpty(t, s.names("persistentvolumeclaims"))
+	locked := p.Command("clean")
+	locked.Env = append(slices.Clone(p.Env), "KUBECONFIG="+os.DevNull)
+	assert.Contains(t, locked.Begin().End().Stderr, "may have pods and claims on a cluster")
 	p.Run(0, "clean")
 	assert.Empty(t, s.names("persistentvolumeclaims"))
 }

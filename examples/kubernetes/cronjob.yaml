@@ -4,6 +4,19 @@
 #   kubectl --namespace ralph create secret generic ralph --from-env-file=keys.env
 #
 # where keys.env has the lines ANTHROPIC_API_KEY=... and GH_TOKEN=...
+# The secret "registry" is for pulling the two images, if the nodes need one.
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: ralph, namespace: ralph}
+data:
+  # Your own settings, which need no trust: safety.allow_hosts, for one, goes here.
+  ralph.yml: |
+    sandbox:
+      engine: kubernetes
+      # PLACEHOLDER: the image for the sandboxes.
+      image: "AGENT-IMAGE"
+      kubernetes: {pull_secrets: [registry]}
+---
 apiVersion: batch/v1
 kind: CronJob
 metadata: {name: ralph-autopilot, namespace: ralph}
@@ -20,6 +33,7 @@ spec:
         spec:
           serviceAccountName: ralph
           restartPolicy: Never
+          imagePullSecrets: [{name: registry}]
           securityContext:
             runAsNonRoot: true
             runAsUser: 65532
@@ -35,12 +49,12 @@ spec:
                 - |
                   git -c credential.helper='!echo username=ralph; echo "password=$GH_TOKEN" #' clone "$REPOSITORY" project
                   cd project
-                  exec ralph autopilot --engine kubernetes --image "$AGENT_IMAGE" --budget 10 --max-duration 4h
+                  exec ralph autopilot --budget 10 --max-duration 4h
               workingDir: /work
               env:
-                # PLACEHOLDER: the repository's https address, and the image for the sandboxes.
+                # PLACEHOLDER: the repository's https address.
                 - {name: REPOSITORY, value: "ADDRESS-OF-REPOSITORY"}
-                - {name: AGENT_IMAGE, value: "AGENT-IMAGE"}
+                - {name: XDG_CONFIG_HOME, value: /config}
                 - {name: HOME, value: /work}
               envFrom:
                 - secretRef: {name: ralph}
@@ -54,6 +68,8 @@ spec:
               volumeMounts:
                 - {name: work, mountPath: /work}
                 - {name: tmp, mountPath: /tmp}
+                - {name: config, mountPath: /config/ralph}
           volumes:
             - {name: work, emptyDir: {}}
             - {name: tmp, emptyDir: {}}
+            - {name: config, configMap: {name: ralph}}

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -60,7 +61,9 @@ func (s *site) sweep(ctx context.Context, all bool) (err error) {
 // sweepEngine removes the owners' containers, if the engine answers, and calls after, if that is set, for each owner.
 func (s *site) sweepEngine(ctx context.Context, name string, after func(sandbox.Engine, string) error, owners ...string) (err error) {
 	engine, absent := s.reopenEngine(ctx, name)
-	if absent != nil {
+	if _, unused := os.Stat(s.clusterFile()); absent != nil && after != nil && name == engines.Kubernetes && unused == nil {
+		return fmt.Errorf("this checkout may have pods and claims on a cluster, but %w. If that cluster is gone, delete %s", absent, s.clusterFile())
+	} else if absent != nil {
 		return nil //nolint:nilerr // it has nothing that could be removed
 	}
 	for _, owner := range owners {

@@ -85,6 +85,8 @@ type Kubernetes struct {
 	StorageClass string            `yaml:"storage_class" check:"object" trust:"changed"`
 	// StorageSize is in bytes.
 	StorageSize int64 `yaml:"storage_size" check:"size" trust:"changed"`
+	// RequestPercent is zero for the engine's own small share.
+	RequestPercent int `yaml:"request_percent" check:"percent" trust:"changed"`
 }
 
 // Safety is the level and its adjustments. A zero limit means the level's own.

@@ -102,7 +102,7 @@ func TestEveryKey(t *testing.T) {
 			Env: Env{"TZ", "MODE=test"}, SetupEnv: Env{"NPM_TOKEN"}, Copy: []string{".env.test"}, Forward: []int{5432},
 			Runtime: "crun", Kubernetes: Kubernetes{
 				Context: "staging", Namespace: "agents", NodeSelector: map[string]string{"example.test/pool": "agents"}, Tolerations: []string{"agents"},
-				PullSecrets: []string{"registry"}, StorageClass: "fast", StorageSize: 20 << 30,
+				PullSecrets: []string{"registry"}, StorageClass: "fast", StorageSize: 20 << 30, RequestPercent: 50,
 			},
 		},
 		Safety: Safety{

@@ -40,7 +40,7 @@ func loosens(trust string, own, value reflect.Value, userSet bool) bool {
 	case "changed":
 		return fmt.Sprint(own) != fmt.Sprint(value) // To which an empty list is an absent one.
 	case "cluster":
-		return value.String() == "kubernetes" && !value.Equal(own)
+		return (value.String() == "kubernetes") != (own.String() == "kubernetes")
 	case "override":
 		// Turning a thing off needs no trust.
 		return userSet && !value.IsZero() && !value.Equal(own)

@@ -19,6 +19,7 @@ func TestWhatNeedsTrust(t *testing.T) {
 		{"sandbox.image", "sandbox: {image: mine}", "sandbox: {image: host}", "sandbox: {image: mine}"},
 		{"sandbox.mounts", "sandbox: {mounts: [/a]}", "sandbox: {mounts: ['/a:rw']}", "sandbox: {mounts: ['/a:ro']}"},
 		{"sandbox.engine", "", "sandbox: {engine: kubernetes}", "sandbox: {engine: docker}"},
+		{"sandbox.engine", "sandbox: {engine: kubernetes}", "sandbox: {engine: auto}", "sandbox: {engine: kubernetes}"},
 		{"sandbox.runtime", "sandbox: {runtime: runsc}", `sandbox: {runtime: ""}`, "sandbox: {runtime: runsc}"},
 		{"sandbox.kubernetes.namespace", "", "sandbox: {kubernetes: {namespace: kube-system}}", "sandbox: {kubernetes: {pull_secrets: []}}"},
 		{"sandbox.kubernetes.node_selector", "sandbox: {kubernetes: {node_selector: {a: b}}}", "sandbox: {kubernetes: {node_selector: {}}}", "sandbox: {kubernetes: {node_selector: {a: b}}}"},

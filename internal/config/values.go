@@ -139,6 +139,8 @@ func parseWhole(text, check string) (int64, error) {
 	}
 	least, limit := int64(1), int64(largest)
 	switch check {
+	case "percent":
+		limit = 100
 	case "port":
 		limit = 65535
 	case "zero":

@@ -168,9 +168,7 @@ func (c *container) Close() error {
 	if c.removed {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), apiTimeout)
-	defer cancel()
-	if err := c.engine.remove(ctx, c.pod); err != nil {
+	if err := c.engine.remove(context.Background(), c.pod); err != nil {
 		return err
 	}
 	c.removed = true

@@ -74,6 +74,13 @@ func TestWhichPodsAreAbandoned(t *testing.T) {
 	assert.False(t, abandoned(pod(core.PodRunning, time.Hour)))
 }
 
+func TestRequests(t *testing.T) {
+	for percent, want := range map[int]string{0: "256Mi 62m", 50: "2Gi 2", 100: "4Gi 4"} {
+		requests := (&engine{settings: Settings{RequestPercent: percent}}).resources(sandbox.Limits{Memory: 4 << 30, CPUs: 4}).Requests
+		assert.Equal(t, want, requests.Memory().String()+" "+requests.Cpu().String())
+	}
+}
+
 func TestPin(t *testing.T) {
 	digest := "sha256:" + strings.Repeat("a", 64)
 	for _, c := range []struct{ asked, found, want string }{

@@ -32,6 +32,8 @@ type Settings struct {
 	// StorageClass makes named volumes last, as claims of StorageSize bytes.
 	StorageClass string
 	StorageSize  int64
+	// RequestPercent is how much of its limits each container requests.
+	RequestPercent int
 }
 
 // apiTimeout bounds the requests that no caller's context can end.
@@ -120,21 +122,29 @@ func (e *engine) Sweep(ctx context.Context, owner string) error {
 		all.Go(func() {
 			tracked := e.watcher.track(pod.Name)
 			defer tracked.forget()
-			failures[i] = e.remove(ctx, tracked)
+			// A pod on a dead node is in nobody's way, unless it may still write to a claim.
+			if err := e.remove(ctx, tracked); !errors.Is(err, errUnconfirmed) || pod.Labels[volumeLabel] != "" {
+				failures[i] = err
+			}
 		})
 	}
 	all.Wait()
 	return errors.Join(failures...)
 }
 
-// remove deletes a pod, and waits until its job has ended.
+var errUnconfirmed = errors.New("its node has not confirmed its end")
+
+// remove deletes a pod, and waits a while for its job to end.
 func (e *engine) remove(ctx context.Context, pod *tracker) error {
+	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
+	defer cancel()
 	if existed, err := e.api.delete(ctx, pods, pod.name); err != nil || !existed {
 		return err
 	}
 	pod.exists()
 	if _, err := pod.await(ctx, state.over); err != nil {
-		return fmt.Errorf("pod %s is deleted, but its node has not confirmed its end: %w", pod.name, err)
+		return fmt.Errorf("pod %s is deleted, but %w. If that node is down, run `kubectl delete pod --force --namespace %s %[1]s`",
+			pod.name, errUnconfirmed, e.api.namespace)
 	}
 	return nil
 }

@@ -43,7 +43,11 @@ type blueprint struct {
 func ownerValue(owner string) string { return strings.TrimSuffix(launch.NamePrefix(owner), "-") }
 
 func labelsOf(owner, role string) map[string]string {
-	return map[string]string{managerLabel: "ralph", ownerLabel: ownerValue(owner), roleLabel: role}
+	return map[string]string{
+		managerLabel: "ralph", ownerLabel: ownerValue(owner), roleLabel: role,
+		// A mesh's proxy would answer the probe, and could reach nothing itself.
+		"sidecar.istio.io/inject": "false", "istio.io/dataplane-mode": "none",
+	}
 }
 
 // describe writes out a pod. claim names its volume's claim, if it has one.
@@ -56,11 +60,11 @@ func (e *engine) describe(b blueprint, name, claim string) *core.Pod {
 	}
 	uid, gid := firstUID+int64(crc32.ChecksumIEEE([]byte(user))%uids), int64(launch.RemoteUser.GID)
 	job := describeContainer(jobName, b.Image, jobScript, b.arguments()...)
-	job.SecurityContext.RunAsUser, job.Env, job.Resources = &uid, environment(b.Spec), resources(b.Limits)
+	job.SecurityContext.RunAsUser, job.Env, job.Resources = &uid, environment(b.Spec), e.resources(b.Limits)
 	relay := describeContainer(relayName, b.Image, relayScript)
-	relay.Resources = resources(sandbox.Limits{Memory: 64 << 20, CPUs: 0.5})
+	relay.Resources = e.resources(sandbox.Limits{Memory: 64 << 20, CPUs: 0.5})
 	pod := &core.Pod{
-		ObjectMeta: meta.ObjectMeta{Name: name, Labels: labelsOf(b.Owner, b.role), Annotations: map[string]string{}},
+		ObjectMeta: meta.ObjectMeta{Name: name, Labels: labelsOf(b.Owner, b.role), Annotations: map[string]string{"linkerd.io/inject": "disabled"}},
 		Spec: core.PodSpec{
 			Containers: []core.Container{job, relay}, RestartPolicy: core.RestartPolicyNever, Hostname: launch.Hostname,
 			AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false), Affinity: &core.Affinity{},
@@ -141,9 +145,9 @@ func environment(spec sandbox.Spec) (env []core.EnvVar) {
 	return env
 }
 
-// resources requests a small part of the limits: an agent mostly waits for its
+// resources requests by default a small part of the limits: an agent mostly waits for its
 // model, and half of a worker's pods wait for a job.
-func resources(limits sandbox.Limits) core.ResourceRequirements {
+func (e *engine) resources(limits sandbox.Limits) core.ResourceRequirements {
 	const memoryShare, cpuShare, mostMilliCPUs = 16, 64, 250 // A limit may name more CPUs than any node has.
 	r := core.ResourceRequirements{Limits: core.ResourceList{}}
 	memory, milliCPUs := int64(4<<30), int64(4000)
@@ -155,9 +159,14 @@ func resources(limits sandbox.Limits) core.ResourceRequirements {
 		milliCPUs = int64(math.Ceil(limits.CPUs * 1000))
 		r.Limits[core.ResourceCPU] = *quantity.NewMilliQuantity(milliCPUs, quantity.DecimalSI)
 	}
+	if percent := int64(e.settings.RequestPercent); percent > 0 {
+		memory, milliCPUs = (memory*percent+99)/100, (milliCPUs*percent+99)/100
+	} else {
+		memory, milliCPUs = memory/memoryShare, min(max(1, milliCPUs/cpuShare), mostMilliCPUs)
+	}
 	r.Requests = core.ResourceList{
-		core.ResourceMemory: *bytesOf(memory / memoryShare),
-		core.ResourceCPU:    *quantity.NewMilliQuantity(min(max(1, milliCPUs/cpuShare), mostMilliCPUs), quantity.DecimalSI),
+		core.ResourceMemory: *bytesOf(memory),
+		core.ResourceCPU:    *quantity.NewMilliQuantity(milliCPUs, quantity.DecimalSI),
 	}
 	return r
 }

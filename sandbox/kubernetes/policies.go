@@ -2,17 +2,20 @@ package kubernetes
 
 import (
 	"context"
+	"reflect"
 	"slices"
 
+	core "k8s.io/api/core/v1"
 	networking "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// ownPolicies close the sandboxes' network, and let the probe's pods talk to any
-// of ralph's even where the namespace denies by default. So between the probe and
-// a sandbox, nothing but the sandbox's own policy is in the way.
+// ownPolicies close the sandboxes' network, and open the probe's even where the
+// namespace denies by default. Its port admits anyone: a selector would turn away
+// a pod that the network plugin has not yet heard of, which is the one to be found out.
 func ownPolicies() []networking.NetworkPolicy {
 	policy := func(role string) networking.NetworkPolicy {
 		return networking.NetworkPolicy{
@@ -25,7 +28,7 @@ func ownPolicies() []networking.NetworkPolicy {
 	}
 	ralphs := []networking.NetworkPolicyPeer{{PodSelector: &meta.LabelSelector{MatchLabels: map[string]string{managerLabel: "ralph"}}}}
 	probe := policy(roleProbe)
-	probe.Spec.Ingress = []networking.NetworkPolicyIngressRule{{From: ralphs}}
+	probe.Spec.Ingress = []networking.NetworkPolicyIngressRule{{Ports: []networking.NetworkPolicyPort{{Protocol: new(core.ProtocolTCP), Port: new(intstr.Parse(probePort))}}}}
 	probe.Spec.Egress = []networking.NetworkPolicyEgressRule{{To: ralphs}}
 	return []networking.NetworkPolicy{policy(roleSandbox), probe}
 }
@@ -42,7 +45,10 @@ func (e *engine) checkPolicies(ctx context.Context) error {
 			found.Items[at].Name, roleLabel, roleSandbox)
 	}
 	for _, own := range ownPolicies() {
-		if slices.ContainsFunc(found.Items, func(p networking.NetworkPolicy) bool { return p.Name == own.Name }) {
+		if at := slices.IndexFunc(found.Items, func(p networking.NetworkPolicy) bool { return p.Name == own.Name }); at >= 0 {
+			if !reflect.DeepEqual(found.Items[at].Spec, own.Spec) {
+				return unfit("the NetworkPolicy %s is not as ralph makes it: delete it, and ralph makes it anew", own.Name)
+			}
 			continue
 		}
 		if err := e.api.create(ctx, policies, &own, nil); err != nil && !apierrors.IsAlreadyExists(err) {

@@ -32,14 +32,14 @@ const removePipes = `rm -f $pipes/in $pipes/out $pipes/err $pipes/life 2>/dev/nu
 // functions are for the job's container and for the probe.
 //
 // git is the one network client that every image has, and its trace shows a request
-// only once it is connected. closes allows 15 seconds, as some network plugins apply
+// only once it is connected. closes wants two failures in a row, and allows 15 seconds, as some network plugins apply
 // a policy after the pod has started. dash has another letter for the process limit.
 const functions = `
 reaches() {
 	case $(GIT_TRACE_PACKET=1 timeout "$2" git ls-remote "git://$1/" 2>&1 </dev/null) in *git-upload-pack*) ;; *) false ;; esac
 }
 closes() {
-	for _ in $(seq 60); do reaches "$@" || return 0; sleep 0.25 || sleep 1; done
+	for _ in $(seq 60); do reaches "$@" || reaches "$@" || return 0; sleep 0.25 || sleep 1; done
 	false
 }
 opens() {

@@ -75,7 +75,7 @@ func (w *watcher) follow(ctx context.Context, changes watch.Interface) {
 				break
 			}
 			next := stateOf(pod)
-			next.gone = event.Type == watch.Deleted
+			next.gone = next.gone || event.Type == watch.Deleted
 			w.update(pod.Name, next)
 		}
 		changes.Stop()

@@ -25,6 +25,7 @@ sandbox:
     pull_secrets: [registry]
     storage_class: fast
     storage_size: 20g
+    request_percent: 50
 safety:
   level: strict
   allow_hosts: ["*.example.test"]
