@@ -56,7 +56,7 @@ func NewStore(dir string, checkout *Checkout) *Store {
 		// The user's settings could name merge drivers and filters for an agent's attributes to start.
 		git: newGit(dir).with("GIT_DIR="+dir, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
 			"GIT_CONFIG_COUNT=0", "GIT_CONFIG_PARAMETERS=", "GIT_ATTR_NOSYSTEM=1"),
-		objects: filesystem.NewStorageWithOptions(osfs.New(dir), cache.NewObjectLRU(2*cache.MiByte), options),
+		objects: filesystem.NewStorageWithOptions(osfs.New(dir), cache.NewObjectLRU(256*cache.KiByte), options),
 		digests: map[folder]Hash{},
 		extents: map[Hash]extent{},
 	}
