@@ -105,7 +105,7 @@ func (g *Gateway) locate(ctx context.Context, d *destination, scheme string, ver
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	addrs, err := g.resolver.LookupNetIP(ctx, "ip", d.host)
+	addrs, err := g.names.lookUp(ctx, d.host)
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ type Gateway struct {
 	budgetUSD float64
 	prices    map[string]Price
 	secrets   []string
-	resolver  Resolver
+	names     names
 	dial      DialFunc
 	ownAddrs  func() ([]net.Addr, error)
 	proxyFor  func(*url.URL) (*url.URL, error)
@@ -78,12 +78,12 @@ func New(opts Options) (*Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Gateway{getenv: opts.Getenv, budgetUSD: opts.BudgetUSD, prices: prices, resolver: opts.Resolver, dial: opts.Dial, ownAddrs: net.InterfaceAddrs}
+	g := &Gateway{getenv: opts.Getenv, budgetUSD: opts.BudgetUSD, prices: prices, names: names{resolver: opts.Resolver}, dial: opts.Dial, ownAddrs: net.InterfaceAddrs}
 	if g.getenv == nil {
 		g.getenv = os.Getenv
 	}
-	if g.resolver == nil {
-		g.resolver = net.DefaultResolver
+	if g.names.resolver == nil {
+		g.names.resolver = net.DefaultResolver
 	}
 	if g.dial == nil {
 		g.dial = (&net.Dialer{Timeout: dialTimeout}).DialContext
