@@ -48,7 +48,7 @@ func typeScriptWithJest(b *testing.B, p *ralphtest.Project) {
 }
 
 // BenchmarkRealProject compares setup, from empty caches, and the gates of each iteration after the
-// first, from the agent's exit to the landing, with the same commands in the user's checkout.
+// first, with the same commands in the user's checkout.
 func BenchmarkRealProject(b *testing.B) {
 	const rounds = 6
 	for _, project := range realProjects {
@@ -72,13 +72,16 @@ func BenchmarkRealProject(b *testing.B) {
 			planTasks(p, rounds, project.edit+"; sleep 3", fmt.Sprintf("[{name: gate, cmd: %q}]\nsetup: [%q]", project.gate, project.setup))
 			result := p.Run(0, "run", "--json")
 			exits, landings := p.Events(result, journal.AgentFinished), p.Events(result, journal.IterationFinished)
-			var gates []time.Duration
+			var gates, wholes []time.Duration
 			for i := 1; i < rounds; i++ {
-				gates = append(gates, landings[i].Time.Sub(exits[i].Time))
+				// The first gate to finish was that of the base commit.
+				gates = append(gates, time.Duration(p.Events(result, journal.GateFinished)[1+i].Seconds*float64(time.Second)))
+				wholes = append(wholes, landings[i].Time.Sub(exits[i].Time))
 			}
 			setup := p.Events(result, journal.GateStarted)[0].Time.Sub(p.Events(result, journal.SetupStarted)[0].Time)
 			b.Run("setup", func(b *testing.B) { report(b, setup, "host", hostSetup) })
 			b.Run("gates", func(b *testing.B) { report(b, median(gates), "host", hostGate) })
+			b.Run("exit-to-landing", func(b *testing.B) { report(b, median(wholes), "host", hostGate) })
 		})
 	}
 }
