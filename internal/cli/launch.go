@@ -182,7 +182,7 @@ func (l *launch) begin(ctx context.Context) (j *journal.Journal, err error) {
 
 // shedCode keeps a long run small: each rare path that it takes maps in more of the program.
 func shedCode(e journal.Event) {
-	const every = 50
+	const every = 10
 	if e.Kind == journal.IterationStarted && e.Iteration%every == 1 {
 		machine.ShedCode()
 	}

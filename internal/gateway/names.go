@@ -19,10 +19,10 @@ type names struct {
 	resolver Resolver
 
 	mu      sync.Mutex
-	answers map[string]answer
+	answers map[string]lookup
 }
 
-type answer struct {
+type lookup struct {
 	addrs []netip.Addr
 	at    time.Time
 }
@@ -41,8 +41,8 @@ func (n *names) lookUp(ctx context.Context, host string) ([]netip.Addr, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.answers == nil || len(n.answers) >= maxAnswers {
-		n.answers = map[string]answer{}
+		n.answers = map[string]lookup{}
 	}
-	n.answers[host] = answer{addrs, time.Now()}
+	n.answers[host] = lookup{addrs, time.Now()}
 	return addrs, nil
 }
