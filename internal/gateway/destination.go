@@ -105,7 +105,8 @@ func (g *Gateway) locate(ctx context.Context, d *destination, scheme string, ver
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	addrs, err := g.names.lookUp(ctx, d.host)
+	// Any other host is judged by the addresses that it has now.
+	addrs, err := g.names.lookUp(ctx, d.host, verdict == policy.HostNamed)
 	if err != nil {
 		return err
 	}

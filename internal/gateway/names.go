@@ -27,11 +27,11 @@ type lookup struct {
 	at    time.Time
 }
 
-func (n *names) lookUp(ctx context.Context, host string) ([]netip.Addr, error) {
+func (n *names) lookUp(ctx context.Context, host string, reuse bool) ([]netip.Addr, error) {
 	n.mu.Lock()
 	known, found := n.answers[host]
 	n.mu.Unlock()
-	if found && time.Since(known.at) < answerLife {
+	if reuse && found && time.Since(known.at) < answerLife {
 		return known.addrs, nil
 	}
 	addrs, err := n.resolver.LookupNetIP(ctx, "ip", host)

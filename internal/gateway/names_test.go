@@ -24,10 +24,10 @@ func (r *countingResolver) LookupNetIP(context.Context, string, string) ([]netip
 func TestAnAnswerIsUsedAgainForAWhileAndAFailureIsNot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := names{resolver: &countingResolver{}}
-		_, err := n.lookUp(t.Context(), "a.test")
+		_, err := n.lookUp(t.Context(), "a.test", true)
 		assert.Error(t, err)
 		address := func(host string) string {
-			addrs, err := n.lookUp(t.Context(), host)
+			addrs, err := n.lookUp(t.Context(), host, true)
 			assert.NoError(t, err)
 			return addrs[0].String()
 		}
