@@ -38,6 +38,6 @@ func (s *Store) measure(tree Hash, above int) (extent, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.extents[tree] = size
+	s.extents[tree], s.mostPaths = size, max(s.mostPaths, size.paths)
 	return size, nil
 }

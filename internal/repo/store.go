@@ -46,6 +46,8 @@ type Store struct {
 	digests  map[folder]Hash
 	extents  map[Hash]extent
 	listings listings
+	// mostPaths is the size of the largest tree that was measured. A small project needs few listings kept.
+	mostPaths int
 }
 
 // NewStore names the store in dir. Nothing is written before Create.
