@@ -53,11 +53,11 @@ func (r repository) index() Index {
 func randomPaths(random *rand.Rand, count int) (paths []string) {
 	folders, files := []string{"a/", "a.b/", "a0/", "é/", "a b/"}, []string{"a-", "a.c", "a1", "z", "\n", "*"}
 	for range count {
-		path := ""
+		var path strings.Builder
 		for range random.IntN(4) {
-			path += folders[random.IntN(len(folders))]
+			path.WriteString(folders[random.IntN(len(folders))])
 		}
-		paths = append(paths, path+files[random.IntN(len(files))])
+		paths = append(paths, path.String()+files[random.IntN(len(files))])
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
@@ -74,7 +74,7 @@ func TestTreesAndSplicesAgreeWithGit(t *testing.T) {
 		spliced := before.index().Splice(paths, after.index().Select(paths))
 		trees := spliced.Trees(paths)
 		require.Equal(t, after.run("git write-tree"), trees.Root.String())
-		for _, line := range strings.Split(after.run("git ls-tree -r -d --object-only "+trees.Root.String()), "\n") {
+		for line := range strings.SplitSeq(after.run("git ls-tree -r -d --object-only "+trees.Root.String()), "\n") {
 			sent := false
 			for hash := range trees.Changed {
 				sent = sent || hash.String() == line
