@@ -23,7 +23,7 @@ import (
 func succeedIn(t *testing.T, dir, script string, env ...string) string {
 	t.Helper()
 	cmd := exec.Command("bash", "-euo", "pipefail", "-c", script)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	cmd.Dir, cmd.Env = dir, append(append(os.Environ(), "GOFLAGS="), env...) // A user has none of the tests' build tags.
 	output, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s\n%s", script, output)
 	return string(output)
