@@ -53,18 +53,19 @@ limit_processes() { ulimit -u "$1" 2>/dev/null || ulimit -p "$1"; }
 // jobScript becomes the job's command, and so stays PID 1. Its arguments are the
 // canary's address, the process limit, the file size limit in blocks, and the
 // command. The first three may be empty. From the stream it takes a line with the
-// size of the certificates, and then those.
+// size of the certificates, and then those. It opens the pipes before it tries the network:
+// BusyBox gives up waiting for a pipe when a child ends, as the one that timeout leaves does.
 const jobScript = `for tool in mkfifo cat head rm seq sleep timeout tr uname; do
 	command -v $tool >/dev/null || { echo "it has no $tool" >&2; exit 127; }
 done
 ` + makePipes + functions + `
-answer=` + answerReady + `
-[ -z "$1" ] || closes "$1" 1 || answer=` + answerOpen + `
 exec <$pipes/in
 read -r size || exit
 exec >$pipes/out 2>$pipes/err
 head -c "$size" >` + certificatesFile + `
 ` + removePipes + `
+answer=` + answerReady + `
+[ -z "$1" ] || closes "$1" 1 || answer=` + answerOpen + `
 [ -z "$2" ] || limit_processes "$2" || answer="its shell cannot limit processes to $2"
 [ -z "$3" ] || ulimit -f "$3" || answer="its shell cannot limit the size of files"
 shift 3

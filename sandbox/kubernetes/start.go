@@ -121,6 +121,15 @@ func (c *container) greet(ctx context.Context, b blueprint) error {
 	if err := c.connect(); err != nil {
 		return err
 	}
+	// The relay waits for ever for a job that ends before it has opened its pipes.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		const lastWords = 10 * time.Second
+		if now, err := c.pod.await(ctx, state.over); err == nil && sleep(ctx, lastWords) == nil {
+			c.end(cmp.Or(c.startFailure(now), errClosed))
+		}
+	}()
 	data := certificates(b.Image).Data
 	answer, err := c.exchange(ctx, fmt.Appendf(nil, "%d\n%s", len(data), data))
 	switch {
