@@ -59,7 +59,7 @@ func execute(args []string) error {
 	if os.Geteuid() == 0 {
 		syscall.Umask(0o022)
 	}
-	// The live heap is a few megabytes, so collecting early is cheap, and keeps a long run under 45 MB.
+	// The live heap is a few megabytes, so collecting early is cheap, and keeps a long run small.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(40)
 	}
