@@ -26,6 +26,8 @@ type List struct {
 	Description string
 	// Branch is the run branch that the list asks for, if any.
 	Branch string
+	// TestCommand is a command that the list wants every task to pass, if it names one.
+	TestCommand string
 	// Tasks are in the order of their source.
 	Tasks []Task
 	// Keys has the Key of each task.

@@ -22,6 +22,8 @@ type Task struct {
 	Done     bool
 	// Blocked says why an open task must not start. It is empty for a task that only waits for DependsOn.
 	Blocked string
+	// Cancelled marks a blocked task that nobody wants any more, so that a run is complete without it.
+	Cancelled bool
 	// Spec is the path of the spec file that the task names, as written. It may point anywhere.
 	Spec string
 	// Extra holds the fields that ralph does not know, for the prompt.
