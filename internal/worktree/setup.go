@@ -174,6 +174,7 @@ func (b *Box) install(ctx context.Context, view View, job Job) error {
 	for _, command := range b.needs.setup {
 		b.pool.Journal.Emit(journal.Event{Kind: journal.SetupStarted, Tag: job.Tag, Name: command})
 		result, output, err := b.RunScript(ctx, command, job, log)
+		b.pool.Journal.Emit(journal.Event{Kind: journal.SetupFinished, Tag: job.Tag, Name: command})
 		if err != nil {
 			return err
 		} else if !result.OK() {
