@@ -102,7 +102,7 @@ func (b *beads) MarkDone(ctx context.Context, done []Task) error {
 	if err != nil {
 		return err
 	}
-	ids := b.tree.toClose(b.epic, list.openAmong(done))
+	ids := b.tree.toClose(b.epic, list.among(done, stateOpen))
 	if len(ids) == 0 {
 		return nil
 	}
@@ -115,6 +115,30 @@ func (b *beads) MarkDone(ctx context.Context, done []Task) error {
 	}
 	if i := slices.IndexFunc(ids, b.tree.isOpen); i >= 0 {
 		return fmt.Errorf("bd left %s open, although its work has landed; `bd close %[1]s` shows why", ids[i])
+	}
+	return nil
+}
+
+func (b *beads) MarkOpen(ctx context.Context, open []Task) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	list, err := b.load(ctx)
+	if err != nil {
+		return err
+	}
+	ids := b.tree.toReopen(b.epic, list.among(open, stateDone))
+	if len(ids) == 0 {
+		return nil
+	}
+	b.stamp = ""
+	if err := b.client.Reopen(ctx, ids); err != nil {
+		return err
+	}
+	if err := b.read(ctx); err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(ids, func(id string) bool { return !b.tree.isOpen(id) }); i >= 0 {
+		return fmt.Errorf("bd left %s closed, although its work is to be done again; `bd reopen %[1]s` shows why", ids[i])
 	}
 	return nil
 }

@@ -125,6 +125,7 @@ func TestHeavyBeads(t *testing.T) {
 	t.Run("finds the epic", k.findsTheEpic)
 	t.Run("reads tasks", k.readsTasks)
 	t.Run("closes tasks", k.closesTasks)
+	t.Run("reopens tasks", k.reopensTasks)
 	t.Run("runs a large epic to the end", k.runsALargeEpic)
 	t.Run("leaves the repository alone", k.leavesTheRepositoryAlone)
 }
@@ -204,6 +205,30 @@ func (k tracker) closesTasks(t *testing.T) {
 	require.NoError(t, restarted.MarkDone(t.Context(), ready(load(t, restarted))))
 	assert.True(t, k.isClosed(t, "t-c"))
 	assert.Len(t, doneIDs(load(t, open(t, k.request("closing", "")))), 3, "a finished run can be started again")
+}
+
+func (k tracker) reopensTasks(t *testing.T) {
+	k.add(t,
+		bead{ID: "t-above", Title: "Above", Type: "epic", Status: "closed"},
+		bead{ID: "t-o", Title: "Reopening", Type: "epic", Parent: "t-above"},
+		bead{ID: "t-o.1", Title: "Parent"},
+		bead{ID: "t-o.1.1", Title: "Reverted", Description: "Why", Criteria: "- a"},
+		bead{ID: "t-o.2", Title: "Stays", After: "t-o.1"})
+	source := open(t, k.request("main", "t-o"))
+	before := load(t, source).Tasks
+	require.NoError(t, source.MarkDone(t.Context(), before))
+	require.True(t, k.isClosed(t, "t-o"))
+
+	for range 2 {
+		require.NoError(t, source.MarkOpen(t.Context(), before[:1]))
+	}
+	assert.Equal(t, before[0], load(t, source).Tasks[0])
+	for id, closed := range map[string]bool{"t-o.1": false, "t-o": false, "t-o.2": true, "t-above": true} {
+		assert.Equal(t, closed, k.isClosed(t, id), id)
+	}
+	require.NoError(t, source.MarkDone(t.Context(), before[:1]))
+	assert.Len(t, doneIDs(load(t, source)), 2)
+	assert.True(t, k.isClosed(t, "t-o"))
 }
 
 // Closing is slow, so this starts at the last task of each part. BenchmarkBeads closes all 150.

@@ -98,6 +98,22 @@ func (t *beadTree) toClose(epic string, tasks []string) []string {
 	return ids
 }
 
+// toReopen returns the tasks and their closed parents up to the epic. Parents come first, so that a call that is cut
+// short leaves the task itself closed, and repeating it finishes the work.
+func (t *beadTree) toReopen(epic string, tasks []string) []string {
+	var ids []string
+	listed := map[string]bool{}
+	for _, id := range tasks {
+		for _, issue := range slices.Backward(t.lineage(id)) {
+			if issue.Closed() && !listed[issue.ID] && t.within(issue.ID, epic) {
+				listed[issue.ID] = true
+				ids = append(ids, issue.ID)
+			}
+		}
+	}
+	return ids
+}
+
 // epicOf returns the epic whose title holds the branch's name, less its folders and leading number. A closed epic
 // serves when no open one fits, so that a finished run can be started again.
 func (t *beadTree) epicOf(branch string) (string, error) {

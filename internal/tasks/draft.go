@@ -30,7 +30,7 @@ type entry struct {
 	// at is the offset of the task in the draft's text.
 	at    int
 	links []link
-	// marks are the edits that make the task done.
+	// marks are the edits that make the task done or, if it is done, open.
 	marks []textfile.Edit
 }
 
@@ -102,9 +102,7 @@ func (d *draft) finish() (*List, error) {
 	list.marks = make(map[string][]textfile.Edit, len(d.entries))
 	for i, e := range d.entries {
 		list.Tasks[i], list.Keys[i] = e.Task, e.Key()
-		if !e.Done {
-			list.marks[e.ID] = e.marks
-		}
+		list.marks[e.ID] = e.marks
 	}
 	return &list, nil
 }

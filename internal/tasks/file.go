@@ -72,7 +72,11 @@ func (f *file) load() (*List, error) {
 	return f.list, nil
 }
 
-func (f *file) MarkDone(_ context.Context, done []Task) error {
+func (f *file) MarkDone(_ context.Context, done []Task) error { return f.mark(done, nil) }
+
+func (f *file) MarkOpen(_ context.Context, open []Task) error { return f.mark(nil, open) }
+
+func (f *file) mark(done, open []Task) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	const tries = 5
@@ -81,17 +85,17 @@ func (f *file) MarkDone(_ context.Context, done []Task) error {
 		if err != nil {
 			return err
 		}
-		ids := list.openAmong(done)
-		if len(ids) == 0 {
+		toClose, toReopen := list.among(done, stateOpen), list.among(open, stateDone)
+		if len(toClose)+len(toReopen) == 0 {
 			return nil
 		}
-		marked, err := list.WithDone(ids)
+		marked, err := list.WithStates(toClose, toReopen)
 		if err != nil {
 			return fmt.Errorf("%s: %w", f.name, err)
 		}
 		replaced, err := replaceIfSame(f.path, f.data, marked)
 		if err != nil {
-			return fmt.Errorf("cannot mark tasks done in %s: %w; make the file and its folder writable", f.name, err)
+			return fmt.Errorf("cannot mark tasks in %s: %w; make the file and its folder writable", f.name, err)
 		}
 		f.seen = nil
 		if replaced {
@@ -99,7 +103,7 @@ func (f *file) MarkDone(_ context.Context, done []Task) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("cannot mark tasks done in %s, because it keeps changing; stop the program that writes it", f.name)
+	return fmt.Errorf("cannot mark tasks in %s, because it keeps changing; stop the program that writes it", f.name)
 }
 
 // replaceIfSame atomically replaces the file that path leads to, unless it no longer holds old. Editors take no lock,

@@ -24,23 +24,34 @@ func doneIDs(list *tasks.List) []string {
 	return ids
 }
 
-// checkMarking marks the ids done, and checks that the result reads as the same tasks with only those newly done.
+// checkMarking marks the ids done, reopens them and marks them again. It returns the file after the first step.
 func checkMarking(t *testing.T, name string, list *tasks.List, ids []string) []byte {
 	t.Helper()
-	marked, err := list.WithDone(ids)
+	marked, done := checkStates(t, name, list, ids, nil)
+	_, reopened := checkStates(t, name, done, nil, ids)
+	checkStates(t, name, reopened, ids, nil)
+	return marked
+}
+
+// checkStates changes the states of some tasks, and checks that the result reads as the same tasks in every other way.
+func checkStates(t *testing.T, name string, list *tasks.List, done, open []string) ([]byte, *tasks.List) {
+	t.Helper()
+	marked, err := list.WithStates(done, open)
 	require.NoError(t, err)
 	after, err := tasks.Parse(name, marked)
 	require.NoError(t, err, "%s", marked)
 	require.Len(t, after.Tasks, len(list.Tasks), "%s", marked)
 	for i, before := range list.Tasks {
 		require.Equal(t, before.Key(), after.Tasks[i].Key(), "%s", marked)
+		require.Equal(t, before.Description, after.Tasks[i].Description, "%s", marked)
 		require.Equal(t, before.DependsOn, after.Tasks[i].DependsOn, "%s", marked)
-		require.Equal(t, before.Done || slices.Contains(ids, before.ID), after.Tasks[i].Done, "%s", marked)
+		wantDone := slices.Contains(done, before.ID) || (before.Done && !slices.Contains(open, before.ID))
+		require.Equal(t, wantDone, after.Tasks[i].Done, "%s", marked)
 	}
-	again, err := after.WithDone(ids)
+	again, err := after.WithStates(done, open)
 	require.NoError(t, err)
 	require.Equal(t, marked, again)
-	return marked
+	return marked, after
 }
 
 func sample(t testing.TB, name string) []byte {

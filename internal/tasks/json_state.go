@@ -4,18 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/tidwall/gjson"
-
-	"ralph/internal/textfile"
 )
 
 // A flag is the member that says whether a task is done. Where the task has none, field is nil.
 type flag struct {
 	task  object
 	field *member
+	// others are the task's further state fields, such as a "status" beside "passes".
+	others []*member
 }
 
 var stateNames = slices.Concat(flagNames, statusNames)
@@ -30,10 +28,7 @@ func (r *jsonReader) readState(o object, e *entry) flag {
 		fields = stages[:1]
 	}
 	for i, m := range fields {
-		said := stateOf(textOf(m.value))
-		if m.value.Type == gjson.JSON {
-			said = stateUnknown
-		}
+		said := m.state()
 		m.taken = said != stateUnknown
 		switch {
 		case i > 0 && m.name == fields[i-1].name:
@@ -58,7 +53,14 @@ func (r *jsonReader) readState(o object, e *entry) flag {
 	if len(fields) == 0 {
 		return flag{task: o}
 	}
-	return flag{field: fields[0]}
+	return flag{field: fields[0], others: fields[1:]}
+}
+
+func (m *member) state() state {
+	if m.value.Type == gjson.JSON {
+		return stateUnknown
+	}
+	return stateOf(textOf(m.value))
 }
 
 // String shows the member as the file has it.
@@ -81,57 +83,4 @@ func (r *jsonReader) checkUnknownFlags() {
 			}
 		}
 	}
-}
-
-// prepareMarks works out how to mark each task done in the file's own style.
-func (r *jsonReader) prepareMarks() {
-	var example *member
-	usual := ""
-	for i, f := range slices.Backward(r.flags) {
-		if f.field == nil {
-			continue
-		}
-		example = f.field
-		if r.entries[i].Done && f.field.value.Type == gjson.String {
-			usual = f.field.value.Str
-		}
-	}
-	added := `"passes": true`
-	if example != nil {
-		added = example.key.Raw + ": " + doneValue(example, usual)
-	}
-	for i, f := range r.flags {
-		if f.field != nil {
-			value := f.field.value
-			r.entries[i].marks = []textfile.Edit{{Start: value.Index, End: value.Index + len(value.Raw), Text: doneValue(f.field, usual)}}
-		} else if len(f.task.members) > 0 {
-			r.entries[i].marks = []textfile.Edit{r.appendMember(f.task, added)}
-		}
-	}
-}
-
-// doneValue returns the JSON that says "done" in a field like m.
-func doneValue(m *member, usual string) string {
-	switch {
-	case m.value.Type == gjson.Number:
-		return "1"
-	case m.value.Type == gjson.String, m.value.Type == gjson.Null && slices.Contains(statusNames, m.name):
-		if word := doneWordFor(m.value.Str, usual); strconv.CanBackquote(word) {
-			return strconv.Quote(word)
-		}
-		return `"done"`
-	}
-	return "true"
-}
-
-// appendMember returns the edit that adds a member to o, laid out like the one before it.
-func (r *jsonReader) appendMember(o object, text string) textfile.Edit {
-	last := o.members[len(o.members)-1]
-	before := r.text[:last.key.Index]
-	space := before[len(strings.TrimRight(before, " \t\n")):]
-	if start := strings.LastIndexByte(space, '\n'); start >= 0 {
-		space = space[start:]
-	}
-	end := last.value.Index + len(last.value.Raw)
-	return textfile.Edit{Start: end, End: end, Text: "," + space + text}
 }

@@ -37,40 +37,49 @@ type List struct {
 	// Warnings name what the reader passed over and the user may not expect it to. Show them once.
 	Warnings []string
 
-	data  []byte
+	data []byte
+	// marks holds, by id, the edits that make an open task done or a done task open.
 	marks map[string][]textfile.Edit
 }
 
-// WithDone returns the bytes of the list's file with the tasks of those ids marked done and nothing else changed.
-// Ids that the list lacks, or that are done already, change nothing.
-func (l *List) WithDone(ids []string) ([]byte, error) {
+// WithDone is WithStates with no task to reopen.
+func (l *List) WithDone(ids []string) ([]byte, error) { return l.WithStates(ids, nil) }
+
+// WithStates returns the bytes of the list's file with the tasks of some ids marked done, those of others reopened, and
+// nothing else changed. Ids that the list lacks, or that have that state already, change nothing. An id in both is done.
+func (l *List) WithStates(done, open []string) ([]byte, error) {
 	if l.data == nil {
 		return nil, errors.New("this task list has no file")
 	}
+	wantDone := make(map[string]bool, len(done)+len(open))
+	for _, id := range open {
+		wantDone[id] = false
+	}
+	for _, id := range done {
+		wantDone[id] = true
+	}
 	var edits []textfile.Edit
-	seen := make(map[string]bool, len(ids))
-	for _, id := range ids {
-		if !seen[id] {
-			seen[id] = true
-			edits = append(edits, l.marks[id]...)
+	for _, task := range l.Tasks {
+		if want, named := wantDone[task.ID]; named && want != task.Done {
+			edits = append(edits, l.marks[task.ID]...)
 		}
 	}
 	data, err := textfile.Apply(l.data, edits)
 	if err != nil {
-		return nil, fmt.Errorf("mark tasks done: %w", err)
+		return nil, fmt.Errorf("mark tasks: %w", err)
 	}
 	return data, nil
 }
 
-// openAmong returns the ids of the list's open tasks that have the key of one of the given tasks.
-func (l *List) openAmong(tasks []Task) []string {
+// among returns the ids of the list's tasks that have the given state, and the key of one of the given tasks.
+func (l *List) among(tasks []Task, state state) []string {
 	keys := make(map[string]string, len(tasks))
 	for _, task := range tasks {
 		keys[task.Key()] = task.ID
 	}
 	var ids []string
 	for i, task := range l.Tasks {
-		if !task.Done && keys[l.Keys[i]] == task.ID {
+		if task.Done == (state == stateDone) && keys[l.Keys[i]] == task.ID {
 			ids = append(ids, task.ID)
 		}
 	}

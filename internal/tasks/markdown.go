@@ -18,6 +18,7 @@ func ParseMarkdown(name string, data []byte) (*List, error) {
 	r := &markdownReader{draft: d, written: map[string]int{}}
 	source, body := r.readFrontMatter()
 	root := r.outline(source)
+	r.usualOpen = r.unstartedWord(root)
 
 	if len(root.children) > 0 && root.children[0].level == 1 && !r.isTaskHeading(root.children[0], root) {
 		r.title = root.children[0]
@@ -46,6 +47,8 @@ type markdownReader struct {
 	// written counts the tasks that each id was written for.
 	written   map[string]int
 	readAside bool
+	// usualOpen is the word that the plan's status lines have for a task that is not started, if any.
+	usualOpen string
 }
 
 // A section is what the headings and plain items above a task give to it.
@@ -108,7 +111,7 @@ func (r *markdownReader) isTaskHeading(b, parent *block) bool {
 	case r.holdsTaskHeading(b):
 		return false
 	case isNamed(b):
-		return hasBox(b) || saysDone(b.text) || r.findField(b, statusNames) != nil
+		return hasBox(b) || len(b.doneSigns) > 0 || endsInDoneWord(b.text) || r.findField(b, statusNames) != nil
 	}
 	isTitle := b.level == 1 && parent.children[0] == b && len(parent.children) == 1
 	return !isTitle && !isCriteriaLabel(b.text) && hasBox(b) && r.hasCriteriaLabel(b)

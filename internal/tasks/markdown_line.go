@@ -74,7 +74,6 @@ var (
 	onlyReference    = regexp.MustCompile(`^(?:` + wordedPattern + `|#?(` + numberPattern + `)|(T\d+(?:\.\d+)*[a-z]?|[A-Z]+-?0\d+[a-z]?))$`)
 	separators       = regexp.MustCompile(`\s*(?:[,;&]|\band\b)\s*`)
 	inlineDependency = regexp.MustCompile(`(?i)[(\[](?:depends on|depends|blocked by|deps):?\s+([^)\]]+)[)\]]`)
-	doneSuffix       = regexp.MustCompile(`(?:[(\[]|\s[-–—:]\s)[*_ ]*(?i:done|completed?)[*_ ]*[)\]]?$|\s(?:DONE|COMPLETED?)$`)
 )
 
 // cutID splits the text of a heading or item into id and title. Named is set unless the id is a bare number.
@@ -121,9 +120,4 @@ func referencesIn(text string) []link {
 		}
 	}
 	return links
-}
-
-// saysDone reports whether a heading carries a tick or a word such as "(done)".
-func saysDone(heading string) bool {
-	return strings.ContainsAny(heading, ticks) || doneSuffix.MatchString(heading)
 }

@@ -2,11 +2,8 @@ package tasks
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
-
-	"ralph/internal/textfile"
 )
 
 // readTask adds an item or a heading as one task. The checkboxes under it are its criteria.
@@ -22,23 +19,13 @@ func (r *markdownReader) readTask(b *block, in section) {
 	}
 	delete(r.written, "")
 
-	checklist := checklistOf(b)
-	cuts := []span{b.head}
-	if title != "" && e.Title != title {
-		cuts = nil
-	}
-	for _, item := range checklist {
-		if item.box.optional {
-			continue
-		}
-		cuts = append(cuts, item.head)
-		if item.text != "" {
-			e.Criteria = append(e.Criteria, item.text)
-		}
-	}
-	e.Description = r.without(b.span, cuts)
 	if in.path != "" {
 		e.Extra = []Field{{Name: "section", Value: in.path}}
+	}
+	checklist := checklistOf(b)
+	r.readText(b, checklist, &e)
+	if title != "" && e.Title != title {
+		e.Description = strings.TrimSpace(title + "\n\n" + e.Description)
 	}
 	r.readFields(b, &e)
 	e.Priority = cmp.Or(e.Priority, in.priority)
@@ -48,6 +35,30 @@ func (r *markdownReader) readTask(b *block, in section) {
 	}
 	r.entries = append(r.entries, e)
 	r.used = append(r.used, b.span)
+}
+
+// readText sets the criteria and the description. The description holds no checkbox and no status line, because it
+// is part of what identifies a task, and so must stay the same when the task's state changes.
+func (r *markdownReader) readText(b *block, checklist []*block, e *entry) {
+	cuts := []span{b.head}
+	for _, item := range checklist {
+		cuts = append(cuts, item.head)
+		switch {
+		case item.text == "":
+		case item.box.optional:
+			e.Extra = append(e.Extra, Field{Name: "optional", Value: item.text})
+		default:
+			e.Criteria = append(e.Criteria, item.text)
+		}
+	}
+	if status := r.findField(b, statusNames); status != nil && stateOf(statusWord(status.value)) != stateUnknown {
+		cuts = append(cuts, span{r.lineStart(status.line.start), r.lineEnd(status.line.start)})
+		if fold(status.value) != fold(statusWord(status.value)) {
+			e.Extra = append(e.Extra, Field{Name: "status", Value: status.value})
+		}
+	}
+	slices.SortFunc(cuts, func(a, b span) int { return a.start - b.start })
+	e.Description = r.without(b.span, cuts)
 }
 
 // checklistOf returns the blocks under b that have a checkbox, in order.
@@ -131,72 +142,4 @@ func (r *markdownReader) readFields(b *block, e *entry) {
 	for _, text := range references {
 		e.links = append(e.links, referencesIn(text)...)
 	}
-}
-
-// readState sets Done, Blocked and the marks. Where a task has checkboxes they decide, and marking ticks them all. So
-// a status line may lag behind them, but one that is ahead of them is a contradiction.
-func (r *markdownReader) readState(b *block, checklist []*block, e *entry) {
-	boxes := slices.DeleteFunc(slices.Clone(checklist), func(item *block) bool { return item.box.optional })
-	if b.box != nil {
-		boxes = slices.Insert(boxes, 0, b)
-	}
-	status, said := r.findField(b, statusNames), stateUnknown
-	if status != nil {
-		said = stateOf(statusWord(status.value))
-	}
-	claimed := said == stateDone || (b.box != nil && b.box.state == stateDone) || (b.box == nil && saysDone(b.text))
-
-	for _, item := range boxes {
-		if item.box.state == stateDone {
-			continue
-		}
-		e.marks = append(e.marks, textfile.Edit{Start: item.box.start, End: item.box.end, Text: "x"})
-		if claimed {
-			r.failf(item.box.start, "this checkbox is open, but its task %q is marked as done; tick the box, or reopen the task", e.Title)
-		}
-		if item.box.state == stateHeld {
-			e.Blocked = fmt.Sprintf("the plan marks %q with [%s]; change that to [ ] to have it done", titleFrom(item.text), item.box.mark)
-		}
-	}
-	switch {
-	case len(boxes) > 0:
-		e.Done = len(e.marks) == 0
-	case claimed:
-		e.Done = true
-	case status != nil && said == stateUnknown:
-		r.failf(status.line.start, `cannot tell from the status %.40q whether task %q is done; use a word such as "todo", "done" or "blocked"`,
-			status.value, e.Title)
-	default:
-		e.marks = []textfile.Edit{r.markWithoutBox(b, status)}
-	}
-
-	switch {
-	case e.Done:
-	case said == stateHeld:
-		e.Blocked = "the plan gives it the status " + status.value
-	case strings.HasPrefix(b.text, "~~"):
-		e.Blocked = "the plan strikes it out"
-	case b.box != nil && b.box.optional:
-		e.Blocked = "the plan marks it as optional; remove the * after its checkbox to have it done"
-	}
-}
-
-// markWithoutBox returns the edit that changes a heading's status word, or else gives the heading a ticked box.
-func (r *markdownReader) markWithoutBox(b *block, status *planField) textfile.Edit {
-	if status != nil {
-		word := statusWord(status.value)
-		if at := strings.LastIndex(r.text[status.line.start:status.line.end], status.value); at >= 0 && word != "" {
-			start := status.line.start + at + strings.Index(status.value, word)
-			return textfile.Edit{Start: start, End: start + len(word), Text: doneWordFor(word, "")}
-		}
-	}
-	return textfile.Edit{Start: b.at, End: b.at, Text: "[x] "}
-}
-
-// statusWord returns the "In progress" of "`In progress` (since Monday)".
-func statusWord(value string) string {
-	for _, separator := range []string{"(", ",", "|", " - ", " — ", " – "} {
-		value, _, _ = strings.Cut(value, separator)
-	}
-	return strings.Trim(value, "*_`. ")
 }

@@ -34,7 +34,14 @@ var markdownShapes = []struct{ name, text, want string }{
 	{"status lines", "## Task 1: A\n**Status:** ✅ Done\n## Task 2: B\n- Status: `pending` (since May)\n## Task 3: C\nStatus: blocked",
 		"[x] 1 A; [ ] 2 B; [!] 3 C"},
 	{"status lags behind the boxes", "## Task 1: A\nStatus: todo\n- [x] a", "[x] 1 A {a}"},
-	{"heading without a checklist", "## Task 1: A\n- [ ] a\n## Task 2: B\ntext\n## Task 3: C (done)", "[ ] 1 A {a}; [ ] 2 B; [x] 3 C (done)"},
+	{"heading without a checklist", "## Task 1: A\n- [ ] a\n## Task 2: B\ntext\n## Task 3: C (done)", "[ ] 1 A {a}; [ ] 2 B; [x] 3 C"},
+	{"long title", "- [ ] " + strings.Repeat("a", 200), "[ ] * " + strings.Repeat("a", 159) + "…"},
+	{"signs around a title", "## ✅ Task 1: A\n## Task 2: B - Done\n## Task 3: C ✅ COMPLETE (May)\n## Task 4: ✔️ D [DONE]\n" +
+		"## Task 5: E ✅\n- [x] e", "[x] 1 A; [x] 2 B; [x] 3 C; [x] 4 D; [x] 5 E {e}"},
+	{"words in a title", "## Task 1: Show ✅ for paid orders\n## Task 2: Rename the tab to Done\n## Task 3: Rename the tab to DONE\n" +
+		"## Task 4: Mark them with ✅\n- [ ] a\n## Task 5: Add the state COMPLETED\n- [ ] b\n## [ ] Task 6: Add a column (Done)",
+		"[ ] 1 Show ✅ for paid orders; [ ] 2 Rename the tab to Done; [ ] 3 Rename the tab to DONE; [ ] 4 Mark them with ✅ {a}; " +
+			"[ ] 5 Add the state COMPLETED {b}; [ ] 6 Add a column (Done)"},
 	{"numbers start again", "## One\n### Task 1: A\n- [ ] a\n## Two\n### Task 1: B\n- [ ] b", "[ ] 1 A {a}; [ ] * B {b}"},
 	{"only criteria", "# Plan\n## Success criteria\n- [ ] A", "[ ] * A"},
 	{"rule under an item", "- [ ] A\n  ---\n- [ ] B\n---", "[ ] * A; [ ] * B"},
@@ -66,6 +73,8 @@ func TestMarkdownFaults(t *testing.T) {
 		"- [x] A\n  - [ ] a":                          "plan.md:2: this checkbox is open, but its task \"A\" is marked as done",
 		"## Task 1: A ✅\n- [ ] a":                     "plan.md:2: this checkbox is open",
 		"## Task 1: A\nStatus: complete\n- [ ] a":     "plan.md:3: this checkbox is open",
+		"## Task 1: Set up DONE":                      "plan.md:1: cannot tell whether the last word",
+		"## Task 1: A (done)\nStatus: todo":           "plan.md:1: this heading says that its task is done",
 		"## Task 1: A\nStatus: amber":                 `plan.md:2: cannot tell from the status "amber"`,
 		"- [ ] T001 A (depends on T009)":              `depends on "T009", which is no task`,
 		"- [ ] 1. A\n- [ ] 1. B\n- [ ] C (deps: 1)":   "which 2 tasks are called",

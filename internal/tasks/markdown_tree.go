@@ -23,6 +23,8 @@ type block struct {
 	text string
 	at   int
 	box  *box
+	// doneSigns are the ticks and words such as "(done)" around a heading's title. Text leaves them out.
+	doneSigns []span
 	// lines are those of the block's own paragraphs, after the head.
 	lines    []span
 	children []*block
@@ -124,6 +126,9 @@ func (r *markdownReader) setText(b *block, lines []span) {
 	}
 	b.box, parts[0] = cutBox(parts[0], b.at)
 	b.text = oneLine(strings.Join(parts, " "))
+	if b.level > 0 && b.box == nil {
+		b.text, b.doneSigns = cutDoneSigns(r.text[b.at:lines[len(lines)-1].end], b.at)
+	}
 }
 
 // strayBox matches a checkbox at the start of a line. Its group holds the bullet, if there is one.

@@ -16,6 +16,8 @@ func (*prompt) Path() string { return "" }
 
 func (*prompt) MarkDone(context.Context, []Task) error { return nil }
 
+func (*prompt) MarkOpen(context.Context, []Task) error { return nil }
+
 // parsePrompt puts a hash of the text in the id, so that a new prompt in an old file is a new task.
 func parsePrompt(name string, data []byte) (*List, error) {
 	text, err := textfile.Decode(data)

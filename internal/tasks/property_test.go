@@ -14,7 +14,7 @@ import (
 	"ralph/internal/tasks"
 )
 
-// A style writes tasks in one format. With their Done flags changed it must give what WithDone gives.
+// A style writes tasks in one format. With their Done flags changed it must give what WithStates gives.
 type style struct {
 	file  string
 	ids   bool
@@ -30,7 +30,7 @@ var styles = []style{
 	}},
 	{"bare.json", false, func(list []tasks.Task) string {
 		return "[" + join(list, ",", func(t tasks.Task) string {
-			return fmt.Sprintf(`{"Status":%q,"description":%q,"steps":%s}`, pick(t.Done, "done", "todo"), t.Title, array(t.Criteria))
+			return fmt.Sprintf(`{"Status":%q,"description":%q,"steps":%s}`, pick(t.Done, "done", "pending"), t.Title, array(t.Criteria))
 		}) + "]"
 	}},
 	{"checklist.md", false, func(list []tasks.Task) string {
@@ -42,6 +42,12 @@ var styles = []style{
 		return join(list, "\n", func(t tasks.Task) string {
 			return fmt.Sprintf("## %s: %s\n\nDepends on: %s\n\n%s\n```\n- [ ] example\n```\n",
 				t.ID, t.Title, strings.Join(t.DependsOn, ", "), boxes(t, ""))
+		})
+	}},
+	{"statuses.md", false, func(list []tasks.Task) string {
+		return join(list, "\n", func(t tasks.Task) string {
+			return fmt.Sprintf("## %s: %s\n\nWhy\n**Status:** %s (May)\n\nAcceptance:\n- %s\n",
+				t.ID, t.Title, pick(t.Done, "Done", "Pending"), strings.Join(t.Criteria, "\n- "))
 		})
 	}},
 }
@@ -119,20 +125,24 @@ func TestListsSurviveSavingMarkingAndInserting(t *testing.T) {
 		longer := parse(t, style.file, style.write(slices.Insert(slices.Clone(want), at, inserted)))
 		others := slices.Delete(longer.Tasks, at, at+1)
 
-		var ids []string
+		var done, open []string
 		for i, got := range list.Tasks {
 			require.Equal(t, want[i].Title, got.Title, "seed %d", seed)
 			require.Equal(t, want[i].Criteria, got.Criteria, "seed %d", seed)
 			require.Equal(t, want[i].Done, got.Done, "seed %d", seed)
 			require.Equal(t, got.Key(), others[i].Key(), "seed %d", seed)
 			if style.ids {
-				require.Equal(t, want[i].Key(), got.Key(), "seed %d", seed)
+				require.Equal(t, want[i].ID, got.ID, "seed %d", seed)
 				require.Equal(t, want[i].DependsOn, got.DependsOn, "seed %d", seed)
 			}
-			if random.IntN(2) == 0 {
-				ids, want[i].Done = append(ids, got.ID), true
+			switch random.IntN(3) {
+			case 0:
+				done, want[i].Done = append(done, got.ID), true
+			case 1:
+				open, want[i].Done = append(open, got.ID), false
 			}
 		}
-		require.Equal(t, save(want), string(checkMarking(t, style.file, list, ids)), "seed %d", seed)
+		marked, _ := checkStates(t, style.file, list, done, open)
+		require.Equal(t, save(want), string(marked), "seed %d", seed)
 	}
 }

@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -18,9 +19,9 @@ const (
 )
 
 var (
-	openWords = strings.Fields(`false no 0 open todo pending new ready planned backlog queued draft unstarted
-		notstarted notdone notimplemented notcompleted incomplete unfinished active started inprogress doing wip
-		ongoing running partial failed failing fail error reopened next untested`)
+	unstartedWords = strings.Fields("open todo pending new ready planned backlog queued unstarted notstarted")
+	openWords      = append(strings.Fields(`false no 0 draft notdone notimplemented notcompleted incomplete unfinished active started
+		inprogress doing wip ongoing running partial failed failing fail error reopened next untested`), unstartedWords...)
 	doneWords = strings.Fields(`true yes done complete completed finished closed passed passing passes pass
 		implemented resolved fixed verified merged shipped success succeeded`)
 	heldWords = strings.Fields(`blocked skipped skip cancelled canceled deferred postponed onhold hold paused waiting
@@ -53,28 +54,42 @@ func fold(name string) string {
 	}, name)
 }
 
+// opposites pairs the open and done words that only go with each other.
+var opposites = [][2]string{{"0", "1"}, {"false", "true"}, {"no", "yes"}, {"failing", "passing"}}
+
 // doneWordFor returns the word that replaces an open status, in the same style. Usual is the word that the file has
 // for other done tasks, if any.
 func doneWordFor(open, usual string) string {
-	word := "done"
-	switch fold(open) {
-	case "0":
-		return "1"
-	case "false":
-		word = "true"
-	case "no":
-		word = "yes"
-	case "failing":
-		word = "passing"
-	default:
-		if usual != "" {
-			return usual
+	for _, pair := range opposites {
+		if fold(open) == pair[0] {
+			return inCaseOf(open, pair[1])
 		}
 	}
+	return cmp.Or(usual, inCaseOf(open, "done"))
+}
+
+// openWordFor is the inverse of doneWordFor. Its default is "pending", since other tools that share a list know that
+// word, and some do not know "todo".
+func openWordFor(done, usual string) string {
+	for _, pair := range opposites {
+		if fold(done) == pair[1] {
+			return inCaseOf(done, pair[0])
+		}
+	}
+	if fold(done) == "closed" {
+		return cmp.Or(usual, inCaseOf(done, "open"))
+	}
+	return cmp.Or(usual, inCaseOf(done, "pending"))
+}
+
+// saysUnstarted reports whether an open status fits a reopened task, which "in progress" and "failed" do not.
+func saysUnstarted(status string) bool { return slices.Contains(unstartedWords, fold(status)) }
+
+func inCaseOf(example, word string) string {
 	switch {
-	case open == strings.ToLower(open):
+	case example == strings.ToLower(example):
 		return word
-	case open == strings.ToUpper(open):
+	case example == strings.ToUpper(example):
 		return strings.ToUpper(word)
 	}
 	return strings.ToUpper(word[:1]) + word[1:]

@@ -53,6 +53,9 @@ type Source interface {
 	// MarkDone records that the tasks have landed. It passes over those that are done already, or that the user has
 	// since removed or rewritten, so it is safe to repeat.
 	MarkDone(ctx context.Context, done []Task) error
+	// MarkOpen undoes MarkDone. It passes over tasks that are not done, or that the user has since removed or
+	// rewritten, so it is safe to repeat.
+	MarkOpen(ctx context.Context, open []Task) error
 }
 
 func digest(parts []string) string {

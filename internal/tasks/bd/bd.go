@@ -22,8 +22,8 @@ import (
 const (
 	callTimeout = 5 * time.Minute
 	maxOutput   = 256 << 20
-	// closeBatch keeps a call well within callTimeout: each issue takes a transaction of its own.
-	closeBatch = 25
+	// writeBatch keeps a call well within callTimeout: each issue takes a transaction of its own.
+	writeBatch = 25
 )
 
 // Issue is one bead.
@@ -107,8 +107,18 @@ func (c *Client) Issues(ctx context.Context) ([]*Issue, error) {
 // Close closes the issues in order, even those that are assigned to someone or have gained a blocker. The bd program
 // reports success when it closed only some of them, so the caller must read them again.
 func (c *Client) Close(ctx context.Context, reason string, ids []string) error {
-	for batch := range slices.Chunk(ids, closeBatch) {
+	for batch := range slices.Chunk(ids, writeBatch) {
 		if _, err := c.run(ctx, "close", append([]string{"--force", "--reason=" + reason, "--"}, batch...)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Reopen reopens the issues in order. As after Close, the caller must read them again.
+func (c *Client) Reopen(ctx context.Context, ids []string) error {
+	for batch := range slices.Chunk(ids, writeBatch) {
+		if _, err := c.run(ctx, "reopen", append([]string{"--"}, batch...)...); err != nil {
 			return err
 		}
 	}
