@@ -18,6 +18,7 @@ import (
 	"ralph/internal/journal"
 	"ralph/internal/machine"
 	"ralph/internal/ui"
+	"ralph/internal/ui/stdio"
 	"ralph/orchestrator"
 	"ralph/sandbox/guest"
 	"ralph/sandbox/guest/pid1"
@@ -36,12 +37,28 @@ func Main(args []string) int {
 	if len(args) > 0 && args[0] == agent.BuiltinArg {
 		return agent.BuiltinMain(args[1:])
 	}
-	var err error
 	if len(args) == 1 && args[0] == guest.Arg {
-		err = pid1.Main()
-	} else {
-		err = execute(args)
+		return conclude(pid1.Main())
 	}
+	streams, err := stdio.Capture(leftOutNote("", false))
+	if err != nil {
+		return conclude(fmt.Errorf("setting up the output: %w", err))
+	}
+	root := NewRoot(args)
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) { configureOutput(cmd, streams) }
+	cmd, _, _ := root.Find(args) // Executing reports an unknown command.
+	ctx := context.WithValue(untilSignal(cmd != nil && cmd.Annotations[onlyLooks] != ""), streamsKey{}, streams)
+	waitForReaderUntil(ctx)
+	code := conclude(execute(ctx, root, args))
+	// A command that had only its output left to deliver was still stopped by the signal.
+	if unread := streams.Close(); unread && ctx.Err() != nil {
+		return orchestrator.StateOf(context.Cause(ctx)).ExitCode()
+	}
+	return code
+}
+
+// conclude shows a command's error, unless that has been done, and returns the exit code for it.
+func conclude(err error) int {
 	if code, shown := errors.AsType[exitCode](err); shown || err == nil {
 		return int(code)
 	}
@@ -54,7 +71,7 @@ func Main(args []string) int {
 	return state.ExitCode()
 }
 
-func execute(args []string) error {
+func execute(ctx context.Context, root *cobra.Command, args []string) error {
 	// Root's sandboxes run as another user, who must be able to read the store.
 	if os.Geteuid() == 0 {
 		syscall.Umask(0o022)
@@ -64,9 +81,6 @@ func execute(args []string) error {
 		debug.SetGCPercent(40)
 	}
 	machine.ShedCode()
-	root := NewRoot(args)
-	cmd, _, _ := root.Find(args) // Executing reports an unknown command.
-	ctx := untilSignal(cmd != nil && cmd.Annotations[onlyLooks] != "")
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	if _, shown := errors.AsType[exitCode](err); err != nil && !shown {

@@ -51,6 +51,7 @@ func runExec(ctx context.Context, flags sandboxFlags, spend spendFlags, args []s
 		noteLeftOut(spare.crew.Journal, uncommitted())
 		ctx, cancel := spare.crew.WithDeadline(ctx)
 		defer cancel()
+		defer waitForReaderUntil(ctx)()
 		return spare.run(ctx, func(box *worktree.Box) (err error) {
 			result, err = box.Run(ctx, worktree.Job{
 				Step: policy.StepAgent, Args: args, Model: &gateway.Needs{}, Timeout: cfg.Agent.Timeout,

@@ -66,6 +66,8 @@ func (o *logsOptions) run(ctx context.Context) error {
 		printer = &logs.Printer{Out: os.Stdout, Run: journal.Follow(each, journal.Bulky()...), Task: o.task, Parts: parts}
 		if err := printer.Print(each != dir || !o.follow); err != nil {
 			return err
+		} else if ctx.Err() != nil && !o.follow {
+			return context.Cause(ctx) // After a signal, lines may have been left out.
 		}
 		attempts += printer.Attempts
 	}
