@@ -102,7 +102,9 @@ func (b *beads) MarkDone(ctx context.Context, done []Task) error {
 	if err != nil {
 		return err
 	}
-	ids := b.tree.toClose(b.epic, list.among(done, stateOpen))
+	// A cancelled bead is not done, and yet may be closed already.
+	unclosed := slices.DeleteFunc(list.among(done, stateOpen), func(id string) bool { return !b.tree.isOpen(id) })
+	ids := b.tree.toClose(b.epic, unclosed)
 	if len(ids) == 0 {
 		return nil
 	}

@@ -126,6 +126,7 @@ func TestHeavyBeads(t *testing.T) {
 	t.Run("reads tasks", k.readsTasks)
 	t.Run("closes tasks", k.closesTasks)
 	t.Run("reopens tasks", k.reopensTasks)
+	t.Run("tells cancelled from done", k.tellsCancelledFromDone)
 	t.Run("runs a large epic to the end", k.runsALargeEpic)
 	t.Run("leaves the repository alone", k.leavesTheRepositoryAlone)
 }
@@ -229,6 +230,23 @@ func (k tracker) reopensTasks(t *testing.T) {
 	require.NoError(t, source.MarkDone(t.Context(), before[:1]))
 	assert.Len(t, doneIDs(load(t, source)), 2)
 	assert.True(t, k.isClosed(t, "t-o"))
+}
+
+func (k tracker) tellsCancelledFromDone(t *testing.T) {
+	k.add(t,
+		bead{ID: "t-x", Title: "Cancelling", Type: "epic"},
+		bead{ID: "t-x.1", Title: "Unwanted"},
+		bead{ID: "t-x.2", Title: "Finished"},
+		bead{ID: "t-x.3", Title: "Replaced"},
+		bead{ID: "t-x.4", Title: "Twice"},
+		bead{ID: "t-x.5", Title: "Waits", After: "t-x.1"},
+		bead{ID: "t-x.6", Title: "Later", Status: "deferred"})
+	k.run(t, "", "bd", "close", "t-x.1", "--reason=Won't fix: too slow")
+	k.run(t, "", "bd", "close", "t-x.2", "--reason=Dropped the old table")
+	k.run(t, "", "bd", "supersede", "t-x.3", "--with=t-x.2")
+	k.run(t, "", "bd", "duplicate", "t-x.4", "--of=t-x.2")
+	assert.Equal(t, "[-] t-x.1 Unwanted; [x] t-x.2 Finished; [-] t-x.3 Replaced; [-] t-x.4 Twice; [ ] t-x.5 Waits <t-x.1; [!] t-x.6 Later",
+		outline(load(t, open(t, k.request("main", "t-x")))))
 }
 
 // Closing is slow, so this starts at the last task of each part. BenchmarkBeads closes all 150.

@@ -1,7 +1,6 @@
 package tasks
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,11 +40,9 @@ func (t *beadTree) list(epic string, now time.Time) (*List, error) {
 			d.groups[parent.ID] = append(d.groups[parent.ID], len(d.entries))
 		}
 		for _, owner := range line {
-			e.Blocked = cmp.Or(e.Blocked, beadHold(owner, owner == issue, now))
+			e.cancel(beadCancellation(owner))
+			e.hold(beadHold(owner, owner == issue, now))
 			t.addBlockers(&e, owner, epic)
-		}
-		if e.Done {
-			e.Blocked = ""
 		}
 		d.entries = append(d.entries, e)
 	}
@@ -61,19 +58,41 @@ func (t *beadTree) addBlockers(e *entry, owner *bd.Issue, epic string) {
 		on := dependency.On
 		isParent := len(t.children[on]) > 0
 		if dependency.Type == "conditional-blocks" {
-			e.Blocked = cmp.Or(e.Blocked, fmt.Sprintf("%s is only to be done if %s fails", owner.ID, on))
+			e.hold(fmt.Sprintf("%s is only to be done if %s fails", owner.ID, on))
 		}
 		blocks := dependency.Type == "blocks" || (dependency.Type == "waits-for" && isParent)
 		switch {
 		case !blocks, t.within(on, owner.ID), t.within(e.ID, on):
 		case !t.within(on, epic):
 			if t.isOpen(on) {
-				e.Blocked = cmp.Or(e.Blocked, fmt.Sprintf("%s waits for %s, which is outside the epic and not closed", owner.ID, on))
+				e.hold(fmt.Sprintf("%s waits for %s, which is outside the epic and not closed", owner.ID, on))
 			}
-		case !isParent || t.isOpen(on):
+		case !isParent || t.isOpen(on) || beadCancellation(t.byID[on]) != "":
 			e.links = append(e.links, link{target: on})
 		}
 	}
+}
+
+// beadCancellation says why nobody wants a bead any more, and is empty if somebody does. Beads has no status for that:
+// people close such a bead with a reason, or add a status of their own.
+func beadCancellation(issue *bd.Issue) string {
+	if stateOf(issue.Status) == stateCancelled {
+		return fmt.Sprintf("%s has the status %s; `bd update %[1]s --status open` frees it", issue.ID, issue.Status)
+	}
+	if !issue.Closed() {
+		return ""
+	}
+	// The word must stand alone, since "Dropped the old table" is the reason of a bead that is done.
+	if word, _, _ := strings.Cut(issue.CloseReason, ":"); stateOf(statusWord(word)) == stateCancelled {
+		return fmt.Sprintf("%s was closed as %.80q; `bd reopen %[1]s` frees it", issue.ID, issue.CloseReason)
+	}
+	for _, dependency := range issue.Dependencies {
+		// Only `bd supersede` and `bd duplicate` close a bead with such a link and no reason.
+		if issue.CloseReason == "" && (dependency.Type == "supersedes" || dependency.Type == "duplicates") {
+			return fmt.Sprintf("%s was closed in favour of %s; `bd reopen %[1]s` frees it", issue.ID, dependency.On)
+		}
+	}
+	return ""
 }
 
 // beadHold says why a bead keeps its leaves, or itself if it is the leaf, from starting.
@@ -99,7 +118,7 @@ func beadTask(issue *bd.Issue) Task {
 		Description: issue.Description,
 		Criteria:    lineItems(issue.Criteria),
 		Priority:    fmt.Sprintf("P%d", issue.Priority),
-		Done:        issue.Closed(),
+		Done:        issue.Closed() && beadCancellation(issue) == "",
 		Extra:       beadFields(issue),
 	}
 	if isFileName(issue.Spec) {

@@ -34,6 +34,29 @@ type entry struct {
 	marks []textfile.Edit
 }
 
+// hold keeps an open task from starting, unless the reason is empty. The first reason stays.
+func (e *entry) hold(reason string) {
+	if !e.Done && e.Blocked == "" {
+		e.Blocked = reason
+	}
+}
+
+// cancel is hold for a task that nobody wants any more. Its reason replaces that of a hold.
+func (e *entry) cancel(reason string) {
+	if !e.Done && !e.Cancelled && reason != "" {
+		e.Blocked, e.Cancelled = reason, true
+	}
+}
+
+// stop holds or cancels the task, if that is what the state says.
+func (e *entry) stop(said state, reason string) {
+	if said == stateHeld {
+		e.hold(reason)
+	} else if said == stateCancelled {
+		e.cancel(reason)
+	}
+}
+
 // A link is a dependency as written.
 type link struct {
 	target string
@@ -41,6 +64,13 @@ type link struct {
 	loose bool
 	// reverse is set where the target waits for the task that names it.
 	reverse bool
+}
+
+func (l link) verb() string {
+	if l.reverse {
+		return "blocks"
+	}
+	return "depends on"
 }
 
 func newDraft(name string, data []byte) (*draft, error) {

@@ -78,15 +78,18 @@ func allIDs(list *tasks.List) []string {
 
 var madeUpID = regexp.MustCompile(`[a-z0-9-]+-[0-9a-f]{6}(-\d+)?\b`)
 
-// outline shows a list as "[x] id title {criteria} <dependencies", with "!" for a blocked task and "*" for an id that
-// ralph made up.
+// outline shows a list as "[x] id title {criteria} <dependencies", with "!" for a blocked task, "-" for a cancelled
+// one and "*" for an id that ralph made up.
 func outline(list *tasks.List) string {
 	var lines []string
 	for _, task := range list.Tasks {
 		mark := " "
-		if task.Done {
+		switch {
+		case task.Done:
 			mark = "x"
-		} else if task.Blocked != "" {
+		case task.Blocked != "" && task.Cancelled:
+			mark = "-"
+		case task.Blocked != "":
 			mark = "!"
 		}
 		line := fmt.Sprintf("[%s] %s %s", mark, task.ID, task.Title)

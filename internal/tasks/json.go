@@ -72,6 +72,10 @@ func (r *jsonReader) readHeader(o object, depth int) {
 	r.Name = cmp.Or(oneLine(o.text(projectNames)), r.Name)
 	r.Description = cmp.Or(o.text(overviewNames), r.Description)
 	r.Branch = cmp.Or(o.text(branchNames), r.Branch)
+	r.readTestCommand(o)
+	for _, m := range o.all(settingsNames) {
+		r.readTestCommand(newObject(m.value))
+	}
 	for _, field := range o.rest() {
 		if !strings.HasPrefix(field.Name, "$") {
 			r.Extra = append(r.Extra, field)
@@ -82,4 +86,19 @@ func (r *jsonReader) readHeader(o object, depth int) {
 		return
 	}
 	r.readHolders(holders, scope{depth: depth})
+}
+
+// readTestCommand leaves the field in place, so that it reaches the prompt as well.
+func (r *jsonReader) readTestCommand(o object) {
+	for _, m := range o.all(testCommandNames) {
+		switch command := textOf(m.value); {
+		case isEmpty(m.value), meansNone(command):
+		case m.value.Type != gjson.String || strings.ContainsRune(command, 0):
+			r.failf(m.key.Index, `cannot run %s; write the command as one string, such as "npm test"`, m)
+		case r.TestCommand != "" && r.TestCommand != command:
+			r.failf(m.key.Index, "the list names two test commands, %.40q and %.40q; join them with &&", r.TestCommand, command)
+		default:
+			r.TestCommand = command
+		}
+	}
 }

@@ -18,6 +18,8 @@ type scope struct {
 	name   string
 	partOf []Field
 	links  []link
+	// cancelled says why nobody wants the tasks any more, if so.
+	cancelled string
 }
 
 // findTasks returns the members of o that hold tasks: its one best-named list, or else every member under which there
@@ -119,7 +121,7 @@ func (r *jsonReader) readGroupOrTask(o object, key string, in scope) {
 
 // readGroup gives the group's text and dependencies to the tasks in it.
 func (r *jsonReader) readGroup(o object, id string, holders []*member, in scope) {
-	inner := scope{depth: in.depth + 1, partOf: in.partOf, links: in.links}
+	inner := scope{depth: in.depth + 1, partOf: in.partOf, links: in.links, cancelled: cmp.Or(in.cancelled, groupCancellation(o))}
 	for _, l := range takeLinks(o) {
 		l.loose = true
 		inner.links = append(slices.Clip(inner.links), l)

@@ -1,6 +1,9 @@
 package tasks
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // The names under which JSON files keep each thing, folded. Where a file has several, the earliest here counts and
 // the others reach the prompt as unknown fields.
@@ -14,9 +17,11 @@ var (
 	}
 	groupNames = strings.Fields("phases epics milestones sprints stages waves sections categories groups")
 
-	projectNames  = strings.Fields("project projectname name title feature featurename")
-	overviewNames = strings.Fields("description projectdescription goal overview summary")
-	branchNames   = strings.Fields("branchname branch")
+	projectNames     = strings.Fields("project projectname name title feature featurename")
+	overviewNames    = strings.Fields("description projectdescription goal overview summary")
+	branchNames      = strings.Fields("branchname branch")
+	settingsNames    = strings.Fields("config settings")
+	testCommandNames = strings.Fields("testcommand testcmd")
 
 	idNames          = strings.Fields("id taskid storyid featureid key")
 	titleNames       = strings.Fields("title name subject summary task story feature")
@@ -29,10 +34,13 @@ var (
 	dependencyNames = strings.Fields("dependson dependencies depends deps blockedby")
 	// These may hold ids or prose.
 	looseDependencyNames = strings.Fields("requires prerequisites needs after")
+	// These name the tasks that wait for this one.
+	dependentNames = strings.Fields("blocks")
+	directionNames = slices.Concat(dependencyNames, looseDependencyNames, dependentNames)
 
 	flagNames   = strings.Fields("passes passed passing pass done isdone completed iscompleted complete iscomplete finished")
 	statusNames = strings.Fields("status state")
 	// These name a stage of the work, the last stage first. They count only where nothing else gives the state.
 	stageNames = strings.Fields("verified validated tested implemented resolved closed checked")
-	holdNames  = strings.Fields("blocked skip skipped cancelled canceled deferred")
+	holdNames  = strings.Fields("blocked deferred skip skipped cancelled canceled dropped obsolete superseded wontfix outofscope")
 )

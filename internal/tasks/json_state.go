@@ -20,7 +20,7 @@ var stateNames = slices.Concat(flagNames, statusNames)
 
 func hasState(o object) bool { return len(o.all(stateNames))+len(o.all(stageNames)) > 0 }
 
-// readState sets Done and Blocked. The first of the task's state fields decides, and is the one that marking changes.
+// readState sets Done, Blocked and Cancelled. The first of the task's state fields decides, and is the one that marking changes.
 // So a later field may lag behind it, but one that is ahead of it is a contradiction.
 func (r *jsonReader) readState(o object, e *entry) flag {
 	fields := o.all(stateNames)
@@ -40,20 +40,30 @@ func (r *jsonReader) readState(o object, e *entry) flag {
 			e.Done = true
 		case said == stateDone && !e.Done:
 			r.failf(m.key.Index, "task %q has %s but %s; make them agree", e.label(), fields[0], m)
-		case said == stateHeld && !e.Done:
-			e.Blocked = fmt.Sprintf("the task file says %s", m)
+		case said == stateHeld, said == stateCancelled:
+			e.stop(said, "the task file says "+m.String())
 		}
 	}
 	for _, m := range o.all(holdNames) {
 		m.taken = m.value.IsBool()
-		if m.value.Type == gjson.True && !e.Done {
-			e.Blocked = fmt.Sprintf("the task file says %s", m)
+		if m.value.Type == gjson.True {
+			e.stop(stateOf(m.name), "the task file says "+m.String())
 		}
 	}
 	if len(fields) == 0 {
 		return flag{task: o}
 	}
 	return flag{field: fields[0], others: fields[1:]}
+}
+
+// groupCancellation says why nobody wants the tasks of a group any more, and is empty if somebody does.
+func groupCancellation(group object) string {
+	for _, m := range group.all(slices.Concat(stateNames, holdNames)) {
+		if m.state() == stateCancelled || (m.value.Type == gjson.True && stateOf(m.name) == stateCancelled) {
+			return fmt.Sprintf("the task file says %s of its group", m)
+		}
+	}
+	return ""
 }
 
 func (m *member) state() state {

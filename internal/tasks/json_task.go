@@ -30,8 +30,12 @@ func (r *jsonReader) readTask(o object, key string, in scope) {
 	e.Criteria = criteriaOf(o.take(criteriaNames, func(value gjson.Result) bool { return !value.IsBool() }))
 	e.Priority = o.text(priorityNames)
 	e.Spec = textOf(o.take(specNames, isPath))
+	for _, m := range o.all([]string{"context"}) {
+		e.Spec = cmp.Or(e.Spec, textOf(newObject(m.value).take(specNames, isPath)))
+	}
 	e.links = takeLinks(o)
 	r.flags = append(r.flags, r.readState(o, &e))
+	e.cancel(in.cancelled)
 	e.Extra = append(o.rest(), in.partOf...)
 	if r.inherited += len(in.links); r.inherited > maxDependencies {
 		r.failf(e.at, "there are more than %d dependencies; split the list", maxDependencies)
@@ -63,20 +67,40 @@ func criteriaOf(value gjson.Result) []string {
 // takeLinks reads the dependencies of a task or group. Fields that may hold prose are left for the prompt as well.
 func takeLinks(o object) []link {
 	var links []link
-	add := func(m *member, kind link) {
-		for _, kind.target = range targetsOf(m.value) {
-			links = append(links, kind)
+	for _, m := range o.all(dependencyNames) {
+		if inner := newObject(m.value); m.value.IsObject() && len(inner.all(directionNames)) > 0 && len(inner.all(idNames)) == 0 {
+			// The field holds both directions, as in {"depends_on": [], "blocks": []}.
+			links = slices.Concat(links, takeAsLinks(inner, slices.Concat(dependencyNames, looseDependencyNames), link{}),
+				takeAsLinks(inner, dependentNames, link{reverse: true}))
+			m.taken = len(inner.rest()) == 0
+		} else {
+			links = append(links, linksOf(m, link{})...)
+			m.taken = true
 		}
 	}
-	for _, m := range o.all(dependencyNames) {
-		m.taken = true
-		add(m, link{})
-	}
 	for _, m := range o.all(looseDependencyNames) {
-		add(m, link{loose: true})
+		links = append(links, linksOf(m, link{loose: true})...)
 	}
-	for _, m := range o.all([]string{"blocks"}) {
-		add(m, link{loose: true, reverse: true})
+	for _, m := range o.all(dependentNames) {
+		links = append(links, linksOf(m, link{loose: true, reverse: true})...)
+	}
+	return links
+}
+
+func takeAsLinks(o object, names []string, kind link) []link {
+	var links []link
+	for _, m := range o.all(names) {
+		m.taken = true
+		links = append(links, linksOf(m, kind)...)
+	}
+	return links
+}
+
+// linksOf returns a link of the given kind to each task that m names.
+func linksOf(m *member, kind link) []link {
+	var links []link
+	for _, kind.target = range targetsOf(m.value) {
+		links = append(links, kind)
 	}
 	return links
 }

@@ -46,7 +46,17 @@ var jsonShapes = []struct{ name, text, want string }{
 	{"status lags behind the flag", `[{"id":"a","status":"not-started","passes":true}]`, "[x] a a"},
 	{"unknown status beside a flag", `[{"id":"a","status":"amber","passes":false}]`, "[ ] a a"},
 	{"last stage decides", `[{"id":"a","implemented":true,"tested":false}]`, "[ ] a a"},
-	{"held", `[{"id":"a","passes":false,"status":"Won't fix"},{"id":"b","passes":false,"skip":true}]`, "[!] a a; [!] b b"},
+	{"held", `[{"id":"a","status":"deferred"},{"id":"b","blocked":true},{"id":"c","status":"rejected"}]`, "[!] a a; [!] b b; [!] c c"},
+	{"cancelled", `[{"id":"a","passes":false,"status":"Won't fix"},{"id":"b","status":"blocked","skip":true},
+			{"id":"c","status":"Superseded by d"},{"id":"d","obsolete":false,"deps":"a"},{"id":"e","passes":true,"status":"skipped"}]`,
+		"[-] a a; [-] b b; [-] c c; [ ] d d <a; [x] e e"},
+	{"cancelled phase", `{"phases":[{"status":"cancelled","tasks":[{"id":"a"},{"id":"b","done":true}]},{"tasks":[{"id":"c"}]}]}`,
+		"[-] a a; [x] b b; [ ] c c"},
+	{"statuses in Russian", `[{"id":"a","status":"Готово"},{"id":"b","status":"в работе"},{"id":"c","status":"отменено"}]`,
+		"[x] a a; [ ] b b; [-] c c"},
+	{"both directions in one field", `[{"id":"a","dependencies":{"depends_on":[],"blocks":["b","c"]}},
+			{"id":"b","dependencies":{"depends_on":["a"],"blocks":[]}},{"id":"c","dependencies":{"blockedBy":"b","related":["x"]}},
+			{"id":"d","dependencies":{"id":"c"}}]`, "[ ] a a; [ ] b b <a; [ ] c c <a,b; [ ] d d <c"},
 	{"comments and trailing commas", "// plan\n[{\"id\":\"a\", /* soon */},]", "[ ] a a"},
 	{"identical tasks", `[{"title":"Test"},{"title":"Test"}]`, "[ ] * Test; [ ] * Test"},
 }
@@ -65,18 +75,21 @@ func TestJSONShapes(t *testing.T) {
 
 func TestJSONFaults(t *testing.T) {
 	for text, want := range map[string]string{
-		" \n":                           "prd.json is empty",
-		"{\n\"tasks\": [\n{\"id\" 1}]}": "prd.json:3: not valid JSON",
-		"[\n\"caf\xe9\"]":               "prd.json: line 2 is not UTF-8",
-		strings.Repeat("[", 20_000):     "exceeded max depth",
-		`{"tasks":[]}`:                  "found no tasks",
-		`42`:                            "`ralph plan",
-		"[{\"id\":1},\n\"two\"]":        "prd.json:2: a task must be an object",
-		`[{"passes":false}]`:            "no title or description",
-		"[{\"id\":1},\n{\"id\":\"1\"}]": `prd.json:2: the id "1" is also used on line 1`,
-		`[{"id":"a\u001b[2J"}]`:         "control characters",
-		`[{"id":"a","deps":["z"]}]`:     `task a depends on "z", which is no task`,
-		`[{"id":"a","deps":["a"]}]`:     "dependency cycle: a -> a",
+		" \n":                                      "prd.json is empty",
+		"{\n\"tasks\": [\n{\"id\" 1}]}":            "prd.json:3: not valid JSON",
+		"[\n\"caf\xe9\"]":                          "prd.json: line 2 is not UTF-8",
+		strings.Repeat("[", 20_000):                "exceeded max depth",
+		`{"tasks":[]}`:                             "found no tasks",
+		`42`:                                       "`ralph plan",
+		"[{\"id\":1},\n\"two\"]":                   "prd.json:2: a task must be an object",
+		`[{"passes":false}]`:                       "no title or description",
+		"[{\"id\":1},\n{\"id\":\"1\"}]":            `prd.json:2: the id "1" is also used on line 1`,
+		`[{"id":"a\u001b[2J"}]`:                    "control characters",
+		`[{"id":"a","deps":["z"]}]`:                `task a depends on "z", which is no task`,
+		`[{"id":"a","deps":{"blocks":["z"]}}]`:     `task a blocks "z", which is no task`,
+		`{"testCommand":["a"],"tasks":[{"id":1}]}`: "write the command as one string",
+		`{"testCommand":"a","config":{"test_command":"b"},"tasks":[{"id":1}]}`: "two test commands",
+		`[{"id":"a","deps":["a"]}]`: "dependency cycle: a -> a",
 		`[{"id":"s","deps":"a"},{"id":"a","deps":"b"},{"id":"b","deps":"a"}]`:  "dependency cycle: a -> b -> a",
 		`[{"title":"T"},{"title":"T"},{"id":"a","deps":"T"}]`:                  "fits 2 tasks",
 		"[{\"id\":1,\"passes\":false,\n\"status\":\"done\"}]":                  `prd.json:2: task "1" has "passes": false but "status": "done"`,
@@ -117,6 +130,25 @@ func TestMarkingKeepsTheStyleOfTheFile(t *testing.T) {
 func TestAListThatIsNotRunIsNamed(t *testing.T) {
 	list := parse(t, "prd.json", `{"tasks":[{"title":"A"}],"bugs":[{"title":"B","status":"open"}]}`)
 	assert.Equal(t, []string{`prd.json:1: "bugs" reaches the prompt, but only "tasks" is run; move any tasks there`}, list.Warnings)
+}
+
+func TestTestCommand(t *testing.T) {
+	for header, want := range map[string]string{
+		`"config":{"max_iterations":5,"test_command":" make check "}`: "make check",
+		`"testCommand":"make"`:           "make",
+		`"config":{"test_command":null}`: "",
+		`"config":"test_command"`:        "",
+	} {
+		list := parse(t, "prd.json", `{`+header+`,"userStories":[{"title":"A","test_command":"its own"}]}`)
+		assert.Equal(t, want, list.TestCommand, header)
+		assert.Len(t, list.Extra, 1, header)
+	}
+	_, err := tasks.CheckPlan("prd.json", []byte(`{"config":{"test_command":"true"},"tasks":[{"title":"A"}]}`))
+	assert.ErrorContains(t, err, "the plan names a test command")
+}
+
+func TestSpecInTheContext(t *testing.T) {
+	assert.Equal(t, "a.md", parse(t, "prd.json", `[{"title":"A","context":{"parent_spec":"a.md"}}]`).Tasks[0].Spec)
 }
 
 func TestPriorities(t *testing.T) {

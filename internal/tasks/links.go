@@ -29,10 +29,10 @@ func (d *draft) resolveLinks() {
 			return found
 		case l.loose:
 		case len(found) == 0:
-			d.failf(e.at, "task %s depends on %.80q, which is no task in this list; correct or remove that dependency",
-				e.ID, l.target)
+			d.failf(e.at, "task %s %s %.80q, which is no task in this list; correct or remove that dependency",
+				e.ID, l.verb(), l.target)
 		default:
-			d.failf(e.at, "task %s depends on %.80q, which fits %d tasks; name one by its id", e.ID, l.target, len(found))
+			d.failf(e.at, "task %s %s %.80q, which fits %d tasks; name one by its id", e.ID, l.verb(), l.target, len(found))
 		}
 		return nil
 	}

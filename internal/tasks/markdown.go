@@ -28,13 +28,14 @@ func ParseMarkdown(name string, data []byte) (*List, error) {
 	r.readBlocks(root, section{})
 	if len(r.entries) == 0 {
 		// The checklists that were put aside are all that there is to do.
-		r.readAside, r.Warnings = true, nil
+		r.readAside, r.Warnings, r.headings = true, nil, headings{}
 		r.readBlocks(root, section{})
 	}
 	if len(r.entries) == 0 {
 		r.failf(0, `found no tasks; write them as "- [ ] text" outside code blocks, or make a list with `+"`ralph plan %s`", name)
 	}
 	r.checkReferences()
+	r.checkSections()
 	r.Description = r.without(span{body, len(r.text)}, r.used)
 	return r.finish()
 }
@@ -47,12 +48,19 @@ type markdownReader struct {
 	// written counts the tasks that each id was written for.
 	written   map[string]int
 	readAside bool
+	headings  headings
+	// fenceWithTask is the latest code fence that holds a line like a task, if any.
+	fenceWithTask *span
 	// usualOpen is the word that the plan's status lines have for a task that is not started, if any.
 	usualOpen string
 }
 
 // A section is what the headings and plain items above a task give to it.
-type section struct{ path, priority, blocked string }
+type section struct {
+	path, priority string
+	// held and cancelled say why the section's tasks are not to be started, if so.
+	held, cancelled string
+}
 
 var frontMatter = regexp.MustCompile(`^\s*---[ \t]*\n([\w-]+:(?s:.*?))\n---[ \t]*\n`)
 
@@ -60,7 +68,7 @@ var frontMatter = regexp.MustCompile(`^\s*---[ \t]*\n([\w-]+:(?s:.*?))\n---[ \t]
 func (r *markdownReader) readFrontMatter() (source []byte, body int) {
 	source = []byte(r.text)
 	match := frontMatter.FindStringSubmatch(r.text)
-	if match == nil || strayBox.MatchString(match[1]) {
+	if match == nil || firstTaskLine(match[1]) >= 0 {
 		return source, 0
 	}
 	for line := range strings.Lines(match[1]) {
@@ -95,7 +103,8 @@ func (r *markdownReader) readBlocks(parent *block, in section) {
 				r.warnf(b.at, "the checkboxes under %q reach the prompt, but are no tasks; rename the heading if they are", b.text)
 			}
 		case hasBox(b) || b.level > 0:
-			r.readBlocks(b, in.under(b.text))
+			r.headings.addSection(b, in)
+			r.readBlocks(b, r.sectionOf(b, in))
 		}
 	}
 }
@@ -111,7 +120,7 @@ func (r *markdownReader) isTaskHeading(b, parent *block) bool {
 	case r.holdsTaskHeading(b):
 		return false
 	case isNamed(b):
-		return hasBox(b) || len(b.doneSigns) > 0 || endsInDoneWord(b.text) || r.findField(b, statusNames) != nil
+		return hasBox(b) || len(b.doneSigns) > 0 || endsInDoneWord(b.text) || r.findField(b, statusLabels) != nil
 	}
 	isTitle := b.level == 1 && parent.children[0] == b && len(parent.children) == 1
 	return !isTitle && !isCriteriaLabel(b.text) && hasBox(b) && r.hasCriteriaLabel(b)
@@ -120,7 +129,7 @@ func (r *markdownReader) isTaskHeading(b, parent *block) bool {
 // holdsTaskHeading leaves out the steps of a task, which are part of it.
 func (r *markdownReader) holdsTaskHeading(b *block) bool {
 	return slices.ContainsFunc(b.children, func(child *block) bool {
-		isPart := isNamed(b) && (!isNamed(child) || strings.HasPrefix(fold(child.text), "step"))
+		isPart := isNamed(b) && (!isNamed(child) || isStep(child.text))
 		return child.level > 0 && !isPart && (r.holdsTaskHeading(child) || r.isTaskHeading(child, b))
 	})
 }
@@ -143,10 +152,14 @@ func isNamed(b *block) bool {
 
 func hasBox(b *block) bool { return b.box != nil || slices.ContainsFunc(b.children, hasBox) }
 
-var (
-	criteriaLabels = strings.Fields("acceptancecriteria acceptance criteria successcriteria definitionofdone donewhen")
-	asideLabels    = strings.Fields("legend statuslegend postcompletion")
-)
+var ordinalStep = regexp.MustCompile(`^第` + numberPattern + `步`)
+
+func isStep(heading string) bool {
+	start := fold(heading)
+	return slices.ContainsFunc(stepWords, func(word string) bool { return strings.HasPrefix(start, word) }) || ordinalStep.MatchString(start)
+}
+
+var asideLabels = strings.Fields("legend statuslegend postcompletion")
 
 func isCriteriaLabel(text string) bool {
 	return slices.Contains(criteriaLabels, strings.TrimLeft(fold(text), "0123456789"))
@@ -159,15 +172,28 @@ func isAside(heading string) bool {
 
 var headingPriority = regexp.MustCompile(`(?i)\bP\d\b|\bpriority:? *\d+|\b(?:critical|high|medium|low)[ -]priority\b`)
 
-func (s section) under(heading string) section {
-	heading = titleFrom(plain(heading))
+// sectionOf returns what a heading or plain item, with the sections around it, gives to the tasks under it.
+func (r *markdownReader) sectionOf(b *block, s section) section {
+	heading := titleFrom(plain(b.text))
 	s.path = strings.TrimPrefix(s.path+" > "+heading, " > ")
 	s.priority = cmp.Or(headingPriority.FindString(heading), s.priority)
-	if stateOf(heading) == stateHeld && fold(heading) != "review" {
-		s.blocked = "the plan has it under " + heading
+	name, _, _ := strings.Cut(strings.TrimLeft(heading, "0123456789.) "), " (")
+	said := stateOf(name)
+	if status := r.findField(b, statusLabels); status != nil && stateOf(statusWord(status.value)) == stateCancelled {
+		said = stateCancelled
+	}
+	switch {
+	case slices.Contains(activities, fold(name)):
+	case said == stateCancelled, struckOut.MatchString(heading):
+		s.cancelled = "the plan has it under " + heading
+	case said == stateHeld:
+		s.held = "the plan has it under " + heading
 	}
 	return s
 }
+
+// activities are statuses that, as a heading, more likely name the work to be done.
+var activities = strings.Fields("review duplicate")
 
 // checkReferences refuses a dependency on an id that several tasks carry, as when each phase has a Task 1.
 func (r *markdownReader) checkReferences() {

@@ -2,20 +2,21 @@ package tasks
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"ralph/internal/textfile"
 )
 
-// readState sets Done, Blocked and the marks. Where a task has checkboxes they decide, and marking ticks them all. So
+// readState sets Done, Blocked, Cancelled and the marks. Where a task has checkboxes they decide, and marking ticks them all. So
 // a status line may lag behind them, but one that is ahead of them is a contradiction.
 func (r *markdownReader) readState(b *block, checklist []*block, e *entry) {
 	boxes := slices.DeleteFunc(slices.Clone(checklist), func(item *block) bool { return item.box.optional })
 	if b.box != nil {
 		boxes = slices.Insert(boxes, 0, b)
 	}
-	status, said := r.findField(b, statusNames), stateUnknown
+	status, said := r.findField(b, statusLabels), stateUnknown
 	if status != nil {
 		said = stateOf(statusWord(status.value))
 	}
@@ -50,20 +51,39 @@ func (r *markdownReader) readState(b *block, checklist []*block, e *entry) {
 		e.marks = []textfile.Edit{{Start: b.at, End: b.at, Text: "[x] "}}
 	}
 
-	for _, item := range unticked {
-		if item.box.state == stateHeld {
-			e.Blocked = fmt.Sprintf("the plan marks %q with [%s]; change that to [ ] to have it done", titleFrom(item.text), item.box.mark)
-		}
-	}
-	switch {
-	case said == stateHeld:
-		e.Blocked = "the plan gives it the status " + status.value
-	case strings.HasPrefix(b.text, "~~"):
-		e.Blocked = "the plan strikes it out"
-	case b.box != nil && b.box.optional:
-		e.Blocked = "the plan marks it as optional; remove the * after its checkbox to have it done"
+	readStops(b, unticked, len(boxes), e)
+	if status != nil {
+		e.stop(said, "the plan gives it the status "+status.value)
 	}
 }
+
+// readStops holds or cancels an open task for what its checkboxes and title say.
+func readStops(b *block, unticked []*block, boxes int, e *entry) {
+	allCancelled := len(unticked) == boxes && !slices.ContainsFunc(unticked, func(item *block) bool { return item.box.state != stateCancelled })
+	for _, item := range unticked {
+		said := item.box.state
+		if said == stateCancelled && item != b && !allCancelled {
+			// The rest of the task may still be wanted.
+			said = stateHeld
+		}
+		if said != stateOpen {
+			e.stop(said, fmt.Sprintf("the plan marks %q with [%s]; change that to [ ] to have it done", titleFrom(item.text), item.box.mark))
+		}
+	}
+	_, title, _ := cutID(b.text)
+	switch {
+	case struckOut.MatchString(plain(b.text)), struckOut.MatchString(title):
+		e.cancel("the plan strikes it out")
+	case strings.HasPrefix(b.text, "~~"), strings.HasPrefix(title, "~~"):
+		e.hold("the plan strikes out the start of its title; remove that part to have it done, or strike out all of it")
+	}
+	if b.box != nil && b.box.optional {
+		e.cancel("the plan marks it as optional; remove the * after its checkbox to have it done")
+	}
+}
+
+// struckOut matches "~~Add a cache~~", with or without a remark that is set apart, but not "~~Redis~~ Postgres cache".
+var struckOut = regexp.MustCompile(`^~~(?:[^~]|~[^~])+~~(?:[\s*_.]*$|\s*[*_]*[(\[:,（：]|\s+[-–—]\s)`)
 
 // checkHeadingState is for a task without checkboxes, whose heading may then be all that says whether it is done.
 func (r *markdownReader) checkHeadingState(b *block, said state) {
@@ -117,7 +137,7 @@ func (r *markdownReader) replaceStatus(status *planField, word string) []textfil
 
 // unstartedWord returns the first status in or under b that says that a task is not started.
 func (r *markdownReader) unstartedWord(b *block) string {
-	if status := r.findField(b, statusNames); status != nil && saysUnstarted(statusWord(status.value)) {
+	if status := r.findField(b, statusLabels); status != nil && saysUnstarted(statusWord(status.value)) {
 		return statusWord(status.value)
 	}
 	for _, child := range b.children {
@@ -130,8 +150,8 @@ func (r *markdownReader) unstartedWord(b *block) string {
 
 // statusWord returns the "In progress" of "`In progress` (since Monday)".
 func statusWord(value string) string {
-	for _, separator := range []string{"(", ",", "|", " - ", " — ", " – "} {
+	for _, separator := range []string{"(", ",", "（", "，", "|", " - ", " — ", " – "} {
 		value, _, _ = strings.Cut(value, separator)
 	}
-	return strings.Trim(value, "*_`. ")
+	return strings.Trim(value, "*_`.。 ")
 }

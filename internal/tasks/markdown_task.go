@@ -18,6 +18,7 @@ func (r *markdownReader) readTask(b *block, in section) {
 		e.ID = id
 	}
 	delete(r.written, "")
+	r.headings.addTask(b, id, title)
 
 	if in.path != "" {
 		e.Extra = []Field{{Name: "section", Value: in.path}}
@@ -30,9 +31,8 @@ func (r *markdownReader) readTask(b *block, in section) {
 	r.readFields(b, &e)
 	e.Priority = cmp.Or(e.Priority, in.priority)
 	r.readState(b, checklist, &e)
-	if !e.Done {
-		e.Blocked = cmp.Or(e.Blocked, in.blocked)
-	}
+	e.hold(in.held)
+	e.cancel(in.cancelled)
 	r.entries = append(r.entries, e)
 	r.used = append(r.used, b.span)
 }
@@ -51,7 +51,7 @@ func (r *markdownReader) readText(b *block, checklist []*block, e *entry) {
 			e.Criteria = append(e.Criteria, item.text)
 		}
 	}
-	if status := r.findField(b, statusNames); status != nil && stateOf(statusWord(status.value)) != stateUnknown {
+	if status := r.findField(b, statusLabels); status != nil && stateOf(statusWord(status.value)) != stateUnknown {
 		cuts = append(cuts, span{r.lineStart(status.line.start), r.lineEnd(status.line.start)})
 		if fold(status.value) != fold(statusWord(status.value)) {
 			e.Extra = append(e.Extra, Field{Name: "status", Value: status.value})
@@ -128,14 +128,14 @@ func (f *planField) values() []string {
 }
 
 func (r *markdownReader) readFields(b *block, e *entry) {
-	if field := r.findField(b, priorityNames); field != nil {
+	if field := r.findField(b, priorityLabels); field != nil {
 		e.Priority = strings.Trim(field.value, "*_`")
 	}
 	if field := r.findField(b, specNames); field != nil && isFileName(strings.Trim(field.value, "`")) {
 		e.Spec = strings.Trim(field.value, "`")
 	}
 	e.Criteria = append(e.Criteria, r.findField(b, criteriaLabels).values()...)
-	references := r.findField(b, dependencyNames).values()
+	references := r.findField(b, dependencyLabels).values()
 	for _, match := range inlineDependency.FindAllStringSubmatch(b.text, -1) {
 		references = append(references, match[1])
 	}

@@ -8,27 +8,31 @@ import (
 )
 
 const (
-	tickPattern     = `[` + ticks + `]\x{FE0F}?`
-	doneWordPattern = `[*_]*(?i:done|completed?)[*_]*`
-	// signPattern is a tick, a word for done or both. A date or a remark in brackets may follow.
-	signPattern = `(?:[*_]*` + tickPattern + `(?:\s*` + doneWordPattern + `|[*_]*)|` + doneWordPattern + `(?:\s*` + tickPattern + `)?)` +
-		remarkPattern
+	tickPattern   = `[` + ticks + `]\x{FE0F}?`
 	remarkPattern = `(?:,?\s+\d{4}-\d\d-\d\d|\s*\([^()]*\))?`
 )
 
 var (
+	// headingDoneWords leaves out the English words for done that often describe something else, such as "fixed".
+	headingDoneWords = append(inAllLanguages(func(l language) []string { return l.done })[len(languages[0].done):],
+		"done", "complete", "completed")
+	doneWordPattern = `[*_]*` + anyOf(headingDoneWords) + `[*_]*`
+	// signPattern is a tick, a word for done or both. A date or a remark in brackets may follow.
+	signPattern = `(?:[*_]*` + tickPattern + `(?:\s*` + doneWordPattern + `|[*_]*)|` + doneWordPattern + `(?:\s*` + tickPattern + `)?)` +
+		remarkPattern
+
 	// leadingSign matches the start of "✅ Task 1: A" and of "[DONE] Task 1: A".
 	leadingSign = regexp.MustCompile(`^(?:(?:` + tickPattern + `|\[` + doneWordPattern + `\])\s*)+`)
 	// signAfterID has the tick of "Task 1: ✅ A" in its group.
-	signAfterID = regexp.MustCompile(`^[^\d:]{0,24}` + numberPattern + `[\s:.)*–—-]+((?:` + tickPattern + `|\[` + doneWordPattern + `\])\s+)\S`)
+	signAfterID = regexp.MustCompile(`^[^\d:]{0,24}` + numberPattern + `[\s:：.)*–—-]+((?:` + tickPattern + `|\[` + doneWordPattern + `\])\s+)\S`)
 	// setApartSign matches the end of "A (done)" and of "A - ✅ Done".
-	setApartSign = regexp.MustCompile(`(?:\s*[*_]*[(\[]\s*` + signPattern + `\s*[)\]][*_]*|\s+[-–—:|]\s+` + signPattern + `)$`)
+	setApartSign = regexp.MustCompile(`(?:\s*[*_]*[(\[（【]\s*` + signPattern + `\s*[)\]）】][*_]*|\s+[-–—:|]\s+` + signPattern + `)$`)
 	// trailingTick matches the end of "A ✅" and of "A ✅ DONE", but also that of "Mark paid orders with ✅".
 	trailingTick  = regexp.MustCompile(`(?:\s+(?:DONE|COMPLETED?))?\s*` + tickPattern + `(?:\s*` + doneWordPattern + `)?` + remarkPattern + `$`)
 	doneWordAtEnd = regexp.MustCompile(`\s(?:DONE|COMPLETED?)$`)
 
 	// linkingWords cannot end a title, so what follows one is part of the title.
-	linkingWords = strings.Fields("a an the to as with of for by into from is are not and or show shows display displays")
+	linkingWords = strings.Fields("a an the to as with of for by into from is are not and or show shows display displays в на с как для и или")
 )
 
 // cutDoneSigns returns a heading that starts at an offset without the signs that its task is done, and where they are.
@@ -36,8 +40,10 @@ var (
 func cutDoneSigns(heading string, at int) (text string, signs []span) {
 	const maxTrailingSigns = 3
 	text = strings.TrimRightFunc(heading, unicode.IsSpace)
-	if lower := strings.ToLower(text); !strings.ContainsAny(text, ticks) && !strings.Contains(lower, "done") &&
-		!strings.Contains(lower, "complete") {
+	// The patterns are long, and most headings have nothing for them to find.
+	lower := strings.ToLower(text)
+	hasWord := func(word string) bool { return strings.Contains(lower, word) }
+	if !strings.ContainsAny(text, ticks) && !slices.ContainsFunc(headingDoneWords, hasWord) {
 		return oneLine(text), nil
 	}
 	for range maxTrailingSigns {

@@ -1,7 +1,6 @@
 package tasks
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
@@ -71,17 +70,15 @@ func (r *markdownReader) addNode(parent *block, node ast.Node, end int) {
 	case *ast.Paragraph, *ast.TextBlock:
 		r.addLines(parent, linesOf(node))
 	case *ast.FencedCodeBlock:
-		if lines := linesOf(node); len(lines) > 0 && lines[len(lines)-1].end == len(r.text) {
-			r.warnOfBoxes(span{lines[0].start, end}, "a code fence that is never closed")
-		}
+		r.checkFence(node, r.spanOf(node, end))
 	case *ast.HTMLBlock:
-		if node.HTMLBlockType != ast.HTMLBlockType2 {
-			r.warnOfBoxes(r.spanOf(node, end), "HTML, with no blank line before it")
-		}
+		r.checkHTML(node, r.spanOf(node, end))
 	case *ast.CodeBlock:
-		r.warnOfBoxes(r.spanOf(node, end), "indented code")
+		r.warnOfTasks(r.spanOf(node, end), "indented code")
 	case *ast.Blockquote:
-		r.warnOfBoxes(r.spanOf(node, end), "a quotation")
+		r.warnOfTasks(r.spanOf(node, end), "a quotation")
+	case *ast.Heading:
+		r.checkIndentedHeading(r.spanOf(node, end).start)
 	}
 }
 
@@ -99,6 +96,7 @@ func (r *markdownReader) newItem(node ast.Node, whole span) *block {
 			item.head.end = r.lineEnd(lines[wrapped-1].start)
 		}
 		r.setText(item, lines[:wrapped])
+		r.checkItem(item)
 		r.addLines(item, lines[wrapped:])
 		child = child.NextSibling()
 	}
@@ -112,7 +110,7 @@ func (r *markdownReader) newItem(node ast.Node, whole span) *block {
 func (r *markdownReader) startsAfresh(line span) bool {
 	text := r.text[line.start:line.end]
 	name, _ := fieldOf(text)
-	return name != "" || strayBox.MatchString(text)
+	return name != "" || strayBox.MatchString(text) || isTaskHeadingLine(text)
 }
 
 func (r *markdownReader) setText(b *block, lines []span) {
@@ -128,35 +126,6 @@ func (r *markdownReader) setText(b *block, lines []span) {
 	b.text = oneLine(strings.Join(parts, " "))
 	if b.level > 0 && b.box == nil {
 		b.text, b.doneSigns = cutDoneSigns(r.text[b.at:lines[len(lines)-1].end], b.at)
-	}
-}
-
-// strayBox matches a checkbox at the start of a line. Its group holds the bullet, if there is one.
-var strayBox = regexp.MustCompile(`(?m)^[\pZ\t>]*([-*+•–—]|\d+[.)])?[\pZ\t]*\[[\pZxX]?\](?:[^(\[:]|$)`)
-
-// spoiledLine matches a heading or item that pasted text has spoiled, with a no-break space or a colour code.
-var spoiledLine = regexp.MustCompile(`^(?:#{1,6}\pZ|\x1b\[[\d;]*m[-*+#])`)
-
-func (r *markdownReader) addLines(b *block, lines []span) {
-	b.lines = append(b.lines, lines...)
-	for _, line := range lines {
-		if start := spoiledLine.FindString(r.text[line.start:line.end]); start != "" && !strings.HasSuffix(start, " ") {
-			r.failf(line.start, "Markdown reads this line as plain text, because it starts with %+q; type that part again", start)
-		}
-		switch match := strayBox.FindStringSubmatch(r.text[line.start:line.end]); {
-		case match == nil:
-		case match[1] == "":
-			r.warnf(line.start, `this checkbox is no task, because it is not in a list; start the line with "- " if it is one`)
-		default:
-			r.failf(line.start, `this line looks like a task, but Markdown reads it as plain text; write it as "- [ ] text", `+
-				"with ordinary spaces, and indent it like its neighbours")
-		}
-	}
-}
-
-func (r *markdownReader) warnOfBoxes(where span, kind string) {
-	if match := strayBox.FindStringIndex(r.text[where.start:where.end]); match != nil {
-		r.warnf(where.start+match[0], "this checkbox is no task, because it is in %s", kind)
 	}
 }
 

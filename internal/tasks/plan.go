@@ -19,6 +19,10 @@ func CheckPlan(name string, data []byte) (*List, error) {
 	}
 	r.checkShape()
 	r.read()
+	if r.TestCommand != "" {
+		// A gate can stand in for a reviewer, so the model must not choose one.
+		r.failf(r.root.Index, "the plan names a test command; remove it, and put the command in a task's criteria")
+	}
 	list, err := r.finish()
 	if err != nil {
 		return nil, planFaults(r.faults...)

@@ -2,9 +2,11 @@ package tasks
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // A state is what a status word, flag or checkbox says of a task.
@@ -14,44 +16,37 @@ const (
 	stateUnknown state = iota
 	stateOpen
 	stateDone
-	// stateHeld is neither done nor to be started: blocked, cancelled, or waiting for a person.
+	// stateHeld is neither done nor to be started yet: blocked, deferred, or waiting for a person.
 	stateHeld
-)
-
-var (
-	unstartedWords = strings.Fields("open todo pending new ready planned backlog queued unstarted notstarted")
-	openWords      = append(strings.Fields(`false no 0 draft notdone notimplemented notcompleted incomplete unfinished active started
-		inprogress doing wip ongoing running partial failed failing fail error reopened next untested`), unstartedWords...)
-	doneWords = strings.Fields(`true yes done complete completed finished closed passed passing passes pass
-		implemented resolved fixed verified merged shipped success succeeded`)
-	heldWords = strings.Fields(`blocked skipped skip cancelled canceled deferred postponed onhold hold paused waiting
-		wontfix wontdo dropped abandoned obsolete rejected superseded outofscope review inreview needsreview`)
+	// stateCancelled is not done, and nobody wants it any more.
+	stateCancelled
 )
 
 // stateOf reads a status such as "In Progress", "not_started" or "✅ Done".
 func stateOf(status string) state {
-	switch word := fold(status); {
-	case word == "" && strings.ContainsAny(status, ticks), status == "1", slices.Contains(doneWords, word):
+	word := fold(status)
+	switch {
+	case word == "" && strings.ContainsAny(status, ticks):
 		return stateDone
-	case strings.Trim(status, " ⬜☐⏳🔄🚧") == "", slices.Contains(openWords, word):
+	case strings.Trim(status, " ⬜☐⏳🔄🚧") == "":
 		return stateOpen
-	case slices.Contains(heldWords, word):
-		return stateHeld
+	case strings.HasPrefix(word, "supersededby"), strings.HasPrefix(word, "duplicateof"):
+		return stateCancelled
 	}
-	return stateUnknown
+	return statusWords[word].state
 }
 
 const ticks = "✅✓✔☑"
 
-// fold keeps only the letters and digits of a name, in lower case, so that dependsOn, depends_on and "Depends On"
-// are one name.
+// fold keeps only the letters and digits of a name, in lower case and without accents, so that dependsOn, depends_on
+// and "Depends On" are one name.
 func fold(name string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return unicode.ToLower(r)
 		}
 		return -1
-	}, name)
+	}, norm.NFKD.String(name))
 }
 
 // opposites pairs the open and done words that only go with each other.
@@ -65,11 +60,10 @@ func doneWordFor(open, usual string) string {
 			return inCaseOf(open, pair[1])
 		}
 	}
-	return cmp.Or(usual, inCaseOf(open, "done"))
+	return cmp.Or(usual, inCaseOf(open, languageOf(open).done[0]))
 }
 
-// openWordFor is the inverse of doneWordFor. Its default is "pending", since other tools that share a list know that
-// word, and some do not know "todo".
+// openWordFor is the inverse of doneWordFor.
 func openWordFor(done, usual string) string {
 	for _, pair := range opposites {
 		if fold(done) == pair[1] {
@@ -79,11 +73,11 @@ func openWordFor(done, usual string) string {
 	if fold(done) == "closed" {
 		return cmp.Or(usual, inCaseOf(done, "open"))
 	}
-	return cmp.Or(usual, inCaseOf(done, "pending"))
+	return cmp.Or(usual, inCaseOf(done, languageOf(done).unstarted[0]))
 }
 
 // saysUnstarted reports whether an open status fits a reopened task, which "in progress" and "failed" do not.
-func saysUnstarted(status string) bool { return slices.Contains(unstartedWords, fold(status)) }
+func saysUnstarted(status string) bool { return statusWords[fold(status)].unstarted }
 
 func inCaseOf(example, word string) string {
 	switch {
@@ -92,5 +86,6 @@ func inCaseOf(example, word string) string {
 	case example == strings.ToUpper(example):
 		return strings.ToUpper(word)
 	}
-	return strings.ToUpper(word[:1]) + word[1:]
+	first, size := utf8.DecodeRuneInString(word)
+	return string(unicode.ToUpper(first)) + word[size:]
 }

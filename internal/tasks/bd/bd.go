@@ -36,6 +36,7 @@ type Issue struct {
 	Notes        string       `json:"notes"`
 	Spec         string       `json:"spec_id"`
 	Status       string       `json:"status"`
+	CloseReason  string       `json:"close_reason"`
 	Type         string       `json:"issue_type"`
 	Assignee     string       `json:"assignee"`
 	Priority     int          `json:"priority"`
