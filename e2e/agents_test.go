@@ -99,6 +99,9 @@ func (a realAgent) conforms(t *testing.T) {
 	t.Run("a 401 stops at once", a.stopsAtAWrongKey)
 	t.Run("a 429 waits", a.waitsForALimit)
 	t.Run("a hang is ended", a.isEndedWhenItHangs)
+	if a.live {
+		t.Run("the logs have whole commands and their results", a.logsWholeCommands)
+	}
 	if a.resumes {
 		t.Run("hook mode keeps the conversation", a.keepsItsConversation)
 	}

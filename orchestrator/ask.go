@@ -13,6 +13,7 @@ import (
 	"ralph/internal/bounded"
 	"ralph/internal/gateway"
 	"ralph/internal/journal"
+	"ralph/internal/ui/agentlog"
 	"ralph/internal/worktree"
 	"ralph/policy"
 	"ralph/sandbox/guest"
@@ -73,8 +74,11 @@ func (c *Crew) ask(ctx context.Context, box *worktree.Box, request call) (reply,
 	defer agentLog.Close()
 
 	reader := backend.NewReader(func(action agent.Action) {
-		fmt.Fprintf(agentLog, "%s %s: %s\n", time.Now().Format(time.TimeOnly), action.Kind, c.Gateway.Redact(action.Text))
-		c.Journal.Emit(journal.Event{Kind: journal.AgentAction, Tag: request.tag, Name: action.Kind, Message: action.Text})
+		_, _ = io.WriteString(agentLog, agentlog.Entry(time.Now(), action, c.Gateway.Redact))
+		if !action.IsResult() {
+			summary := agent.Summary(c.Gateway.Redact(action.Text))
+			c.Journal.Emit(journal.Event{Kind: journal.AgentAction, Tag: request.tag, Name: action.Kind, Message: summary})
+		}
 	})
 	var complaints bounded.Excerpt
 	stderr := c.Gateway.Redactor(io.MultiWriter(agentLog, &complaints))

@@ -95,20 +95,6 @@ type Result struct {
 	Fault *gateway.Fault
 }
 
-// Action is one step of an agent's work, for a live view.
-type Action struct {
-	// Kind is ActionMessage or ActionTool.
-	Kind string
-	// Text is one short, printable line.
-	Text string
-}
-
-// The kinds of Action.
-const (
-	ActionMessage = "message"
-	ActionTool    = "tool"
-)
-
 var backends = map[string]func(Settings) (Backend, error){
 	"builtin":  always(newBuiltin),
 	"claude":   always(newClaude),

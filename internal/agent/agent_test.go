@@ -70,8 +70,11 @@ func TestClaudeSuccess(t *testing.T) {
 	assert.True(t, result.Succeeded)
 	assert.False(t, result.Failed)
 	assert.Equal(t, Claim{Found: true, Status: Complete, Notes: "Wrote hello.txt."}, ReadClaim(result.Final, "do the task"))
-	require.Len(t, actions, 4)
-	assert.Equal(t, []Action{{ActionMessage, "I will look first."}, {ActionTool, "Bash echo hello"}, {ActionTool, "Write hello.txt"}}, actions[:3])
+	require.Len(t, actions, 6)
+	assert.Equal(t, []Action{
+		{ActionMessage, "I will look first.", ""}, {ActionTool, "Bash echo hello", ""},
+		{ActionResult, "hello", ""}, {ActionTool, "Write hello.txt", ""},
+	}, actions[:4])
 }
 
 func TestClaudeFailures(t *testing.T) {
@@ -118,7 +121,8 @@ func TestCommand(t *testing.T) {
 	const output = "one\r\n\n\x1b[2Jtwo\u202e"
 	result, actions := read(command, output)
 	assert.Equal(t, Result{Final: output}, result)
-	assert.Equal(t, []Action{{ActionMessage, "one"}, {ActionMessage, "[2Jtwo"}}, actions)
+	assert.Equal(t, []Action{{ActionMessage, "one\r", ""}, {ActionMessage, "\x1b[2Jtwo\u202e", ""}}, actions)
+	assert.Equal(t, "[2Jtwo", Summary(actions[1].Text))
 }
 
 func TestReadersUseBoundedMemory(t *testing.T) {

@@ -50,9 +50,11 @@ func (builtin) NewReader(onAction func(Action)) Reader {
 	return newEventReader(onAction, func(r *eventReader, event loop.Event) {
 		switch event.Type {
 		case loop.Said:
-			r.announce(ActionMessage, event.Text)
+			r.message(event.Text)
 		case loop.Called:
-			r.announce(ActionTool, event.Text)
+			r.call("", event.Text)
+		case loop.Returned:
+			r.returned("", event.Text, false)
 		case loop.Finished, loop.Failed:
 			r.result = Result{Final: event.Text, Succeeded: event.Type == loop.Finished, Failed: event.Type == loop.Failed}
 		}

@@ -1,7 +1,10 @@
 package agent
 
 import (
+	"cmp"
+	"encoding/json"
 	"net/http"
+	"strings"
 	"time"
 
 	"ralph/internal/gateway"
@@ -13,7 +16,7 @@ const maxFaultBytes = 400
 type claudeEvent struct {
 	Type string `json:"type"`
 
-	// Of an assistant event.
+	// Of an assistant event. A user event has a Message too, with the results of tools.
 	ParentToolUseID string `json:"parent_tool_use_id"`
 	Error           string `json:"error"`
 	Message         struct {
@@ -39,6 +42,28 @@ type claudeBlock struct {
 	Text  string    `json:"text"`
 	Name  string    `json:"name"`
 	Input toolInput `json:"input"`
+	// ID is a call's, and its result has that as ToolUseID.
+	ID        string       `json:"id"`
+	ToolUseID string       `json:"tool_use_id"`
+	Content   claudeOutput `json:"content"`
+	IsError   bool         `json:"is_error"`
+}
+
+// claudeOutput is what a tool returned, which comes as a string or as a list of blocks.
+type claudeOutput string
+
+// UnmarshalJSON never fails, so that an unknown shape does not hide the rest of the event.
+func (o *claudeOutput) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, (*string)(o)) == nil {
+		return nil
+	}
+	blocks, _ := decode[[]struct{ Type, Text string }](data)
+	var parts []string
+	for _, block := range blocks {
+		parts = append(parts, cmp.Or(block.Text, "["+block.Type+"]"))
+	}
+	*o = claudeOutput(strings.Join(parts, "\n"))
+	return nil
 }
 
 type claudeReader struct {
@@ -58,6 +83,12 @@ func (r *claudeReader) read(event claudeEvent) {
 	switch event.Type {
 	case "assistant":
 		r.readAssistant(event)
+	case "user":
+		for _, block := range event.Message.Content {
+			if block.Type == "tool_result" {
+				r.returned(block.ToolUseID, string(block.Content), block.IsError)
+			}
+		}
 	case "rate_limit_event":
 		r.resetAt = time.Time{}
 		if limit := event.RateLimit; limit.Status == "rejected" && limit.ResetsAt > 0 {
@@ -78,9 +109,9 @@ func (r *claudeReader) readAssistant(event claudeEvent) {
 	for _, block := range event.Message.Content {
 		switch block.Type {
 		case "text":
-			r.announce(ActionMessage, block.Text)
+			r.message(block.Text)
 		case "tool_use":
-			r.announce(ActionTool, block.Name+" "+block.Input.subject())
+			r.call(block.ID, block.Name+" "+block.Input.subject())
 		}
 	}
 }

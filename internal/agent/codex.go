@@ -72,8 +72,10 @@ func (c codex) Invocation(request Request) Invocation {
 type codexEvent struct {
 	Type string
 	Item struct {
-		Type, Text, Command, Query string
-		Changes                    []struct{ Path string }
+		ID, Type, Text, Command, Query, Status string
+		Output                                 string `json:"aggregated_output"`
+		ExitCode                               int    `json:"exit_code"`
+		Changes                                []struct{ Path string }
 	}
 	Error struct{ Message string }
 }
@@ -84,14 +86,19 @@ func (codex) NewReader(onAction func(Action)) Reader {
 		switch item := event.Item; event.Type + " " + item.Type {
 		case "item.completed agent_message":
 			r.result.Final = item.Text
-			r.announce(ActionMessage, item.Text)
+			r.message(item.Text)
 		case "item.started command_execution":
-			r.announce(ActionTool, "shell "+item.Command)
+			r.call(item.ID, "shell "+item.Command)
+		case "item.completed command_execution":
+			r.returned(item.ID, withExitCode(item.Output, item.ExitCode), item.Status != "completed")
 		case "item.completed web_search":
-			r.announce(ActionTool, "search "+item.Query)
+			r.call("", "search "+item.Query)
 		case "item.completed file_change":
 			for _, change := range item.Changes {
-				r.announce(ActionTool, "edit "+change.Path)
+				r.call("", "edit "+change.Path)
+			}
+			if item.Status == "failed" {
+				r.returned("", "The edit failed", true)
 			}
 		case "turn.completed ":
 			r.result.Succeeded = true

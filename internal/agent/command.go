@@ -42,9 +42,10 @@ func (c command) Invocation(request Request) Invocation {
 }
 
 func (command) NewReader(onAction func(Action)) Reader {
-	return &commandReader{tail: bounded.Tail{Limit: maxAnswerBytes}, lines: lineSplitter{limit: 4 * maxActionBytes, onLine: func(line []byte) {
+	actions := announcer{onAction: onAction}
+	return &commandReader{tail: bounded.Tail{Limit: maxAnswerBytes}, lines: lineSplitter{limit: maxAnswerBytes, onLine: func(line []byte) {
 		if onAction != nil {
-			announce(onAction, ActionMessage, string(line))
+			actions.message(string(line))
 		}
 	}}}
 }

@@ -5,25 +5,27 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"strings"
 )
 
-// maxEventBytes is far above any message of a model. Longer lines are tool
-// results, which are not needed.
+// maxEventBytes is far above any message of a model, and any text that a tool returns to one. Longer lines, such as those with a
+// large picture, are passed over.
 const maxEventBytes = 4 << 20
 
 // eventReader reads an agent that prints one JSON object a line.
 type eventReader struct {
 	lineSplitter
-	onAction func(Action)
-	result   Result
+	announcer
+	result Result
 }
 
 // newEventReader returns a reader that calls read for each line that is an object.
 func newEventReader[Event any](onAction func(Action), read func(*eventReader, Event)) *eventReader {
-	r := &eventReader{onAction: onAction}
+	r := &eventReader{announcer: announcer{onAction: onAction}}
 	r.lineSplitter = lineSplitter{limit: maxEventBytes, onLine: func(line []byte) {
-		// Claude Code's tool results are most of its output, and are not worth decoding.
-		if !bytes.HasPrefix(line, []byte("{")) || bytes.HasPrefix(line, []byte(`{"type":"user"`)) {
+		// Claude Code's tool results are most of its output, and only a listener needs them.
+		if !bytes.HasPrefix(line, []byte("{")) || onAction == nil && bytes.HasPrefix(line, []byte(`{"type":"user"`)) {
 			return
 		}
 		if event, ok := decode[Event](line); ok {
@@ -38,8 +40,6 @@ func (r *eventReader) Result() Result {
 	return r.result
 }
 
-func (r *eventReader) announce(kind, text string) { announce(r.onAction, kind, text) }
-
 // toolInput holds the arguments that say what a tool works on, in the spellings of all agents.
 type toolInput struct {
 	Command, Pattern, Query, URL, Path string
@@ -49,6 +49,14 @@ type toolInput struct {
 
 func (in toolInput) subject() string {
 	return cmp.Or(in.Command, in.FilePath, in.CamelFilePath, in.Pattern, in.Query, in.URL, in.Path)
+}
+
+// withExitCode adds a command's exit code to its output, unless it is zero.
+func withExitCode(output string, code int) string {
+	if code == 0 {
+		return output
+	}
+	return strings.TrimLeft(fmt.Sprintf("%s\n[exit code %d]", strings.TrimRight(output, "\n"), code), "\n")
 }
 
 // quoted returns text as a JSON string.

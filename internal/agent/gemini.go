@@ -64,10 +64,11 @@ func (g gemini) Invocation(request Request) Invocation {
 }
 
 type geminiEvent struct {
-	Type, Role, Content, Status string
-	Tool                        string    `json:"tool_name"`
-	Parameters                  toolInput `json:"parameters"`
-	Error                       struct{ Message string }
+	Type, Role, Content, Status, Output string
+	ID                                  string    `json:"tool_id"`
+	Tool                                string    `json:"tool_name"`
+	Parameters                          toolInput `json:"parameters"`
+	Error                               struct{ Message string }
 }
 
 func (gemini) NewReader(onAction func(Action)) Reader {
@@ -77,15 +78,18 @@ func (gemini) NewReader(onAction func(Action)) Reader {
 		if event.Type == "message" && event.Role == "assistant" && message.Len() < maxEventBytes {
 			message.WriteString(event.Content)
 		}
+		if event.Type == "tool_result" {
+			r.returned(event.ID, cmp.Or(event.Output, event.Error.Message), event.Status != "success")
+		}
 		if event.Type != "tool_use" && event.Type != "result" {
 			return
 		}
 		text := message.String()
 		message.Reset()
-		r.announce(ActionMessage, text)
+		r.message(text)
 		switch {
 		case event.Type == "tool_use":
-			r.announce(ActionTool, event.Tool+" "+event.Parameters.subject())
+			r.call(event.ID, event.Tool+" "+event.Parameters.subject())
 		case event.Status == "success":
 			r.result = Result{Final: text, Succeeded: true}
 		default:

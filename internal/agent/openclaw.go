@@ -58,12 +58,12 @@ func (o openclaw) Invocation(request Request) Invocation {
 
 // NewReader reads the one document that OpenClaw prints, when it has finished.
 func (openclaw) NewReader(onAction func(Action)) Reader {
-	return &openclawReader{bounded.Head{Limit: maxEventBytes}, onAction}
+	return &openclawReader{bounded.Head{Limit: maxEventBytes}, announcer{onAction: onAction}}
 }
 
 type openclawReader struct {
 	bounded.Head
-	onAction func(Action)
+	announcer
 }
 
 func (r *openclawReader) Result() Result {
@@ -77,6 +77,6 @@ func (r *openclawReader) Result() Result {
 	if !ok {
 		return Result{}
 	}
-	announce(r.onAction, ActionMessage, document.Final)
+	r.message(document.Final)
 	return Result{Final: cmp.Or(document.Error.Message, document.Final), Succeeded: document.OK, Failed: !document.OK}
 }

@@ -76,7 +76,11 @@ type opencodeEvent struct {
 	Type string
 	Part struct {
 		Text, Tool, Reason string
-		State              struct{ Input toolInput }
+		State              struct {
+			Input                 toolInput
+			Status, Output, Error string
+			Metadata              struct{ Exit int }
+		}
 	}
 	Error struct {
 		Name string
@@ -92,9 +96,13 @@ func (opencode) NewReader(onAction func(Action)) Reader {
 			r.result = Result{}
 		case "text":
 			r.result.Final = part.Text
-			r.announce(ActionMessage, part.Text)
+			r.message(part.Text)
 		case "tool_use":
-			r.announce(ActionTool, part.Tool+" "+part.State.Input.subject())
+			// A call is reported only once it has ended.
+			state := part.State
+			r.call("", part.Tool+" "+state.Input.subject())
+			failed := state.Status == "error" || state.Metadata.Exit != 0
+			r.returned("", withExitCode(cmp.Or(state.Output, state.Error), state.Metadata.Exit), failed)
 		case "step_finish":
 			r.result.Succeeded = part.Reason == "stop" && !r.result.Failed
 		case "error":

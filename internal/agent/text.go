@@ -7,8 +7,6 @@ import (
 	"unicode/utf8"
 )
 
-const maxActionBytes = 200
-
 // lineSplitter is a writer that passes on whole lines, without their ending.
 // Of a line longer than limit it passes on only the start.
 type lineSplitter struct {
@@ -55,14 +53,4 @@ func clip(text string, limit int) string {
 		return strings.Clone(text)
 	}
 	return strings.ToValidUTF8(text, "")
-}
-
-// announce reports an action unless nobody listens or there is nothing to say.
-func announce(onAction func(Action), kind, text string) {
-	if onAction == nil {
-		return
-	}
-	if text = oneLine(text, maxActionBytes); text != "" {
-		onAction(Action{Kind: kind, Text: text})
-	}
 }

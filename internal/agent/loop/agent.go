@@ -71,6 +71,7 @@ func (a *agent) act(ctx context.Context, r reply) (step []message, outcome strin
 			call.ID = rand.Text()[:9]
 		}
 		result := a.run(ctx, &call.Function)
+		a.emit(Returned, result)
 		said.ToolCalls = append(said.ToolCalls, call)
 		results = append(results, message{Role: openai.ChatMessageRoleTool, ToolCallID: call.ID, Content: result})
 		outcome += call.Function.Name + call.Function.Arguments + result

@@ -21,6 +21,7 @@ type EventType string
 const (
 	Said     EventType = "message"
 	Called   EventType = "tool"
+	Returned EventType = "result"
 	Finished EventType = "finished"
 	Failed   EventType = "failed"
 )

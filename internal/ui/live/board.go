@@ -1,18 +1,17 @@
 package live
 
 import (
+	"bytes"
 	"cmp"
 	"io"
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"sync"
 	"time"
 
 	"ralph/internal/journal"
-	"ralph/internal/ui"
+	"ralph/internal/ui/agentlog"
 )
 
 // board is what the view knows beyond the journal's state.
@@ -31,6 +30,10 @@ type seat struct {
 	since                time.Time
 	// retry is when a failed step is tried again.
 	retry time.Time
+	// setup is the setup command that is running. It interrupts the phase, which goes on afterwards.
+	setup string
+	// logRead is how much of the agent's log has been searched for actions.
+	logRead int64
 }
 
 func (b *board) apply(e journal.Event) {
@@ -44,11 +47,17 @@ func (b *board) apply(e journal.Event) {
 	case journal.IterationFinished:
 		delete(b.seats, e.Worker)
 	case journal.SetupStarted:
-		b.enter(e, "setup", e.Name)
+		b.seatOf(e).setup = e.Name
+	case journal.SetupFinished:
+		if s := b.seatOf(e); s.phase == "" {
+			delete(b.seats, e.Worker)
+		} else {
+			s.setup = ""
+		}
 	case journal.AgentStarted:
 		b.enter(e, e.Role, "")
-	case journal.AgentFinished:
-		b.enter(e, "checking", "")
+	case journal.AgentFinished, journal.GateFinished:
+		b.leave(e)
 	case journal.GateStarted:
 		b.enter(e, "gate", e.Name)
 	case journal.Retrying:
@@ -56,14 +65,35 @@ func (b *board) apply(e journal.Event) {
 	}
 }
 
+func (b *board) seatOf(e journal.Event) *seat {
+	if b.seats[e.Worker] == nil {
+		b.seats[e.Worker] = &seat{title: "the whole branch", since: e.Time}
+	}
+	return b.seats[e.Worker]
+}
+
 func (b *board) enter(e journal.Event, phase, action string) *seat {
-	s := cmp.Or(b.seats[e.Worker], &seat{title: "the whole branch", since: e.Time})
-	s.phase, s.action, s.retry = phase, action, time.Time{}
-	b.seats[e.Worker] = s
+	s := b.seatOf(e)
+	s.phase, s.action, s.setup, s.retry = phase, action, "", time.Time{}
 	return s
 }
 
-var actionLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\d\d:\d\d:\d\d (\w+: .*)$`) })
+// leave ends a step. A worker goes on to check its task, and the run's own work has no row between its steps.
+func (b *board) leave(e journal.Event) {
+	if e.Worker == 0 {
+		delete(b.seats, 0)
+	} else if b.seats[e.Worker] != nil {
+		b.enter(e, "checking", "")
+	}
+}
+
+// doing returns the phase and the action to show.
+func (s *seat) doing() (phase, action string) {
+	if s.setup != "" {
+		return "setup", s.setup
+	}
+	return s.phase, s.action
+}
 
 // first returns the numbers of up to so many seats, in order.
 func (b *board) first(count int) []int {
@@ -76,25 +106,23 @@ func (b *board) readActions(runDir string, height int) {
 	for _, number := range b.first(height) {
 		s := b.seats[number]
 		switch s.phase {
-		case "starting", "setup", "checking", "gate", "retry":
+		case "", "starting", "checking", "gate", "retry":
 			continue
 		}
-		end := endOf(filepath.Join(journal.LogsDir(runDir, s.Iteration), journal.AgentLog))
-		if found := actionLine().FindAllStringSubmatch(end, -1); found != nil {
-			s.action = ui.Plain(found[len(found)-1][1])
-		}
+		added := readOn(filepath.Join(journal.LogsDir(runDir, s.Iteration), journal.AgentLog), s.logRead)
+		s.logRead += int64(len(added))
+		s.action = cmp.Or(agentlog.Latest(string(added)), s.action)
 	}
 }
 
-// endOf returns the last few lines of a file, if it can be read.
-func endOf(path string) string {
-	const size = 8 << 10
+// readOn returns the whole lines that a file has from an offset on, if it can be read.
+func readOn(path string, offset int64) []byte {
 	file, err := os.Open(path)
 	if err != nil {
-		return ""
+		return nil
 	}
 	defer file.Close()
-	_, _ = file.Seek(-size, io.SeekEnd) // A shorter file is read from its start.
-	end, _ := io.ReadAll(io.LimitReader(file, size))
-	return string(end)
+	const most = 4 << 20
+	text, _ := io.ReadAll(io.NewSectionReader(file, offset, most)) // What was read before a failure serves too.
+	return text[:bytes.LastIndexByte(text, '\n')+1]
 }

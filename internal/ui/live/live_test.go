@@ -70,6 +70,36 @@ func TestPanelFitsAnyWindowAndPassesNoEscape(t *testing.T) {
 	}
 }
 
+func TestARowLeavesAStepThatHasEnded(t *testing.T) {
+	const setup, setupEnds, gate, gateEnds = journal.SetupStarted, journal.SetupFinished, journal.GateStarted, journal.GateFinished
+	for _, c := range []struct {
+		worker int
+		events []journal.Kind
+		// want is empty for no row.
+		want string
+	}{
+		{0, []journal.Kind{setup}, "setup"},
+		{0, []journal.Kind{setup, setupEnds}, ""},
+		{0, []journal.Kind{setup, setupEnds, gate}, "gate"},
+		{0, []journal.Kind{gate, gateEnds}, ""},
+		{1, []journal.Kind{journal.IterationStarted, setup}, "setup"},
+		{1, []journal.Kind{journal.IterationStarted, setup, setupEnds}, "starting"},
+		{1, []journal.Kind{journal.IterationStarted, journal.AgentStarted, setup, setupEnds}, "implement"},
+		{1, []journal.Kind{journal.IterationStarted, gate, gateEnds}, "checking"},
+		{1, []journal.Kind{journal.IterationStarted, setup, journal.IterationFinished, setupEnds}, ""},
+	} {
+		b, got := board{seats: map[int]*seat{}}, ""
+		for _, kind := range c.events {
+			b.apply(journal.Event{Kind: kind, Tag: journal.Tag{Worker: c.worker}, Name: "make", Role: "implement"})
+		}
+		if s := b.seats[c.worker]; s != nil {
+			got, _ = s.doing()
+			assert.NotEmpty(t, got, c.events)
+		}
+		assert.Equal(t, c.want, got, c.events)
+	}
+}
+
 func TestKeys(t *testing.T) {
 	for want, reads := range map[string][]string{
 		"paused ;resumed ;":  {"p", "x", "r"},

@@ -83,7 +83,8 @@ func (p panel) workers(room int) (rows []row) {
 			return append(rows, row{{faint, fmt.Sprintf("   and %d more", len(numbers)-i)}})
 		}
 		s := p.board.seats[number]
-		label, action := fmt.Sprintf("%2d ", number), s.action
+		label := fmt.Sprintf("%2d ", number)
+		phase, action := s.doing()
 		if number == 0 {
 			label = "   "
 		}
@@ -91,7 +92,7 @@ func (p panel) workers(room int) (rows []row) {
 			action = "in " + clock(s.retry.Sub(p.now)) + ": " + action
 		}
 		rows = append(rows, row{
-			{faint, label}, {plain, column(s.Task+" "+s.title, p.columns*3/8)}, {cyan, column(s.phase, 9)},
+			{faint, label}, {plain, column(s.Task+" "+s.title, p.columns*3/8)}, {cyan, column(phase, 9)},
 			{plain, column(clock(p.now.Sub(s.since)), 6)}, {faint, action},
 		})
 	}
