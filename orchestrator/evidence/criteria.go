@@ -20,13 +20,19 @@ const (
 	quoted = "`([^`]+)`"
 	// dash is whatever people put between a command and what they expect of it.
 	dash = `\s*(?:[-–—:,→]+|->|=>|and(?: it)?|which)?\s*`
+	// exits says that the number is an exit code. After a bare "returns" it may be an HTTP status, or what the command prints.
+	exits = `(?:(?:should|must)\s+)?(?:exits?(?:\s+with)?(?:\s+exit)?(?:\s+(?:code|status))?|returns?\s+exit\s+(?:code|status))\s+`
+	// filePath leaves out patterns such as src/*.ts and <name>.md, since no file has that name.
+	filePath = "`([^`*<]+)`"
+	// end allows the id that the JSON reader appends to a criterion that was written as an object.
+	end = `\.?(?:; id: [\w.-]+)?$`
 )
 
 var (
-	commandPattern = regexp.MustCompile(`(?i)^(?:run(?:ning)?:?\s+|command:?\s+)?` + quoted + dash +
-		`(?:(?:should|must)\s+)?(?:exits?|returns?)\s+(?:with\s+)?(?:exit\s+)?(?:(?:code|status)\s+)?(\d{1,3})\.?$`)
-	containsPattern = regexp.MustCompile(`(?i)^file:?\s+` + quoted + `\s+(contains|does not contain)\s+` + quoted + `\.?$`)
-	existsPattern   = regexp.MustCompile(`(?i)^file:?\s+` + quoted + `\s+(exists|does not exist)\.?$`)
+	// commandPattern needs the word "Run", because backticks also hold routes, functions and programs that are not installed.
+	commandPattern  = regexp.MustCompile(`(?i)^run:?\s+` + quoted + dash + exits + `(\d{1,3})` + end)
+	containsPattern = regexp.MustCompile(`(?i)^file:?\s+` + filePath + `\s+(contains|does not contain)\s+` + quoted + end)
+	existsPattern   = regexp.MustCompile(`(?i)^file:?\s+` + filePath + `\s+(exists|does not exist)` + end)
 )
 
 // Split sorts criteria into those that ralph can run and the rest. A criterion

@@ -16,7 +16,10 @@ func TestSplit(t *testing.T) {
 	for criterion, want := range map[string]Check{
 		"Run `npm test` - exits with code 0":    {Script: "npm test"},
 		" run `false` — exits with code 1.":     {Script: "false", Exit: 1},
-		"`go vet ./...` exits 0":                {Script: "go vet ./..."},
+		"Run `go vet ./...` exits 0":            {Script: "go vet ./..."},
+		"Run: `x`, should return exit code 2":   {Script: "x", Exit: 2},
+		"Run `x` - exits with code 0; id: AC1":  {Script: "x"},
+		"File `[id].ts` does not exist":         {Env: []string{"RALPH_FILE=[id].ts"}, Exit: 1},
 		"File `a b.ts` contains `x: '$(y)'`":    {Env: []string{"RALPH_FILE=a b.ts", "RALPH_TEXT=x: '$(y)'"}},
 		"File `a.ts` does not contain `secret`": {Env: []string{"RALPH_FILE=a.ts", "RALPH_TEXT=secret"}, Exit: 1},
 		"File `a.ts` exists":                    {Env: []string{"RALPH_FILE=a.ts"}},
@@ -32,6 +35,10 @@ func TestSplit(t *testing.T) {
 	prose := []string{
 		"Typecheck passes", "Run `npm test` - exits with code 0 and prints ok", "Never run `rm -rf .` - exits with code 0",
 		"File `a` contains a default export", "Run `x` - exits with code 999", "agent-browser: open / - it renders",
+		"`GET /health` returns 200", "`GET /health` should return status 200", "Run `curl localhost/health` - returns 200",
+		"`count([])` returns 0", "Run `wc -l < list` - returns 3", "`main()` exits with code 1", "Running `shelf --bad` exits 2",
+		"File `migrations/*_loans.sql` exists", "File `*.orig` does not exist", "File `docs/<name>.md` contains `Usage`",
+		"Run `x` - exits with code 0; expected: no warnings",
 	}
 	checks, others := Split(prose)
 	assert.Empty(t, checks)
