@@ -53,8 +53,8 @@ func (s secretCheck) check(change Change) (*Refusal, error) {
 		if !known[sha256.Sum256([]byte(finding.Secret))] {
 			return &Refusal{
 				Reason: fmt.Sprintf("line %d looks like a secret (%s)", finding.Line, finding.Rule),
-				Remedy: "read it from the environment, or write an obvious placeholder; " +
-					"for a test fixture, the user can name this file in safety.allow_paths",
+				Remedy: "read it from the environment, or write a placeholder of words or counting, such as fake-key-0123456789; " +
+					"for a test fixture that must look real, the user can name this file in safety.allow_paths",
 			}, nil
 		}
 	}

@@ -24,8 +24,17 @@ var loadRules = sync.OnceValues(func() (*ruleSet, error) {
 	if err := toml.Unmarshal([]byte(ruleFile), &set); err != nil {
 		return nil, fmt.Errorf("read the built-in secret rules: %w", err)
 	}
+	for i := range set.Rules {
+		if set.Rules[i].ID == "private-key" {
+			set.Rules[i].Regex = newPattern(privateKeyBlock)
+		}
+	}
 	return &set, nil
 })
+
+// privateKeyBlock matches one PEM block. The pattern of gitleaks runs on from a short placeholder into the next block,
+// so that it takes the code between them for a key, and misses a real key in that next block.
+const privateKeyBlock = `(?i)-----BEGIN[ A-Z0-9_-]{0,100}PRIVATE KEY(?: BLOCK)?-----(?s:[^-]|-{1,4}[^-]){64,}-{5,}END`
 
 type ruleSet struct {
 	Allowlist allowlist
@@ -80,10 +89,13 @@ type pattern struct {
 	compiled func() *regexp.Regexp
 }
 
+func newPattern(source string) *pattern {
+	return &pattern{source, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })}
+}
+
 // UnmarshalText keeps the source. A test compiles every pattern of the file.
 func (p *pattern) UnmarshalText(text []byte) error {
-	p.source = string(text)
-	p.compiled = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(p.source) })
+	*p = *newPattern(string(text))
 	return nil
 }
 

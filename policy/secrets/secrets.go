@@ -1,6 +1,7 @@
 // Package secrets finds credentials in the lines that a change adds, with the
 // rules of gitleaks. Unlike gitleaks it obeys no comment or ignore file in the
-// scanned tree, and no file name exempts a credential of a known format.
+// scanned tree, and no file name exempts a credential of a known format. It
+// passes over values that are plainly made up, as those in tests are.
 package secrets
 
 import (
@@ -77,7 +78,7 @@ func (s *ruleSet) find(r *rule, path string, scanned text, spans []span) (findin
 				continue
 			}
 			m.line = lineAround(window, groups[0])
-			if slices.ContainsFunc(r.Allowlists, func(a allowlist) bool { return a.allows(path, m) }) {
+			if slices.ContainsFunc(r.Allowlists, func(a allowlist) bool { return a.allows(path, m) }) || isPlaceholder(m.secret, r.Keywords) {
 				continue
 			}
 			start := span.start + groups[0]
