@@ -43,6 +43,7 @@ func checkStates(t *testing.T, name string, list *tasks.List, done, open []strin
 	require.Len(t, after.Tasks, len(list.Tasks), "%s", marked)
 	for i, before := range list.Tasks {
 		require.Equal(t, before.Key(), after.Tasks[i].Key(), "%s", marked)
+		require.Equal(t, before.Title, after.Tasks[i].Title, "%s", marked)
 		require.Equal(t, before.Description, after.Tasks[i].Description, "%s", marked)
 		require.Equal(t, before.DependsOn, after.Tasks[i].DependsOn, "%s", marked)
 		wantDone := slices.Contains(done, before.ID) || (before.Done && !slices.Contains(open, before.ID))
