@@ -50,10 +50,12 @@ func (e *entry) cancel(reason string) {
 
 // stop holds or cancels the task, if that is what the state says.
 func (e *entry) stop(said state, reason string) {
-	if said == stateHeld {
+	switch said {
+	case stateHeld:
 		e.hold(reason)
-	} else if said == stateCancelled {
+	case stateCancelled:
 		e.cancel(reason)
+	case stateUnknown, stateOpen, stateDone:
 	}
 }
 

@@ -25,14 +25,17 @@ func randomPlan(random *rand.Rand) string {
 	var plan strings.Builder
 	for i := range 1 + random.IntN(3) {
 		start := oneOf(random, "- [ ] @", "- [x] T#: @", "1. [~] @", "## Task #: @", "## Task #: @", "## [ ] @", "## [x] Task #: @",
-			"## ✅ Task #: @", "## Task #: ✅ @", "## **Task #: @** - Done", "## Задача #. @", "## Task #", "Task #: @\n---", "## #. [ ] @ ##")
-		start = strings.NewReplacer(" #", fmt.Sprint(" ", i+1), "T#", fmt.Sprint("T", i+1), "@", oneOf(random, stateLikeTitles...)).Replace(start)
-		indent := pick(strings.Contains("-1", start[:1]), "   ", "")
+			"## ✅ Task #: @", "## Task #: ✅ @", "## **Task #: @** - Done", "## Задача #. @", "## Task #",
+			"Task #: @\n---", "## #. [ ] @ ##")
+		title := oneOf(random, stateLikeTitles...)
+		start = strings.NewReplacer(" #", fmt.Sprint(" ", i+1), "T#", fmt.Sprint("T", i+1), "@", title).Replace(start)
+		indent := pick(start[0] == '-' || start[0] == '1', "   ", "")
 		plan.WriteString(start + "\n")
 		for range random.IntN(4) {
-			line := oneOf(random, "", "Why it is done ✅", "Status: todo", "**Status:** Done (May)", "- Status: `in progress`", "Статус: готово",
+			line := oneOf(random, "", "Why it is done ✅", "Status: todo", "**Status:** Done (May)", "- Status: `in progress`",
 				"Status:", "Status: amber", "Status: ✅", "Status: cancelled", "- [ ] a", "- [x] b\n"+indent+"  more", "- [ ]* c", "- [-] d",
-				"- note", "> [x] quoted", "#### [ ] Part", "#### Step 1: e ✅", "Acceptance: f", "| Status | done |")
+				"- note", "> [x] quoted", "#### [ ] Part", "#### Step 1: e ✅", "Acceptance: f", "Статус: готово",
+				"| Status | done |")
 			plan.WriteString(indent + line + "\n")
 		}
 		plan.WriteString("\n")
@@ -45,9 +48,10 @@ func randomJSONList(random *rand.Rand) string {
 	for i := range 1 + random.IntN(3) {
 		fields := []string{fmt.Sprintf("%q: %q", oneOf(random, "title", "description", "task"), oneOf(random, stateLikeTitles...))}
 		for range random.IntN(4) {
-			fields = append(fields, oneOf(random, fmt.Sprintf(`"id": %d`, i), `"passes": false`, `"passes": true`, `"done": 1`, `"completed": "no"`,
+			fields = append(fields, oneOf(random, fmt.Sprintf(`"id": %d`, i), `"passes": false`, `"passes": true`, `"done": 1`,
 				`"status": "todo"`, `"status": "Готово"`, `"state": null`, `"status": ""`, `"status": "cancelled"`, `"verified": false`,
-				`"tested": true`, `"details": "passes: false\nDone"`, `"criteria": [{"text": "a", "done": false}]`, `"notes": {"status": "done"}`))
+				`"tested": true`, `"details": "passes: false\nDone"`, `"criteria": [{"text": "a", "done": false}]`,
+				`"completed": "no"`, `"notes": {"status": "done"}`))
 		}
 		random.Shuffle(len(fields), func(a, b int) { fields[a], fields[b] = fields[b], fields[a] })
 		objects = append(objects, "{"+strings.Join(fields, ", ")+"}")

@@ -87,7 +87,7 @@ var languages = []language{
 		section:   phrases("fase, etapa, parte, semana, hito"),
 		criteria:  phrases("criterios de aceptación, criterios de éxito, criterios"),
 		status:    phrases("estado"),
-		dependsOn: phrases("depende de, dependencias"),
+		dependsOn: phrases("depende de, dependencias"), //nolint:misspell // It is Spanish.
 		priority:  phrases("prioridad"),
 		unstarted: phrases("pendiente, por hacer"),
 		open:      phrases("en curso, en progreso"),

@@ -156,7 +156,8 @@ var ordinalStep = regexp.MustCompile(`^第` + numberPattern + `步`)
 
 func isStep(heading string) bool {
 	start := fold(heading)
-	return slices.ContainsFunc(stepWords, func(word string) bool { return strings.HasPrefix(start, word) }) || ordinalStep.MatchString(start)
+	startsWith := func(word string) bool { return strings.HasPrefix(start, word) }
+	return slices.ContainsFunc(stepWords, startsWith) || ordinalStep.MatchString(start)
 }
 
 var asideLabels = strings.Fields("legend statuslegend postcompletion")

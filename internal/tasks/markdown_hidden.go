@@ -132,7 +132,8 @@ func (r *markdownReader) checkFence(node *ast.FencedCodeBlock, whole span) {
 		// Two fences that both lack their end close each other, and nothing tells that from an example.
 		isExample := markdownFence.MatchString(r.text[opening.start:opening.end])
 		if heading := firstLine(text, isTaskHeadingLine); heading >= 0 && !isExample {
-			r.warnf(body.start+heading, "this heading is no task, because it is in the code fence that starts on line %d", r.line(opening.start))
+			r.warnf(body.start+heading, "this heading is no task, because it is in the code fence that starts on line %d",
+				r.line(opening.start))
 		}
 	}
 }

@@ -59,7 +59,8 @@ func (r *markdownReader) readState(b *block, checklist []*block, e *entry) {
 
 // readStops holds or cancels an open task for what its checkboxes and title say.
 func readStops(b *block, unticked []*block, boxes int, e *entry) {
-	allCancelled := len(unticked) == boxes && !slices.ContainsFunc(unticked, func(item *block) bool { return item.box.state != stateCancelled })
+	isWanted := func(item *block) bool { return item.box.state != stateCancelled }
+	allCancelled := len(unticked) == boxes && !slices.ContainsFunc(unticked, isWanted)
 	for _, item := range unticked {
 		said := item.box.state
 		if said == stateCancelled && item != b && !allCancelled {
@@ -67,7 +68,8 @@ func readStops(b *block, unticked []*block, boxes int, e *entry) {
 			said = stateHeld
 		}
 		if said != stateOpen {
-			e.stop(said, fmt.Sprintf("the plan marks %q with [%s]; change that to [ ] to have it done", titleFrom(item.text), item.box.mark))
+			e.stop(said, fmt.Sprintf("the plan marks %q with [%s]; change that to [ ] to have it done",
+				titleFrom(item.text), item.box.mark))
 		}
 	}
 	_, title, _ := cutID(b.text)

@@ -23,15 +23,19 @@ var markdownShapes = []struct{ name, text, want string }{
 		"- [ ] T004 D\n  - **Blocked by:**\n    - T003 being merged\n    - UTF-8 support",
 		"[ ] T001 A; [ ] T002 B; [ ] T003 C (depends on T001, T002) <T001,T002; [ ] T004 D <T003"},
 	{"criteria without boxes", "- [ ] A\n  - Acceptance: quick", "[ ] * A {quick}"},
-	{"held", "- [-] A\n- [!] B\n- [ ] ~~C~~\n## Out of scope\n- [ ] D\n## Review\n- [ ] E", "[-] * A; [!] * B; [-] * ~~C~~; [-] * D; [ ] * E"},
+	{"held", "- [-] A\n- [!] B\n- [ ] ~~C~~\n## Out of scope\n- [ ] D\n## Review\n- [ ] E",
+		"[-] * A; [!] * B; [-] * ~~C~~; [-] * D; [ ] * E"},
 	{"struck out", "- [ ] T1 ~~A~~ (too slow)\n- [ ] ~~Redis~~ Postgres\n- [ ] Use ~~a~~ b\n## ~~Phase 2~~\n- [ ] C",
 		"[-] T1 ~~A~~ (too slow); [!] * ~~Redis~~ Postgres; [ ] * Use ~~a~~ b; [-] * C"},
 	{"cancelled parts", "## Task 1: A\n- [-] a\n- [ ] b\n## Task 2: B\n- [-] c\n## Task 3: C\nStatus: won't fix\n- [ ] d",
 		"[!] 1 A {a|b}; [-] 2 B {c}; [-] 3 C {d}"},
-	{"cancelled sections", "## Deferred (v2)\n- [ ] A\n## Phase 2\nStatus: dropped\n- [ ] B\n## Duplicate\n- [ ] C\n## Skip, pause\n- [ ] D",
+	{"cancelled sections", "## Deferred (v2)\n- [ ] A\n## Phase 2\nStatus: dropped\n- [ ] B\n" +
+		"## Duplicate\n- [ ] C\n## Skip, pause\n- [ ] D",
 		"[!] * A; [-] * B; [ ] * C; [ ] * D"},
-	{"Russian", "# План\n## Этап 1\n### Задача 1: Вход\n**Статус:** готово\n### ЗАДАЧА №2. Выход\nЗависит от: задачи 1\n#### Шаг 1\n- [х] а\n" +
-		"### Задача 3: Три (готово)\n### Задача 4: Четыре\n## Поиск\nКритерии приемки:\n- [ ] б\n## Отложено\n- [ ] ЗД-5: в (зависит от задач 3 и 4)",
+	{"Russian", "# План\n## Этап 1\n### Задача 1: Вход\n**Статус:** готово\n" +
+		"### ЗАДАЧА №2. Выход\nЗависит от: задачи 1\n#### Шаг 1\n- [х] а\n" +
+		"### Задача 3: Три (готово)\n### Задача 4: Четыре\n## Поиск\nКритерии приемки:\n- [ ] б\n" +
+		"## Отложено\n- [ ] ЗД-5: в (зависит от задач 3 и 4)",
 		"[x] 1 Вход; [x] 2 Выход {а} <1; [x] 3 Три; [ ] 4 Четыре; [ ] * Поиск {б}; [!] ЗД-5 в (зависит от задач 3 и 4) <3,4"},
 	{"Chinese", "## 第一阶段：准备\n### 任务1：登录\n状态：已完成\n### 任务二：退出\n**依赖：**任务1\n验收标准：\n- [ ] 甲\n#### 第1步：写\n- [√] 乙\n" +
 		"### 任务 3: 搜索\n状态:进行中\n依赖：任务1、任务二", "[x] 1 登录; [ ] 二 退出 {甲|乙} <1; [ ] 3 搜索 <1,二"},

@@ -24,7 +24,8 @@ var (
 	// leadingSign matches the start of "✅ Task 1: A" and of "[DONE] Task 1: A".
 	leadingSign = regexp.MustCompile(`^(?:(?:` + tickPattern + `|\[` + doneWordPattern + `\])\s*)+`)
 	// signAfterID has the tick of "Task 1: ✅ A" in its group.
-	signAfterID = regexp.MustCompile(`^[^\d:]{0,24}` + numberPattern + `[\s:：.)*–—-]+((?:` + tickPattern + `|\[` + doneWordPattern + `\])\s+)\S`)
+	signAfterID = regexp.MustCompile(`^[^\d:]{0,24}` + numberPattern +
+		`[\s:：.)*–—-]+((?:` + tickPattern + `|\[` + doneWordPattern + `\])\s+)\S`)
 	// setApartSign matches the end of "A (done)" and of "A - ✅ Done".
 	setApartSign = regexp.MustCompile(`(?:\s*[*_]*[(\[（【]\s*` + signPattern + `\s*[)\]）】][*_]*|\s+[-–—:|]\s+` + signPattern + `)$`)
 	// trailingTick matches the end of "A ✅" and of "A ✅ DONE", but also that of "Mark paid orders with ✅".
@@ -32,7 +33,8 @@ var (
 	doneWordAtEnd = regexp.MustCompile(`\s(?:DONE|COMPLETED?)$`)
 
 	// linkingWords cannot end a title, so what follows one is part of the title.
-	linkingWords = strings.Fields("a an the to as with of for by into from is are not and or show shows display displays в на с как для и или")
+	linkingWords = strings.Fields(`a an the to as with of for by into from is are not and or show shows display displays
+		в на с как для и или`)
 )
 
 // cutDoneSigns returns a heading that starts at an offset without the signs that its task is done, and where they are.

@@ -78,7 +78,8 @@ func (s *ruleSet) find(r *rule, path string, scanned text, spans []span) (findin
 				continue
 			}
 			m.line = lineAround(window, groups[0])
-			if slices.ContainsFunc(r.Allowlists, func(a allowlist) bool { return a.allows(path, m) }) || isPlaceholder(m.secret, r.Keywords) {
+			if slices.ContainsFunc(r.Allowlists, func(a allowlist) bool { return a.allows(path, m) }) ||
+				isPlaceholder(m.secret, r.Keywords) {
 				continue
 			}
 			start := span.start + groups[0]
