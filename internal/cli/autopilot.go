@@ -16,6 +16,7 @@ import (
 	"ralph/internal/config"
 	"ralph/internal/journal"
 	"ralph/internal/machine"
+	"ralph/internal/repo"
 	"ralph/internal/ui"
 	"ralph/orchestrator/autopilot"
 	"ralph/policy"
@@ -118,6 +119,7 @@ func (o *autopilotOptions) pilot(ctx context.Context, w *workshop) (p *autopilot
 	p = &autopilot.Pilot{
 		Config: cfg, Checkout: w.checkout, Store: w.store, Author: w.checkout.Settings(ctx).Author, Journal: w.journal, Workshop: w,
 		Ask: askUser(bufio.NewScanner(os.Stdin)), DryRun: o.dryRun, Resume: o.resume, WithResearch: o.research,
+		AllowFailing: o.allowFailing,
 	}
 	if p.Reports, p.OwnReports, err = o.reportsDir(w.checkout.Root, cfg.Autopilot.ReportsDir); err != nil {
 		return nil, err
@@ -138,6 +140,28 @@ func (o *autopilotOptions) pilot(ctx context.Context, w *workshop) (p *autopilot
 	}
 	p.Shelf, err = autopilot.OpenShelf(ctx, w.checkout, cfg.Autopilot.Memory)
 	return p, err
+}
+
+// CheckBase uses the worktree that the planning agents get next, so the checkout and the setup are paid for once.
+func (w *workshop) CheckBase(ctx context.Context) (err error) {
+	last, err := w.runs.Last("")
+	if err != nil {
+		return err
+	}
+	spare, err := w.equipment.reserveSpare()
+	if err != nil {
+		return err
+	}
+	defer spare.close(&err)
+	// Making a crew changes its journal's settings, and autopilot's journal keeps its own.
+	crew := spare.equipment.crew(journal.New())
+	crew.Journal = w.journal
+	if err := spare.open(ctx, crew, w.checkout.Head, "planning", repo.DefaultIdentity); err != nil {
+		return err
+	} else if err := crew.Seed(ctx, spare.head); err != nil {
+		return err
+	}
+	return crew.CheckBase(ctx, spare.worktree, spare.head, last.Passed)
 }
 
 // reportsDir takes the flag from the working directory, and the key from the root.

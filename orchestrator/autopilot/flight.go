@@ -50,6 +50,8 @@ func (f *flight) takeOff(ctx context.Context) (err error) {
 		return fmt.Errorf("the analysis needs an agent, or one of AI_GATEWAY_API_KEY, ANTHROPIC_API_KEY, OPENAI_API_KEY and OPENROUTER_API_KEY: %w", err)
 	} else if err != nil {
 		return err
+	} else if err := f.checkBase(ctx); err != nil {
+		return err
 	}
 	f.Journal.Sinks = append(f.Journal.Sinks, f.countPlanning)
 	f.Record.WithResearch = f.Record.WithResearch || f.Pilot.WithResearch
@@ -70,6 +72,20 @@ func (f *flight) takeOff(ctx context.Context) (err error) {
 		r.Status = cmp.Or(r.FailurePhase, r.Status)
 		r.FailurePhase, r.FailureReason, r.Rejected, r.CompletedAt = "", "", false, nil
 	})
+}
+
+// checkBase finds out, before a model is paid to plan them, whether the tasks could start at all.
+func (f *flight) checkBase(ctx context.Context) error {
+	if f.DryRun || f.AllowFailing || f.TasksPath != "" || f.checked == f.Checkout.Head {
+		return nil
+	}
+	ctx, cancel := f.limit(ctx)
+	defer cancel()
+	if err := f.Workshop.CheckBase(ctx); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	f.checked = f.Checkout.Head
+	return nil
 }
 
 // phases runs each phase whose output is missing.

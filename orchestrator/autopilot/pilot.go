@@ -37,6 +37,8 @@ const (
 type Workshop interface {
 	// Equip finds every missing prerequisite, those of sandboxes too if asked. It starts nothing, and is safe to repeat.
 	Equip(ctx context.Context, sandboxes bool) error
+	// CheckBase runs setup and the gates, and returns an error if a run of the tasks would refuse to start.
+	CheckBase(ctx context.Context) error
 	// Consult puts a question in a worktree of its choosing. It is safe for concurrent use.
 	Consult(ctx context.Context, sight Sight, q orchestrator.Question) (string, error)
 	// Execute runs a plan as `ralph run` does.
@@ -82,10 +84,14 @@ type Pilot struct {
 	// OwnReports is set if the repository had no say in which folder that is. Only then are files that git ignores read.
 	OwnReports                   bool
 	DryRun, Resume, WithResearch bool
+	// AllowFailing lets the gates fail on the base commit.
+	AllowFailing bool
 
 	// base is the base branch's commit, and pulled lists the branches that have had a pull request.
 	base   repo.Hash
 	pulled []string
+	// checked is the commit whose gates have passed, so that several reports share one check.
+	checked repo.Hash
 }
 
 // Fly carries on a run that was cut short, or else starts one. It returns how that ended.
