@@ -66,7 +66,7 @@ var defaultAutopilot = Autopilot{
 	Enabled: true, ReportsDir: "reports", BranchPrefix: "ralph/", CreatePR: true,
 	Analysis: Analysis{RecentDays: 7},
 	PRD:      PRD{Mode: "autonomous", OutputDir: "tasks", AutoCommit: true},
-	Tasks:    Tasks{Output: ".ralph/prd.json", MinCount: 8, MaxCount: 15, AutoCommit: true},
+	Tasks:    Tasks{Output: ".ralph/prd.json", MinCount: 1, MaxCount: 15, AutoCommit: true},
 	Memory:   Memory{Progress: ".ralph/progress.txt", Archive: ".ralph/autopilot/archive"},
 }
 
