@@ -35,7 +35,7 @@ func TestAutopilotPaysForNothingOnABaseThatFails(t *testing.T) {
 func TestAutopilotPaysForNothingIfSetupFails(t *testing.T) {
 	t.Parallel()
 	p := newPilot(t, "gates: []\nsetup: ['echo no such package; exit 1']\n", "", nil)
-	assert.Contains(t, p.Run(1, "autopilot").Stderr, "It printed:\n[ralph] ")
+	assert.Regexp(t, `It printed:\n(?s:.*)no such package`, p.Run(1, "autopilot").Stderr)
 	assert.Empty(t, p.model.Requests())
 }
 

@@ -41,7 +41,11 @@ func autopilotCommand(args []string) (*cobra.Command, *autopilotOptions) {
 		Short: "Take the newest report to a verified pull request",
 		Long: `Take the newest report that is still to do, have a model choose its first item,
 plan that on a new branch, work through the tasks at the strict safety level, and
-open a pull request. A run that was killed or interrupted is carried on first.
+open a pull request.
+
+A run that was killed or interrupted is carried on first. One that stopped at an
+error or a limit is carried on when its report is next. One that opened a draft,
+left tasks failed or blocked, or got no valid answer from a model needs --resume.
 
 Exit codes are those of ralph run. With nothing to do it exits 0.`,
 		Args: cobra.NoArgs,
@@ -58,7 +62,7 @@ Exit codes are those of ralph run. With nothing to do it exits 0.`,
 	flags.BoolVar(&o.dryRun, "dry-run", false, "stop after the analysis, and leave the report to do")
 	flags.BoolVar(&o.createPR, "create-pr", false, "open a pull request, whatever autopilot.create_pr says")
 	flags.BoolVar(&o.noCreatePR, "no-create-pr", false, "keep the branch here, and push nothing")
-	flags.BoolVar(&o.resume, "resume", false, "carry on the last unfinished run, also one that failed, and start no new one")
+	flags.BoolVar(&o.resume, "resume", false, "carry on the last unfinished run, however it stopped, and start no new one")
 	flags.BoolVar(&o.research, "with-research", false, "have three researchers gather context for the PRD")
 	cmd.MarkFlagsMutuallyExclusive("create-pr", "no-create-pr")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "resume")
@@ -119,7 +123,7 @@ func (o *autopilotOptions) pilot(ctx context.Context, w *workshop) (p *autopilot
 	p = &autopilot.Pilot{
 		Config: cfg, Checkout: w.checkout, Store: w.store, Author: w.checkout.Settings(ctx).Author, Journal: w.journal, Workshop: w,
 		Ask: askUser(bufio.NewScanner(os.Stdin)), DryRun: o.dryRun, Resume: o.resume, WithResearch: o.research,
-		AllowFailing: o.allowFailing,
+		AllowFailing: o.allowFailing, ResumeCommand: ui.Ralph(o.again()...),
 	}
 	if p.Reports, p.OwnReports, err = o.reportsDir(w.checkout.Root, cfg.Autopilot.ReportsDir); err != nil {
 		return nil, err
@@ -199,7 +203,7 @@ func askUser(input *bufio.Scanner) func(context.Context, string) (string, error)
 			return "", context.Cause(ctx)
 		case ok := <-answered:
 			if !ok {
-				return "", errors.New("autopilot.prd.mode is interactive, and no answer came: run `ralph autopilot --resume` in a terminal, or set the mode to autonomous")
+				return "", errors.New("autopilot.prd.mode is interactive, and no answer came: carry on in a terminal, or set the mode to autonomous")
 			}
 			return strings.TrimSpace(input.Text()), nil
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
+	"ralph/internal/english"
 	"ralph/internal/journal"
 	"ralph/internal/tasks"
 	"ralph/internal/textfile"
@@ -167,7 +168,7 @@ func writePlan(dir, path, content string, list *tasks.List) error {
 	if err := renameio.WriteFile(path, []byte(content), 0o666); err != nil {
 		return err
 	}
-	ui.Say(os.Stdout, fmt.Sprintf("Wrote %d tasks to %s", len(list.Tasks), shown))
+	ui.Say(os.Stdout, fmt.Sprintf("Wrote %s to %s", english.Count(len(list.Tasks), "task"), shown))
 	for _, task := range list.Tasks {
 		ui.Say(os.Stdout, fmt.Sprintf("  %s  %s", task.ID, ui.Line(task.Title)))
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"ralph/internal/english"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
 	"ralph/internal/ui"
@@ -65,11 +66,11 @@ func (f *flight) takeOff(ctx context.Context) (err error) {
 		return f.step("Autopilot run %s, for the report %s", f.RunID, f.ReportPath)
 	}
 	if f.report, err = f.Shelf.read(f.file(reportFile)); err != nil {
-		return fmt.Errorf("run %s cannot be resumed, so delete %s/%[1]s.json to start it again: %[3]w", f.RunID, runsDir, err)
+		return fmt.Errorf("run %s cannot be carried on, so delete %s/%[1]s.json to start it again: %[3]w", f.RunID, runsDir, err)
 	}
-	f.say("Resuming run %s, for the report %s, at %s", f.RunID, f.ReportPath, cmp.Or(f.FailurePhase, f.Status))
+	f.say("Carrying on run %s, for the report %s, which stopped while %s", f.RunID, f.ReportPath, f.phase())
 	return f.change(func(r *Record) {
-		r.Status = cmp.Or(r.FailurePhase, r.Status)
+		r.Status = r.phase()
 		r.FailurePhase, r.FailureReason, r.Rejected, r.CompletedAt = "", "", false, nil
 	})
 }
@@ -146,11 +147,15 @@ func (f *flight) close(err error) error {
 		}
 	})
 	f.log(fmt.Sprintf("Autopilot run %s: %s", f.RunID, f.Status))
-	tally := fmt.Sprintf("%d of %d tasks done. Cost, with planning: %s", f.TasksCompleted, f.TasksTotal, ui.Cost(f.Gateway.Spent()))
+	tally := "no task was planned"
+	if f.TasksTotal > 0 {
+		tally = fmt.Sprintf("%d of %s done", f.TasksCompleted, english.Count(f.TasksTotal, "task"))
+	}
+	tally += ". Cost, with planning: " + ui.Cost(f.Gateway.Spent())
 	if f.Status == Completed {
 		f.say("Autopilot complete: %s", tally)
 	} else {
-		f.say("Autopilot stopped while %s: %s\nCarry on: ralph autopilot --resume", f.FailurePhase, tally)
+		f.say("Autopilot stopped while %s: %s\nCarry on: %s", f.FailurePhase, tally, f.ResumeCommand)
 	}
 	return saveErr
 }

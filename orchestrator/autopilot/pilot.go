@@ -86,6 +86,8 @@ type Pilot struct {
 	DryRun, Resume, WithResearch bool
 	// AllowFailing lets the gates fail on the base commit.
 	AllowFailing bool
+	// ResumeCommand is what the user types to carry a run on. It has their flags, without which it could push what they meant to keep.
+	ResumeCommand string
 
 	// base is the base branch's commit, and pulled lists the branches that have had a pull request.
 	base   repo.Hash
@@ -108,7 +110,7 @@ func (p *Pilot) Fly(ctx context.Context) (journal.RunState, error) {
 	if run := find(past, func(r *Record) bool { return r.cutShort() || p.Resume && r.Status == Failed }); run != nil && !p.DryRun {
 		return (&flight{Pilot: p, Record: run, past: past, began: began}).fly(ctx)
 	} else if p.Resume {
-		p.say("Nothing to do: there is no unfinished run to resume")
+		p.say("Nothing to do: there is no unfinished run to carry on")
 		return journal.Complete, nil
 	}
 	runs, err := p.discover(ctx, past)
@@ -131,8 +133,16 @@ func (p *Pilot) Fly(ctx context.Context) (journal.RunState, error) {
 	}
 	if tried == 0 {
 		p.say("Nothing to do: there is no new report")
+		p.mentionUnfinished(past)
 	}
 	return state, err
+}
+
+// mentionUnfinished names the run that --resume would take, so that "nothing to do" is not read as "all is done".
+func (p *Pilot) mentionUnfinished(past []*Record) {
+	if run := find(past, func(r *Record) bool { return r.Status != Completed }); run != nil {
+		p.say("Run %s, for the report %s, stopped while %s\nCarry on: %s", run.RunID, run.ReportPath, run.phase(), p.ResumeCommand)
+	}
 }
 
 // rejects reports whether err says that a model can make nothing valid of the report.

@@ -1,6 +1,7 @@
 package autopilot
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -93,6 +94,9 @@ func (r *Record) processed() bool {
 
 // cutShort reports whether the run was killed or interrupted.
 func (r *Record) cutShort() bool { return r.Status != Completed && r.Status != Failed }
+
+// phase is where an unfinished run stopped. One that was killed had no time to record a failure.
+func (r *Record) phase() Status { return cmp.Or(r.FailurePhase, r.Status) }
 
 // records reads the records of past runs, newest first. skip is told of each file that is not one.
 func (s *Shelf) records(skip func(name string, why error)) (records []*Record, err error) {

@@ -6,6 +6,7 @@ import (
 	"path"
 
 	"ralph/internal/config"
+	"ralph/internal/english"
 	"ralph/internal/forge"
 	"ralph/internal/tasks"
 	"ralph/prompts"
@@ -41,14 +42,14 @@ func (f *flight) writeTasks(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	name := settings.Output
+	name, count := settings.Output, english.Count(len(list.Tasks), "task")
 	if !settings.AutoCommit {
 		name = f.file(tasksFile)
-	} else if err := f.commit(ctx, name, text, fmt.Sprintf("chore: add %d tasks for %s", len(list.Tasks), f.BranchName)); err != nil {
+	} else if err := f.commit(ctx, name, text, fmt.Sprintf("chore: add %s for %s", count, f.BranchName)); err != nil {
 		return err
 	}
 	f.TasksPath, f.TasksTotal = name, len(list.Tasks)
-	return f.step("Wrote %d tasks: %s", len(list.Tasks), name)
+	return f.step("Wrote %s: %s", count, name)
 }
 
 // taskList is a prd.json with only the fields that a report may have a say in.
@@ -78,7 +79,8 @@ func parseTasks(answer, branch string, settings config.Tasks) (string, error) {
 	if err != nil {
 		return "", err
 	} else if count := len(list.Tasks); count < settings.MinCount || count > settings.MaxCount {
-		return "", fmt.Errorf("the list has %d tasks, and must have %d to %d (autopilot.tasks.min_count and max_count)", count, settings.MinCount, settings.MaxCount)
+		return "", fmt.Errorf("the list has %s, and must have %d to %d (autopilot.tasks.min_count and max_count)",
+			english.Count(count, "task"), settings.MinCount, settings.MaxCount)
 	}
 	ids := map[string]string{}
 	for i, t := range list.Tasks {
