@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"ralph/internal/english"
 	"ralph/internal/journal"
 	"ralph/internal/ui"
 )
@@ -147,7 +148,7 @@ func (r *Report) In(states ...journal.TaskState) []*Task {
 
 // Headline says how far the work has got.
 func (r *Report) Headline() string {
-	counts := []string{fmt.Sprintf("%d of %d tasks done", len(r.In(journal.Done)), len(r.Tasks))}
+	counts := []string{fmt.Sprintf("%d of %s done", len(r.In(journal.Done)), english.Count(len(r.Tasks), "task"))}
 	for _, state := range []journal.TaskState{journal.Failed, journal.Blocked, journal.Working} {
 		if count := len(r.In(state)); count > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", count, state))
@@ -158,8 +159,9 @@ func (r *Report) Headline() string {
 
 // Facts says when the run was, and what it took.
 func (r *Report) Facts() string {
-	return fmt.Sprintf("Run %s: %s. Started %s. %d iterations in %s. Cost: %s",
-		r.Run.ID, r.State.State, r.Started.Local().Format("Mon 2 Jan 15:04"), r.Iterations, ui.Duration(r.ended.Sub(r.Started).Seconds()), ui.Cost(r.Usage))
+	return fmt.Sprintf("Run %s: %s. Started %s. %s in %s. Cost: %s",
+		r.Run.ID, r.State.State, r.Started.Local().Format("Mon 2 Jan 15:04"), english.Count(r.Iterations, "iteration"),
+		ui.Duration(r.ended.Sub(r.Started).Seconds()), ui.Cost(r.Usage))
 }
 
 // Reason is why the run ended early, if it did.

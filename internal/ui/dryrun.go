@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"ralph/internal/english"
 	"ralph/internal/journal"
 )
 
@@ -78,7 +79,7 @@ func (d DryRun) String() string {
 	for _, notice := range d.Notices {
 		text.WriteString(notice + "\n")
 	}
-	fmt.Fprintf(&text, "Mode: %s\nBranch: %s\nStories: %d pending / %d total\nMax iterations: %d\nSafety level: %s\n",
+	fmt.Fprintf(&text, "Mode: %s\nBranch: %s\nTasks: %d pending / %d total\nMax iterations: %d\nSafety level: %s\n",
 		d.Mode, d.Branch, pending, len(d.Tasks), d.MaxIterations, d.SafetyLevel)
 	if position > 0 {
 		text.WriteString("Execution order:\n" + order.String())
@@ -93,11 +94,12 @@ func (d DryRun) String() string {
 		text.WriteString("Would not run:\n" + held.String())
 	}
 	if position > d.MaxIterations {
-		fmt.Fprintf(&text, "The %d tasks need more than %d iterations: raise --max-iterations, or run again\n", position, d.MaxIterations)
+		fmt.Fprintf(&text, "The %d tasks need more than %s: raise --max-iterations, or run again\n",
+			position, english.Count(d.MaxIterations, "iteration"))
 	}
 	basis := "a guess, as no task has been done here yet"
 	if d.Estimate.FromTasks > 0 {
-		basis = fmt.Sprintf("from the %d tasks done here so far", d.Estimate.FromTasks)
+		basis = fmt.Sprintf("from the %s done here so far", english.Count(d.Estimate.FromTasks, "task"))
 	}
 	fmt.Fprintf(&text, "Estimated duration: %s (%s)\nEstimated cost: ~$%.2f\nLaunch with: %s", Duration(d.Estimate.Seconds), basis, d.Estimate.CostUSD, Ralph(d.Args...))
 	return text.String()

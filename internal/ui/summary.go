@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ralph/internal/english"
 	"ralph/internal/journal"
 )
 
@@ -15,11 +16,13 @@ const shownLeft = 8
 
 // DescribeSummary says how a run ended, and what to type next.
 func DescribeSummary(s journal.Summary) string {
-	work := fmt.Sprintf("%d iterations, %d tasks completed in %s", s.Iterations, s.Completed, Duration(s.Seconds))
+	work := fmt.Sprintf("%s, %s completed in %s",
+		english.Count(s.Iterations, "iteration"), english.Count(s.Completed, "task"), Duration(s.Seconds))
 	var lines []string
 	switch s.State {
 	case journal.Complete:
-		lines = append(lines, "Complete! "+work)
+		// Scripts match this line, so its nouns stay plural for any number.
+		lines = append(lines, fmt.Sprintf("Complete! %d iterations, %d tasks completed in %s", s.Iterations, s.Completed, Duration(s.Seconds)))
 	case journal.Incomplete:
 		lines = append(lines, cmp.Or(s.Reason, "Stopped with tasks failed or blocked")+". "+work)
 	case journal.Errored:
