@@ -31,7 +31,8 @@ func TestAutopilotPlansOneTaskForASmallFix(t *testing.T) {
 
 func TestAutopilotHoldsThePlannerToAMinimumThatIsSet(t *testing.T) {
 	t.Parallel()
-	p := newPilot(t, pilotQuick+"gates: []\nautopilot: {tasks: {min_count: 3}}\n", `echo "$prompt" | grep -q 'at least 3 and' || exit 0`, nil)
+	p := newPilot(t, pilotQuick+"gates: []\nautopilot: {tasks: {min_count: 3}}\n",
+		`echo "$prompt" | grep -q 'at least 3 and' || exit 0`, nil)
 	assert.Contains(t, p.Run(1, "autopilot").Stderr, "the list has 2 tasks, and must have 3 to 15")
 }
 

@@ -48,7 +48,8 @@ func TestReadersPairCallsWithResults(t *testing.T) {
 		}, []Action{call, {ActionTool, "Read c", ""}, {ActionError, "no", "shell a\nb"}, {ActionResult, "d\n[image]", "Read c"}}},
 		{"codex", []string{
 			`{"type":"item.started","item":{"id":"1","type":"command_execution","command":"a\nb","exit_code":null}}`,
-			`{"type":"item.completed","item":{"id":"1","type":"command_execution","aggregated_output":"no\n","exit_code":3,"status":"failed"}}`,
+			`{"type":"item.completed","item":{"id":"1","type":"command_execution","aggregated_output":"no\n",` +
+				`"exit_code":3,"status":"failed"}}`,
 		}, []Action{call, failed}},
 		{"gemini", []string{
 			`{"type":"tool_use","tool_id":"1","tool_name":"shell","parameters":{"command":"a\nb"}}`,

@@ -203,7 +203,8 @@ func askUser(input *bufio.Scanner) func(context.Context, string) (string, error)
 			return "", context.Cause(ctx)
 		case ok := <-answered:
 			if !ok {
-				return "", errors.New("autopilot.prd.mode is interactive, and no answer came: carry on in a terminal, or set the mode to autonomous")
+				return "", errors.New("autopilot.prd.mode is interactive, and no answer came: " +
+					"carry on in a terminal, or set the mode to autonomous")
 			}
 			return strings.TrimSpace(input.Text()), nil
 		}

@@ -22,7 +22,8 @@ func DescribeSummary(s journal.Summary) string {
 	switch s.State {
 	case journal.Complete:
 		// Scripts match this line, so its nouns stay plural for any number.
-		lines = append(lines, fmt.Sprintf("Complete! %d iterations, %d tasks completed in %s", s.Iterations, s.Completed, Duration(s.Seconds)))
+		lines = append(lines, fmt.Sprintf("Complete! %d iterations, %d tasks completed in %s",
+			s.Iterations, s.Completed, Duration(s.Seconds)))
 	case journal.Incomplete:
 		lines = append(lines, cmp.Or(s.Reason, "Stopped with tasks failed or blocked")+". "+work)
 	case journal.Errored:
