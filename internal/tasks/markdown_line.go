@@ -19,7 +19,7 @@ type box struct {
 // crosses are the x of a ticked box, as Latin, Cyrillic, Greek and East Asian keyboards type it.
 const crosses = "xXхХχΧｘＸ"
 
-var boxPattern = regexp.MustCompile(`^(\d+(?:\.\d+)*[.)]?\s+)?\[([\pZ\t]*[` + crosses + `\pP\pS]?\x{FE0F}?[\pZ\t]*)\](\*(?:\s|$))?`)
+var boxPattern = regexp.MustCompile(`^(\d+(?:\.\d+)*[.)]?\s+)?\[([\pZ\t]*[` + crosses + `\pP\pS]??\x{FE0F}?[\pZ\t]*)\](\*(?:\s|$))?`)
 
 // cutBox returns the checkbox that a line starts with, after any number, and the line without it.
 func cutBox(line string, at int) (*box, string) {

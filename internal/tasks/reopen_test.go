@@ -24,6 +24,7 @@ func TestReopeningKeepsTheStyleOfTheFile(t *testing.T) {
 		"- [X] 1. A\r\n  - [✓] a\r\n  - [x]* b\r\n- [x] B":      "- [ ] 1. A\r\n  - [ ] a\r\n  - [x]* b\r\n- [x] B",
 		"## Task 1: A ✅\nStatus: DONE (May)\n- [x] a":           "## Task 1: A\nStatus: PENDING (May)\n- [ ] a",
 		"## Task 1: A\nStatus: ✅ Done\n# Task 2\nStatus: todo":  "## Task 1: A\nStatus: todo\n# Task 2\nStatus: todo",
+		"- [x] 1. A\n  - [x]] a":                                "- [ ] 1. A\n  - [ ]] a",
 		"## ✅ Task 1: A (done)":                                 "## [ ] Task 1: A",
 	} {
 		list := parse(t, "list", before)
