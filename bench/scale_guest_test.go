@@ -80,7 +80,7 @@ func (g *simulatedGuest) answer(conn *guest.Conn) {
 		answer.Started()
 		reply.Exit.Code, err = g.run(request.Command, answer.Output(guest.Stdout))
 	case guest.CallSnapshot:
-		reply.Tree, err = g.trees.snapshot(repo.ParseHash(request.Checkout.Tree), g.written, answer.Output(guest.Stdout))
+		reply.Snapshot.Tree, err = g.trees.snapshot(repo.ParseHash(request.Checkout.Tree), g.written, answer.Output(guest.Stdout))
 	}
 	if err != nil {
 		reply.Err = err.Error()

@@ -64,7 +64,8 @@ func newChaos(t *testing.T, p *ralphtest.Project, engine string, workers int, ra
 	t.Helper()
 	c := &chaos{p, t, random, engine, workers, []string{"a", "b", "c", "d", "e", "f"}}
 	p.Setenv("XDG_CACHE_HOME", filepath.Join(p.Base, "cache"))
-	p.Agent(writesOwnFile)
+	// A kill may leave work that the next agent has nothing to add to, and that needs a review.
+	p.Agent(approvesAsReviewer + writesOwnFile + ralphtest.Claim("COMPLETE"))
 	p.Config("gates: [{name: check, cmd: 'test ! -e bad'}]\nlimits: {retry_delay: 500ms}\n")
 	p.Tasks("a", "b", "c", "d", "e:a", "f:b,e")
 	// Half of the projects have their list marked in place, and not in commits.

@@ -9,6 +9,7 @@ import (
 	"ralph/internal/repo"
 	"ralph/internal/tasks"
 	"ralph/internal/worktree"
+	"ralph/policy"
 	"ralph/prompts"
 )
 
@@ -23,14 +24,31 @@ func (w *worker) implementPrompt(a assignment, start startingPoint) (prompt prom
 		Project: w.project(), Task: a.task, Attempt: a.attempt(), Approach: a.record.Approach, SafetyLevel: w.Policy.Level.String(),
 		Gates: w.gatesFor(start.base.Tree, start.tree), Failing: w.stillFailing(), Services: w.services(),
 		Resumed: start.tree != start.base.Tree, Landed: start.landed, Conflicts: start.conflicts,
-		Failure: prompts.Failure{Reason: a.record.Reason, Output: a.record.Output},
+		Failure: prompts.Failure{Reason: a.record.Reason, Output: a.record.Output}, Limits: w.limits(start.base.Tree),
+		Undone: a.undone, Missing: start.kept.Missing, Restored: start.kept.Restored,
 	}
 	w.Journal.View(func(s *journal.State) {
 		prompt.Notes, prompt.Guidance = recentNotes(s.Notes), slices.Clone(s.Guidance)
 		prompt.Plan, prompt.Done, prompt.Total = neighbours(s.Tasks(), a.tag.Key)
 	})
+	if a.why != "" {
+		prompt.Guidance = append(prompt.Guidance, "Why task "+a.task.ID+" was reopened: "+a.why)
+	}
 	prompt.Instructions, prompt.Documents, err = w.brief(a.task, start.base.Tree, roleImplement)
 	return prompt, err
+}
+
+// limits says what an implementer who works on a tree may not change or reach.
+func (c *Crew) limits(tree repo.Hash) prompts.Limits {
+	limits := prompts.Limits{
+		Level: c.Policy.Level.String(), Filtered: c.Pool.Store.NamesFilter(tree),
+		AnyHost: c.Policy.Level == policy.Minimal, Registries: c.Policy.Registries(policy.StepAgent), Hosts: c.Config.Safety.AllowHosts,
+	}
+	limits.Protected, limits.Allowed = c.Policy.ProtectedPaths()
+	for _, module := range c.Pool.Checkout.Modules {
+		limits.Submodules = append(limits.Submodules, module.Path)
+	}
+	return limits
 }
 
 func (r *Run) project() prompts.Project {

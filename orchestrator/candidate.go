@@ -11,7 +11,7 @@ import (
 
 // candidateOf works out what a turn's work must pass.
 func (w *worker) candidateOf(a assignment, t turn, changes []policy.Change) (c *candidate, err error) {
-	c = &candidate{assignment: a, base: t.base, work: t.work, finishes: !a.repair && (!a.task.UntilSignal || t.claim.ExitSignal)}
+	c = &candidate{assignment: a, base: t.base, work: t.work, finishes: !a.repair && (!a.task.UntilSignal || endsLoop(t.claim))}
 	c.checks, c.unchecked = evidence.Split(a.task.Criteria)
 	for _, criterion := range c.unchecked {
 		if _, ok := evidence.ParseVisit(criterion, ""); ok && w.Config.UI.AgentBrowser.Enabled {
@@ -24,11 +24,17 @@ func (w *worker) candidateOf(a assignment, t turn, changes []policy.Change) (c *
 			c.doubts = append(c.doubts, text)
 		}
 	}
-	if len(changes) == 0 && !a.task.UntilSignal && (len(c.checks) == 0 || len(c.checks) < len(a.task.Criteria)) {
+	switch allRun := len(c.checks) > 0 && len(c.checks) == len(a.task.Criteria); {
+	case len(changes) == 0 && a.undone != "":
+		doubt("the agent changed nothing, although " + a.undone)
+	case a.task.UntilSignal || allRun:
+	case len(changes) == 0:
 		doubt("the agent changed nothing")
+	case t.idle:
+		doubt("the agent added nothing to work that an earlier one left unfinished")
 	}
 	// An explicit empty list is the user's choice to go without.
-	if w.Config.Gates != nil && len(w.Config.Gates) == 0 {
+	if w.Config.Gates != nil && len(w.Config.Gates) == 0 && w.list().TestCommand == "" {
 		return c, nil
 	}
 	before, after := w.gatesFor(t.base.Tree, t.base.Tree), w.gatesFor(t.work.Tree, t.work.Tree)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"ralph/internal/english"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
 	"ralph/internal/worktree"
@@ -31,6 +32,9 @@ type Question struct {
 	// Check returns what is wrong with an answer, in words for the agent.
 	Check func(answer string) error
 	Tries int
+	// Instructions are the repository's, and Blind is set for an agent that does not see that.
+	Instructions []prompts.Document
+	Blind        bool
 	// Search lets the provider search the web at any level. Give such an agent nothing that it must not leak.
 	Search bool
 }
@@ -43,7 +47,7 @@ type UnansweredError struct {
 }
 
 func (e *UnansweredError) Error() string {
-	return fmt.Sprintf("the %s agent gave no valid answer in %d tries: %s", e.Role, e.Tries, e.Reason)
+	return fmt.Sprintf("the %s agent gave no valid answer in %s: %s", e.Role, english.Count(e.Tries, "try"), e.Reason)
 }
 
 // Repeat calls try until it gives an answer that passes the check. try gets the last answer that
@@ -71,6 +75,9 @@ func (c *Crew) Consult(ctx context.Context, q Question) (string, error) {
 	return q.Repeat(func(attempt int, last prompts.Answer) (answer string, fault, err error) {
 		// Nothing that ran before the agent can know the name, and so answer in its place.
 		last.Output = guest.Temp + "/answer-" + strings.ToLower(rand.Text()[:10])
+		if last.Instructions = q.Instructions; !q.Blind {
+			last.Limits = c.limits(q.Commit.Tree)
+		}
 		request := call{tag: q.Tag, role: q.Role, attempt: attempt, search: q.Search, output: last.Output}
 		if request.prompt, err = c.Prompts.Render(q.Prompt(last)); err != nil {
 			return "", nil, err
@@ -107,7 +114,11 @@ func (c *Crew) consultOnce(ctx context.Context, q Question, request call) (answe
 	}
 	if refused, ok := errors.AsType[*repo.RejectedError](err); ok {
 		return "", refused, nil
-	} else if err := cmp.Or(err, reply.asFault(answer != "")); err != nil {
+	} else if err != nil {
+		return "", nil, err
+	}
+	// A whole answer stands, whatever became of a later request.
+	if err := cmp.Or(reply.providerFault(), reply.crash(answer != "")); err != nil && (answer == "" || !reply.ok()) {
 		return "", nil, err
 	}
 	switch {

@@ -75,20 +75,30 @@ type faultError struct {
 
 func (e faultError) Error() string { return e.Message }
 
-// asFault returns the error of an agent that did not fail at its task but never got to work on it.
-func (r reply) asFault(worked bool) error {
-	switch {
-	case r.fault != nil && (!r.ok() || !worked):
-		return faultError{*r.fault, r.agent, r.standIn}
-	case !r.ok() && !worked && r.Killed == "":
-		return fmt.Errorf("it %s and changed nothing. %s", r.failure(), r.tail)
+// crash returns the error of an agent that failed by itself before it had done any work, if it did.
+func (r reply) crash(worked bool) error {
+	if r.ok() || worked || r.Killed != "" {
+		return nil
 	}
-	return nil
+	return &crashError{message: fmt.Sprintf("it %s and changed nothing. %s", r.failure(), r.tail)}
+}
+
+// providerFault returns the error of an agent whose last request failed through no fault of its own, if that did.
+func (r reply) providerFault() error {
+	if r.fault == nil {
+		return nil
+	}
+	return faultError{*r.fault, r.agent, r.standIn}
 }
 
 // persist calls try until it succeeds. It waits out usage limits, and retries
 // ten times after any other error that trying again might get past.
 func (c *Crew) persist(ctx context.Context, tag journal.Tag, what string, try func() error) error {
+	return c.persistUpTo(ctx, tag, what, maxRetries, try)
+}
+
+// persistUpTo is persist with a limit of its own for crashes of the agent.
+func (c *Crew) persistUpTo(ctx context.Context, tag journal.Tag, what string, crashRetries int, try func() error) error {
 	unit := c.Config.Limits.RetryDelay
 	for retries := 0; ; {
 		err := try()
@@ -102,7 +112,9 @@ func (c *Crew) persist(ctx context.Context, tag journal.Tag, what string, try fu
 			c.limited(tag, fault, latest(cmp.Or(fault.ResetAt, now.Add(longestDelay*unit)), now.Add(max(unit, time.Second))))
 			continue
 		}
-		if retries++; retries > maxRetries {
+		if _, crashed := errors.AsType[*crashError](err); crashed && retries >= crashRetries {
+			return &crashError{fmt.Sprintf("%s failed after %d retries: %s", what, retries, err), true}
+		} else if retries++; retries > maxRetries {
 			return fmt.Errorf("%s failed after %d retries: %w", what, maxRetries, err)
 		}
 		delay := unit * time.Duration(min(1<<(retries-1), longestDelay))
@@ -118,6 +130,9 @@ func (c *Crew) persist(ctx context.Context, tag journal.Tag, what string, try fu
 func (c *Crew) final(ctx context.Context, err error) error {
 	_, stop := errors.AsType[*Stop](err)
 	_, fatal := errors.AsType[guest.UnfitError](err)
+	if crash, crashed := errors.AsType[*crashError](err); crashed {
+		fatal = crash.final
+	}
 	switch fault, _ := errors.AsType[faultError](err); {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)

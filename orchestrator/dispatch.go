@@ -7,7 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"ralph/internal/english"
 	"ralph/internal/journal"
+	"ralph/internal/repo"
 	"ralph/internal/tasks"
 	"ralph/orchestrator/schedule"
 )
@@ -26,9 +28,26 @@ func (r *Run) states() (states []schedule.State) {
 	return states
 }
 
-func (r *Run) allDone() bool { return !slices.ContainsFunc(r.states(), unfinished) }
+func (r *Run) allDone() (done bool) {
+	r.Journal.View(func(s *journal.State) { done = s.AllClosed() })
+	return done
+}
 
-func unfinished(state schedule.State) bool { return state != schedule.Done }
+// next picks the tasks to start. One that has crashed the agent gives way to the others for as long as there are any.
+// alone is set if there is just one task that could run, and none that is running.
+func (r *Run) next(states []schedule.State) (picked []int, alone bool) {
+	others := slices.Clone(states)
+	for i, key := range r.Plan.List.Keys {
+		if others[i] == schedule.Open && r.crashes.waits(key) {
+			others[i] = schedule.Held
+		}
+	}
+	picked = r.graph.Next(others, r.Workers, len(r.idle))
+	if len(picked) == 0 && len(r.busy) == 0 {
+		return r.graph.Next(states, r.Workers, 1), true
+	}
+	return picked, len(r.busy)+r.crashes.waiting() == 0 && len(r.graph.Next(others, r.Workers, 2)) == 1
+}
 
 // handOut keeps the workers busy until no task is left to start or to wait for.
 func (r *Run) handOut(ctx context.Context, abort context.CancelCauseFunc) error {
@@ -42,40 +61,41 @@ func (r *Run) handOut(ctx context.Context, abort context.CancelCauseFunc) error 
 	}
 	for {
 		held := r.dispatch(ctx)
-		switch r.relay(); {
+		switch {
 		case errors.Is(held, errPaused):
 			heed(r.awaitResume(ctx))
 		case len(r.busy) == 0:
 			return held
 		default:
-			heed(r.collect(<-r.results))
+			heed(r.collect(ctx, <-r.results))
 		}
 		// One look at the list serves all the workers that have finished by now.
 		for range len(r.results) {
-			heed(r.collect(<-r.results))
+			heed(r.collect(ctx, <-r.results))
 		}
 		heed(r.refresh(context.WithoutCancel(ctx)))
 	}
 }
 
 // collect frees a worker whose iteration has ended, and returns the iteration's error.
-func (r *Run) collect(finished result) error {
+func (r *Run) collect(ctx context.Context, finished result) error {
 	delete(r.busy, finished.tag.Task)
 	r.idle = append(r.idle, finished.worker)
-	r.settle(finished)
-	return finished.err
+	return r.settle(ctx, finished)
 }
 
 // dispatch gives ready tasks to idle workers. It returns why it left a ready task waiting, if it did.
 func (r *Run) dispatch(ctx context.Context) error {
 	states := r.states()
-	for _, i := range r.graph.Next(states, r.Workers, len(r.idle)) {
+	picked, alone := r.next(states)
+	for _, i := range picked {
 		if err := cmp.Or(context.Cause(ctx), r.limitReached(), r.paused()); err != nil {
 			return err
 		}
 		w := r.idle[len(r.idle)-1]
 		r.idle = r.idle[:len(r.idle)-1]
 		a := r.assign(r.Plan.List.Tasks[i], w)
+		a.crashRetries = r.crashes.retries(alone)
 		r.busy[a.tag.Task] = true
 		go func() { r.results <- w.iterate(ctx, a) }()
 	}
@@ -87,7 +107,7 @@ func (r *Run) dispatch(ctx context.Context) error {
 			w.gates.Cool()
 		}
 	}
-	if slices.ContainsFunc(states, unfinished) {
+	if !r.allDone() {
 		return context.Cause(ctx)
 	}
 	return nil
@@ -102,7 +122,7 @@ func (r *Run) limitReached() error {
 	case breaker.State == journal.BreakerOpen && r.Policy.Breaker:
 		return BreakerOpen(breaker)
 	case r.started >= limits.MaxIterations:
-		return stopf(journal.AtLimit, "Reached the maximum of %d iterations", limits.MaxIterations)
+		return stopf(journal.AtLimit, "Reached the maximum of %s", english.Count(limits.MaxIterations, "iteration"))
 	case r.Gateway.OverBudget():
 		return r.overBudget()
 	}
@@ -122,13 +142,23 @@ type assignment struct {
 	started time.Time
 	// repair is set for work on a failed final verification, which is no task of the list.
 	repair bool
+	// undone says how the task came to be open again, if it was once done, and why is what the user said to that.
+	undone, why string
+	// crashRetries is how often the implementer is started again after a crash.
+	crashRetries int
 }
 
 func (r *Run) assign(task tasks.Task, w *worker) assignment {
 	r.started++
-	a := assignment{task: task, started: r.Journal.Now()}
+	a := assignment{task: task, started: r.Journal.Now(), crashRetries: maxRetries}
 	a.tag = journal.Tag{Task: task.ID, Key: task.Key(), Iteration: r.started, Worker: w.number}
 	r.Journal.View(func(s *journal.State) { a.record = s.Records[a.tag.Key] })
+	r.mu.Lock()
+	if mark := r.Plan.Marks[a.tag.Key]; mark.Kind == repo.Reverted || mark.Kind == repo.Reopened {
+		a.why, mark.Why = cmp.Or(a.record.Why, mark.Why), ""
+		a.undone = describeUndoing(mark)
+	}
+	r.mu.Unlock()
 	r.Journal.Emit(journal.Event{Kind: journal.IterationStarted, Tag: a.tag, Title: task.Title, Attempt: a.attempt()})
 	return a
 }
@@ -136,4 +166,4 @@ func (r *Run) assign(task tasks.Task, w *worker) assignment {
 // attempt counts the times that an agent has been given the task, this one included.
 func (a assignment) attempt() int { return a.record.Turns + 1 }
 
-func (a assignment) workName() string { return workName(a.tag.Task, a.tag.Key) }
+func (a assignment) workName() string { return workName(a.task) }

@@ -27,6 +27,24 @@ const (
 // from a stranger must not be able to name .env or a key.
 var documentTypes = []string{".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc", ".feature"}
 
+// instructionFiles are where a repository tells agents how to work in it.
+var instructionFiles = []string{"CLAUDE.md", "AGENTS.md", "GEMINI.md", ".github/copilot-instructions.md"}
+
+// Instructions reads the instruction files of a checkout whose HEAD is in the store, for an agent that has no task list.
+func (c *Crew) Instructions(checkout *repo.Checkout, head repo.Commit, role string) ([]prompts.Document, error) {
+	p := &Plan{Checkout: checkout, Store: c.Pool.Store, Branch: repo.Branch{Base: head.Hash}}
+	instructions, _, err := p.documents(tasks.Task{}, head.Tree, c.agentFor(role).Reads(), nil)
+	return instructions, err
+}
+
+// listPath is the task file's absolute path, or "" if there is none.
+func (p *Plan) listPath() string {
+	if p.Source == nil {
+		return ""
+	}
+	return p.Source.Path()
+}
+
 // CheckDocuments reads the files that every prompt will carry, so that a bad one stops nothing halfway.
 func (p *Plan) CheckDocuments(skills []config.Skill) error {
 	_, _, err := p.documents(tasks.Task{}, repo.Hash{}, "", skills)
@@ -43,14 +61,14 @@ func (p *Plan) documents(task tasks.Task, tip repo.Hash, native string, skills [
 		}
 	}
 	known, _ := fs.ReadFile(p.Store.FS(tip), native)
-	for _, name := range []string{"CLAUDE.md", "AGENTS.md"} {
+	for _, name := range instructionFiles {
 		if text, err := p.current(tip, filepath.Join(p.Checkout.Root, name), maxDocument); text != string(known) || err != nil {
 			add(&instructions, name, text, err)
 		}
 	}
-	if p.Source.Path() != "" {
-		dir := filepath.Dir(p.Source.Path())
-		if own := filepath.Join(dir, "PROMPT.md"); own != p.Source.Path() {
+	if p.listPath() != "" {
+		dir := filepath.Dir(p.listPath())
+		if own := filepath.Join(dir, "PROMPT.md"); own != p.listPath() {
 			text, err := p.fromCheckout(own, maxDocument)
 			add(&instructions, "PROMPT.md", text, err)
 		}
@@ -83,7 +101,7 @@ func (p *Plan) spec(task tasks.Task, tip repo.Hash) (string, error) {
 		name += ".md"
 	}
 	problem := fs.ErrNotExist
-	for _, dir := range []string{filepath.Dir(p.Source.Path()), p.Checkout.Root, "/"} {
+	for _, dir := range []string{filepath.Dir(p.listPath()), p.Checkout.Root, "/"} {
 		if filepath.IsAbs(name) != (dir == "/") || !filepath.IsAbs(dir) {
 			continue
 		}
@@ -131,7 +149,7 @@ func (p *Plan) fromCheckout(file string, limit int64) (string, error) {
 		return "", fmt.Errorf("%s is a text file that git ignores, so it may be private: commit it, or give it the ending .md", file)
 	}
 	root := p.Checkout.Root
-	if list := p.Source.Path(); list != "" && p.File.Path == "" && !strings.HasPrefix(file, root+"/") && !strings.HasPrefix(list, root+"/") {
+	if list := p.listPath(); list != "" && p.File.Path == "" && !strings.HasPrefix(file, root+"/") && !strings.HasPrefix(list, root+"/") {
 		root = filepath.Dir(list)
 	}
 	return textfile.ReadInside(root, file, limit)

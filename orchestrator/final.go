@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"ralph/internal/english"
 	"ralph/internal/journal"
+	"ralph/internal/repo"
 	"ralph/internal/tasks"
 	"ralph/internal/worktree"
 )
@@ -18,7 +20,8 @@ func (w *worker) finish(ctx context.Context) error {
 	v, err := w.checkBranch(ctx)
 	for attempts := 0; err == nil && v.decided(); attempts++ {
 		if attempts == w.Config.Limits.AttemptsPerTask {
-			return stopf(journal.Incomplete, "Every task is done, but after %d repairs the branch still fails its final verification: %s", attempts, v.reason)
+			return stopf(journal.Incomplete, "Every task is done, but after %s the branch still fails its final verification: %s",
+				english.Count(attempts, "repair"), v.reason)
 		}
 		if err := w.limitReached(); err != nil {
 			return err
@@ -26,9 +29,9 @@ func (w *worker) finish(ctx context.Context) error {
 		a := w.assign(repairTask(v), w)
 		a.repair = true
 		res := w.iterate(ctx, a)
-		switch w.settle(res); {
-		case res.err != nil:
-			return res.err
+		switch failure := w.settle(ctx, res); {
+		case failure != nil:
+			return failure
 		case res.outcome == journal.Parked:
 			return stopf(journal.Incomplete, "Every task is done, but the branch fails its final verification, as %s. The repair is blocked: %s", v.reason, res.reason)
 		// An agent that finds nothing wrong may be right: the failure may have been a passing one.
@@ -47,14 +50,30 @@ func repairTask(v verdict) tasks.Task {
 	}
 }
 
-// checkBranch examines the tip in an emptied worktree, with a new setup. The verdict is undecided if it passes.
+// checkBranch examines the tip, and records the result. The verdict is undecided if it passes.
 func (w *worker) checkBranch(ctx context.Context) (v verdict, err error) {
-	w.rest()
 	tip := w.queue.head()
+	v, ran, err := w.checkAfresh(ctx, tip)
+	if err == nil {
+		w.recordCheck(tip, v, ran)
+	}
+	return v, err
+}
+
+func (r *Run) recordCheck(tip repo.Commit, v verdict, ran bool) {
+	e := journal.Event{Kind: journal.BranchChecked, Passed: new(!v.decided()), Tip: tip.Hash.String(), Message: v.reason, Output: v.output}
+	if r.verified = ran && !v.decided(); ran {
+		e.Commit = e.Tip
+	}
+	r.Journal.Emit(e)
+}
+
+// checkAfresh examines a commit in an emptied worktree, with a new setup. ran is false if there is nothing to run.
+func (w *worker) checkAfresh(ctx context.Context, tip repo.Commit) (v verdict, ran bool, err error) {
+	w.rest()
 	x := exam{commit: tip, gates: w.gatesFor(tip.Tree, tip.Tree), landed: true}
 	if len(x.gates)+len(w.Config.Services) == 0 {
-		w.Journal.Emit(journal.Event{Kind: journal.BranchChecked, Passed: new(true)})
-		return v, nil
+		return v, false, nil
 	}
 	w.Journal.Emit(journal.Event{Kind: journal.Notice, Message: "Verifying the whole branch in a new worktree"})
 	err = w.persist(ctx, x.tag, "The final verification", func() error {
@@ -72,9 +91,5 @@ func (w *worker) checkBranch(ctx context.Context) (v verdict, err error) {
 		}
 		return err
 	})
-	if err == nil {
-		w.verified = !v.decided()
-		w.Journal.Emit(journal.Event{Kind: journal.BranchChecked, Passed: new(w.verified), Commit: tip.Hash.String(), Message: v.reason, Output: v.output})
-	}
-	return v, err
+	return v, true, err
 }

@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,12 +16,15 @@ import (
 const maxListed = 20
 
 // inspect reads a turn's diff, and returns either a verdict or a candidate for the gates.
-func (w *worker) inspect(a assignment, t turn) (*candidate, verdict, error) {
+func (w *worker) inspect(ctx context.Context, a assignment, t turn) (*candidate, verdict, error) {
 	diff, err := w.Plan.Store.Diff(t.base.Tree, t.work.Tree)
 	if refused, ok := errors.AsType[*repo.RejectedError](err); ok {
 		return nil, rejected(refused.Reason, ""), nil
 	} else if err != nil {
 		return nil, verdict{}, err
+	}
+	if v, err := w.refuseFiltered(ctx, a, t); v.decided() || err != nil {
+		return nil, v, err
 	}
 	changes := describe(w.Plan.Store, diff)
 	if v, err := w.guard(a, t, diff, changes); v.decided() || err != nil {
@@ -28,6 +32,22 @@ func (w *worker) inspect(a assignment, t turn) (*candidate, verdict, error) {
 	}
 	c, err := w.candidateOf(a, t, changes)
 	return c, verdict{}, err
+}
+
+// refuseFiltered rejects, at every level, a change to a file that git stores through a filter.
+func (w *worker) refuseFiltered(ctx context.Context, a assignment, t turn) (verdict, error) {
+	filtered, err := w.Plan.Store.Filtered(ctx, t.base.Tree, t.work.Tree)
+	if err != nil || len(filtered) == 0 {
+		return verdict{}, err
+	}
+	var refusals []policy.Refusal
+	for _, file := range filtered {
+		reason := fmt.Sprintf("it has the git filter %s, which ralph does not run on an agent's files", file.Filter)
+		refusals = append(refusals, policy.Refusal{Path: file.Path, Reason: reason, Remedy: "leave that file to a person"})
+	}
+	v := w.refuse(a.tag, refusals)
+	v.reason = "it changes " + filtered[0].Path + ", which has a git filter"
+	return v, nil
 }
 
 // guard holds a diff to the safety level. It leaves undecided a change that may go on.

@@ -21,6 +21,10 @@ type turn struct {
 	base, work repo.Commit
 	// progressed is set if its files make a tree that was not seen before.
 	progressed bool
+	// idle is set if the agent changed nothing, and what it was given is no work that an earlier one offered as finished.
+	idle bool
+	// submodules lists those in which it edited files.
+	submodules []string
 	// unusable says why the store would not take its files.
 	unusable string
 }
@@ -28,8 +32,9 @@ type turn struct {
 // startingPoint is the branch's tip, with any earlier work on the task put on top.
 type startingPoint struct {
 	base repo.Commit
-	// kept is the commit that holds the earlier work.
-	tree, kept        repo.Hash
+	tree repo.Hash
+	// kept is the earlier work.
+	kept              repo.Work
 	landed, conflicts []string
 }
 
@@ -54,7 +59,7 @@ type briefer func() (startingPoint, prompts.Prompt, error)
 // takeTurns has an agent change the task's files, through any faults of the provider or the engine.
 func (w *worker) takeTurns(ctx context.Context, a assignment, role string, brief briefer) (t turn, err error) {
 	progressed := false
-	err = w.persist(ctx, a.tag, w.agentFor(role).Name()+" invocation", func() (err error) {
+	err = w.persistUpTo(ctx, a.tag, w.agentFor(role).Name()+" invocation", a.crashRetries, func() (err error) {
 		t, err = w.takeTurn(ctx, a, role, brief)
 		progressed = progressed || t.progressed
 		return err
@@ -93,8 +98,11 @@ func (w *worker) takeTurn(ctx context.Context, a assignment, role string, brief 
 	}
 	t.base = start.base
 	t.reply, err = w.ask(ctx, box, request)
+	t.claim = agent.ReadClaim(t.reply.said.Final, request.prompt)
+	ending := turnEnding{tag: a.tag, disowned: t.claim.Unfinished() && role != roleTest}
+	ending.finished = err == nil && t.reply.ok() && t.reply.fault == nil && !ending.disowned
 	var saveErr error
-	t.work, saveErr = w.save(ctx, w.agents, box, a.tag)
+	t.work, t.submodules, saveErr = w.save(ctx, w.agents, box, ending)
 	if refused, ok := errors.AsType[*repo.RejectedError](saveErr); ok {
 		t.unusable = refused.Reason
 		return t, err
@@ -106,16 +114,17 @@ func (w *worker) takeTurn(ctx context.Context, a assignment, role string, brief 
 		return t, cmp.Or(err, saveErr)
 	}
 	t.progressed = w.firstSight(t.work.Tree)
-	t.claim = agent.ReadClaim(t.reply.said.Final, request.prompt)
-	return t, cmp.Or(err, t.reply.asFault(t.work.Tree != start.tree))
+	worked := t.work.Tree != start.tree || len(t.submodules) > 0
+	t.idle = !worked && start.kept.Offered != a.tag.Key
+	return t, cmp.Or(err, t.reply.providerFault(), t.reply.crash(worked))
 }
 
 func (w *worker) startingPoint(ctx context.Context, a assignment) (start startingPoint, err error) {
 	start.base = w.queue.head()
 	start.tree = start.base.Tree
 	work, err := w.Plan.Store.Work(w.Plan.Branch.Name, a.workName())
-	if start.kept = work.Hash; err == nil && !work.Hash.IsZero() {
-		start.tree, start.conflicts, err = w.Plan.Store.Rebase(ctx, work, start.base)
+	if start.kept = work; err == nil && !work.Hash.IsZero() {
+		start.tree, start.conflicts, err = w.Plan.Store.Rebase(ctx, work.Commit, start.base)
 		if err == nil && work.Parent != start.base.Hash {
 			start.landed, err = w.Plan.Store.Subjects(ctx, work.Parent, start.base.Hash)
 		}
@@ -149,7 +158,7 @@ func (w *worker) enter(ctx context.Context, a assignment, role string, start sta
 	if err == nil {
 		err = w.agents.SetUnsaved(&worktree.Unsaved{
 			Branch: w.Plan.Branch.Name, Work: a.workName(), Head: start.base.Hash.String(), Tree: start.tree.String(),
-			Kept: start.kept.String(), TestsOnly: role == roleTest,
+			Kept: start.kept.Hash.String(), TestsOnly: role == roleTest,
 		})
 	}
 	if err != nil {

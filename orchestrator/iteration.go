@@ -51,7 +51,10 @@ func (w *worker) iterate(ctx context.Context, a assignment) (r result) {
 		return r
 	}
 	// What it says can stop a task, but never finish one.
-	if r.verdict = judge(r.turn, a); r.decided() {
+	if r.verdict = judge(r.turn, a); len(r.turn.submodules) > 0 && r.outcome != journal.Parked {
+		r.verdict = w.submoduleVerdict(a, r.turn)
+	}
+	if r.decided() {
 		return r
 	}
 	if r.turn, r.verdict, r.err = w.addTests(ctx, a, r.turn); r.decided() || r.err != nil {
@@ -59,7 +62,7 @@ func (w *worker) iterate(ctx context.Context, a assignment) (r result) {
 	}
 	// The host reads the diff, refuses what the safety level forbids, and works out what evidence it needs.
 	var c *candidate
-	if c, r.verdict, r.err = w.inspect(a, r.turn); r.decided() || r.err != nil {
+	if c, r.verdict, r.err = w.inspect(ctx, a, r.turn); r.decided() || r.err != nil {
 		return r
 	}
 	// Gates and criteria run on the very tree that would land, in a worktree that no agent has touched.

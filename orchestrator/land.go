@@ -29,7 +29,8 @@ type candidate struct {
 
 // landing is a commit on the branch, and what is known of it.
 type landing struct {
-	repo.Landing
+	Commit    repo.Hash
+	Evidence  []string
 	unchecked []string
 	// digest is set if its tree passed every gate.
 	digest string
@@ -54,8 +55,8 @@ func (w *worker) tryToLand(ctx context.Context, c *candidate) (l landing, v verd
 	if !c.finishes {
 		key = ""
 	}
-	e, err := w.queue.join(ctx, key, func(parent repo.Commit, done func(string) bool) (_ repo.Commit, err error) {
-		x, conflicts, err = w.propose(ctx, c, parent, done)
+	e, err := w.queue.join(ctx, key, func(parent repo.Commit, coming map[string]repo.Mark) (_ repo.Commit, err error) {
+		x, conflicts, err = w.propose(ctx, c, parent, coming)
 		return x.commit, err
 	})
 	if err != nil {
@@ -105,17 +106,29 @@ func (w *worker) tryToLand(ctx context.Context, c *candidate) (l landing, v verd
 }
 
 // propose builds the tree that would land a candidate on parent, or lists the files in which that fails.
-func (w *worker) propose(ctx context.Context, c *candidate, parent repo.Commit, done func(key string) bool) (x exam, conflicts []string, err error) {
+func (w *worker) propose(ctx context.Context, c *candidate, parent repo.Commit, coming map[string]repo.Mark) (x exam, conflicts []string, err error) {
 	tree, conflicts, err := w.Plan.Store.Rebase(ctx, c.work, parent)
+	if err == nil && len(conflicts) == 0 && parent.Hash != c.base.Hash {
+		conflicts, err = w.filteredPaths(ctx, parent.Tree, tree)
+	}
 	if err != nil || len(conflicts) > 0 {
 		return x, conflicts, err
 	}
-	if tree, err = w.withTaskFile(tree, done); err != nil {
+	if tree, err = w.withTaskFile(ctx, tree, coming); err != nil {
 		return x, nil, err
 	}
 	x = exam{tag: c.tag, gates: w.gatesFor(parent.Tree, tree), checks: c.checks, thorough: c.record.Attempts > 0}
 	x.commit, err = w.Plan.Store.NewCommit(parent.Hash, tree, w.Author, w.subject(c)+"\n")
 	return x, nil, err
+}
+
+// filteredPaths lists the changed files to which a task that landed meanwhile has given a filter.
+func (r *Run) filteredPaths(ctx context.Context, from, to repo.Hash) (paths []string, err error) {
+	filtered, err := r.Plan.Store.Filtered(ctx, from, to)
+	for _, file := range filtered {
+		paths = append(paths, file.Path)
+	}
+	return paths, err
 }
 
 // blame finds out whether work that failed on top of other commits fails on its own too.
@@ -153,6 +166,11 @@ func (w *worker) commit(e *entry, c *candidate, f findings) (l landing, err erro
 		commit, err := w.Plan.Store.NewCommit(tip.Hash, e.commit.Tree, w.Author, message)
 		if err == nil {
 			err = w.Plan.Store.Land(w.Plan.Branch.Name, commit.Hash)
+		}
+		if err == nil && c.finishes {
+			w.mu.Lock()
+			w.Plan.Marks[c.tag.Key] = repo.Mark{Kind: repo.Landed, Commit: commit.Hash, Evidence: l.Evidence}
+			w.mu.Unlock()
 		}
 		w.require(f.passed)
 		return commit, err

@@ -1,8 +1,9 @@
 package orchestrator
 
 import (
-	"bytes"
 	"context"
+	"errors"
+	"maps"
 	"slices"
 
 	"ralph/internal/journal"
@@ -21,40 +22,40 @@ func (r *Run) list() *tasks.List {
 func (r *Run) adopt(list *tasks.List) {
 	r.mu.Lock()
 	r.Plan.List = list
+	listed := r.Plan.Listed()
 	r.mu.Unlock()
 	r.graph = graphOf(list)
-	listed := r.Plan.Listed()
 	var known bool
 	r.Journal.View(func(s *journal.State) {
 		known = s.Listed != nil && slices.EqualFunc(s.Listed, listed, func(old, now journal.Listed) bool {
-			return old.Key == now.Key && old.Blocked == now.Blocked && slices.Equal(old.DependsOn, now.DependsOn) &&
-				now.Done == (s.Records[now.Key].State == journal.Done)
+			record := s.Records[now.Key]
+			// A worker that has landed its task reports that itself.
+			sameState := r.busy[now.ID] || now.Commit == record.Commit && now.Done == (record.State == journal.Done) &&
+				now.Dropped == (record.State == journal.Dropped) && (now.Done || old.Undone == now.Undone)
+			return sameState && old.Key == now.Key && old.Blocked == now.Blocked && old.Cancelled == now.Cancelled &&
+				slices.Equal(old.DependsOn, now.DependsOn)
 		})
 	})
-	if known {
-		return
+	if !known {
+		r.Journal.Emit(journal.Event{Kind: journal.Planned, Name: r.Plan.committedFile(), Tasks: listed})
 	}
-	planned := journal.Event{Kind: journal.Planned, Tasks: listed}
-	if r.Plan.File.Tracked {
-		planned.Name = r.Plan.File.Path
-	}
-	r.Journal.Emit(planned)
 }
 
-// markLanded marks what has landed in a list that is not committed.
-func (r *Run) markLanded(ctx context.Context) {
+// markList makes a list that is not committed agree with the branch.
+func (r *Run) markList(ctx context.Context) (err error) {
 	if r.Plan.File.Tracked {
-		return
+		return nil
 	}
 	r.mu.Lock()
-	unmarked := r.Plan.Unmarked()
+	done, open := r.Plan.differences(r.Plan.Marks)
 	r.mu.Unlock()
-	if len(unmarked) == 0 {
-		return
+	if len(open) > 0 {
+		err = r.Plan.Source.MarkOpen(ctx, open)
 	}
-	if err := r.Plan.Source.MarkDone(ctx, unmarked); err != nil {
-		r.warn("The task list does not show every task that has landed: " + err.Error())
+	if len(done) > 0 {
+		err = errors.Join(err, r.Plan.Source.MarkDone(ctx, done))
 	}
+	return err
 }
 
 // refresh takes in the user's edits and requests. A list that is being edited
@@ -70,26 +71,29 @@ func (r *Run) refresh(ctx context.Context) error {
 	return r.Journal.Sync()
 }
 
-// withTaskFile returns tree with the checkout's copy of a tracked task file, in which the tasks of those keys are done.
-func (r *Run) withTaskFile(tree repo.Hash, done func(key string) bool) (repo.Hash, error) {
+// withTaskFile returns tree with the checkout's copy of a tracked task file, marked as the branch will
+// have it once the tasks with the keys in coming have been given those marks.
+func (r *Run) withTaskFile(ctx context.Context, tree repo.Hash, coming map[string]repo.Mark) (repo.Hash, error) {
 	if !r.Plan.File.Tracked {
 		return tree, nil
 	}
-	list := r.list()
-	var ids []string
-	for i, task := range list.Tasks {
-		if !task.Done && done(list.Keys[i]) {
-			ids = append(ids, task.ID)
-		}
-	}
-	content, err := list.WithDone(ids)
+	r.mu.Lock()
+	marks, list := maps.Clone(r.Plan.Marks), r.Plan.List
+	maps.Copy(marks, coming)
+	done, open := r.Plan.differences(marks)
+	r.mu.Unlock()
+	content, err := list.WithStates(idsOf(done), idsOf(open))
 	if err != nil {
 		return tree, err
 	}
-	if r.Plan.File.Converted {
-		content = bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
+	return r.Plan.Store.WithUserFile(ctx, tree, r.Plan.File, content)
+}
+
+func idsOf(some []tasks.Task) (ids []string) {
+	for _, task := range some {
+		ids = append(ids, task.ID)
 	}
-	return r.Plan.Store.WithFile(tree, r.Plan.File.Path, content)
+	return ids
 }
 
 // withoutOwnFiles undoes an agent's edits to ralph's files and the task list, and names what it undid.

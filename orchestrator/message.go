@@ -8,15 +8,20 @@ import (
 	"ralph/internal/forge"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
+	"ralph/internal/ui"
 )
 
 func (w *worker) subject(c *candidate) string {
-	const longest = 120
 	title := w.inert(c.task.Title)
 	subject := w.inert(c.task.ID) + ": " + title
 	if c.task.UntilSignal {
 		subject = fmt.Sprintf("%s (step %d)", title, c.attempt())
 	}
+	return shortSubject(subject)
+}
+
+func shortSubject(subject string) string {
+	const longest = 120
 	if subject = strings.TrimSpace(subject); len([]rune(subject)) > longest {
 		return fmt.Sprintf("%.*s...", longest-3, subject)
 	}
@@ -40,7 +45,9 @@ func (w *worker) message(c *candidate, l landing) string {
 }
 
 // inert makes a task's own words fit for a commit message, which a forge acts on.
-func (w *worker) inert(text string) string { return forge.Defuse(oneLine(w.Gateway.Redact(text))) }
+func (r *Run) inert(text string) string {
+	return forge.Defuse(ui.Clean(oneLine(r.Journal.Redact(text))))
+}
 
 // oneLine keeps text from adding lines, such as trailers, or terminal escapes to a commit.
 func oneLine(text string) string {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"ralph/internal/english"
 	"ralph/internal/journal"
 )
 
@@ -49,7 +50,7 @@ func nextCall(memory journal.Memory, perHour int, now time.Time) (until time.Tim
 	// Calls from a clock that was far ahead, and has been set right, must not hold up every run until then.
 	calls := slices.DeleteFunc(slices.Clone(memory.Calls), func(call time.Time) bool { return call.Sub(now).Abs() > time.Hour })
 	if perHour > 0 && len(calls) >= perHour {
-		until, cause = calls[len(calls)-perHour].Add(time.Hour), fmt.Sprintf("the limit of %d calls an hour (--calls)", perHour)
+		until, cause = calls[len(calls)-perHour].Add(time.Hour), fmt.Sprintf("the limit of %s an hour (--calls)", english.Count(perHour, "call"))
 	}
 	if memory.LimitUntil.After(until) {
 		return memory.LimitUntil, "the provider's usage limit"

@@ -28,7 +28,7 @@ func (r *Run) awaitResume(ctx context.Context) (err error) {
 	for err == nil && r.paused() != nil {
 		select {
 		case finished := <-r.results:
-			return r.collect(finished)
+			return r.collect(ctx, finished)
 		case <-ctx.Done():
 			return nil
 		case <-time.After(pausePoll):

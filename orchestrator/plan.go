@@ -24,8 +24,13 @@ type Plan struct {
 	// File is the task file. It is zero for a source that has none in the checkout.
 	File   repo.File
 	Branch repo.Branch
+	// Marks is what the branch says of the tasks, by their keys.
+	Marks map[string]repo.Mark
 	// Notices tell the user of choices that ralph made.
 	Notices []string
+
+	// memory is what earlier runs knew of the tasks.
+	memory journal.Memory
 }
 
 // NewPlan reads the tasks and finds their branch. branch and base are the user's choices, if any.
@@ -46,8 +51,8 @@ func NewPlan(ctx context.Context, checkout *repo.Checkout, store *repo.Store, so
 	if err := checkout.CheckBranchName(ctx, branch); err != nil {
 		return nil, err
 	}
-	p.Branch, err = store.Resolve(ctx, branch)
-	return p, err
+	p.Branch.Name = branch
+	return p, p.ReadBranch(ctx, journal.Memory{})
 }
 
 func (p *Plan) chooseBranch(ctx context.Context, base string) string {
@@ -74,28 +79,6 @@ var notSlug = regexp.MustCompile(`[^\pL\pN]+`)
 // Slug makes a short name, safe in a ref and a path, out of any text.
 func Slug(text string) string {
 	return strings.Trim(fmt.Sprintf("%.48s", strings.Trim(notSlug.ReplaceAllString(strings.ToLower(text), "-"), "-")), "-")
-}
-
-// Listed joins the list with what has landed on the branch.
-func (p *Plan) Listed() []journal.Listed {
-	listed := make([]journal.Listed, len(p.List.Tasks))
-	for i, task := range p.List.Tasks {
-		listed[i] = journal.Listed{ID: task.ID, Key: p.List.Keys[i], Title: task.Title, DependsOn: task.DependsOn, Done: task.Done, Blocked: task.Blocked}
-		if landing, landed := p.Branch.Landed[listed[i].Key]; landed {
-			listed[i].Done, listed[i].Commit, listed[i].Evidence = true, landing.Commit.String(), landing.Evidence
-		}
-	}
-	return listed
-}
-
-// Unmarked returns the tasks that have landed, and that the list does not show as done.
-func (p *Plan) Unmarked() (unmarked []tasks.Task) {
-	for i, task := range p.List.Tasks {
-		if _, landed := p.Branch.Landed[p.List.Keys[i]]; landed && !task.Done {
-			unmarked = append(unmarked, task)
-		}
-	}
-	return unmarked
 }
 
 // Standing is how the tasks stand before a run that inherits memory.
@@ -143,7 +126,13 @@ func scheduled(state journal.TaskState) schedule.State {
 	}
 }
 
-// workName names a task's unfinished work.
-func workName(id, key string) string {
-	return strings.TrimPrefix(fmt.Sprintf("%.16s-%.8s", Slug(id), key), "-")
+// workName names a task's unfinished work. The name leaves out the description, so that work outlasts a clearer one.
+func workName(task tasks.Task) string {
+	return strings.TrimPrefix(fmt.Sprintf("%.16s-%.8s", Slug(task.ID), task.FormerKey()), "-")
 }
+
+// These are added to a work's name for what is kept beside it, and never handed to the task's next attempt.
+const (
+	testsSuffix      = "-tests"
+	submodulesSuffix = "-submodules"
+)

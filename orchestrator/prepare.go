@@ -11,17 +11,23 @@ import (
 	"ralph/internal/worktree"
 )
 
-// prepare saves what a dead run left, and installs the dependencies.
-func (r *Run) prepare(ctx context.Context) error {
+// open gets the worktrees, saves what a dead run left in them, and installs the dependencies.
+func (r *Run) open(ctx context.Context) error {
+	if err := r.Open(ctx); err != nil {
+		return err
+	}
+	_, cancel := r.WithDeadline(ctx) // Waits for a usage limit need to know it.
+	cancel()
 	store, branch := r.Plan.Store, r.Plan.Branch
 	tip, tipErr := store.Commit(branch.Tip)
 	base, baseErr := store.Commit(branch.Base)
 	if err := errors.Join(tipErr, baseErr); err != nil {
 		return err
 	}
-	r.base, r.queue.tip, r.queue.done = base, tip, map[string]bool{}
-	for key := range branch.Landed {
-		r.queue.done[key] = true
+	r.base, r.queue.tip = base, tip
+	// A filter that cannot store the task file is found now, and not once an agent has been paid for.
+	if _, err := r.withTaskFile(ctx, tip.Tree, nil); err != nil {
+		return err
 	}
 	if r.Config.Gates == nil && len(r.gatesFor(tip.Tree, tip.Tree)) == 0 {
 		r.Journal.Emit(journal.Event{Kind: journal.Notice, Message: "No gate was detected, so a reviewer must approve each task until there is one. To name your own, see `ralph init`"})
@@ -58,21 +64,4 @@ func (c *Crew) Seed(ctx context.Context, commit repo.Commit) error {
 		return nil
 	})
 	return cmp.Or(err, lasting)
-}
-
-// publish brings the landed commits and the unfinished work to the user's repository.
-func (r *Run) publish(ctx context.Context) (pending bool, err error) {
-	finished := map[string]bool{}
-	r.Journal.View(func(s *journal.State) {
-		for _, task := range s.Tasks() {
-			finished[workName(task.ID, task.Key)] = task.State == journal.Done
-		}
-	})
-	if pending, err = r.Plan.Store.Publish(ctx, r.Plan.Branch.Name); err == nil {
-		err = r.Plan.Store.PublishWork(ctx, r.Plan.Branch.Name, finished)
-	}
-	if err != nil {
-		return pending, fmt.Errorf("the work is safe, but not yet in your repository. Mend this and run the same command again: %w", err)
-	}
-	return pending, nil
 }

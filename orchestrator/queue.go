@@ -19,15 +19,8 @@ type queue struct {
 	mu   sync.Mutex
 	tip  repo.Commit
 	line []*entry
-	// done holds the keys of the tasks that are on the branch.
-	done map[string]bool
 	// commits counts what this run has landed.
 	commits int
-	// unsettled has the landed commits after settled, oldest first. Workers report theirs in any order, and
-	// settled is the newest that has been reported along with all before it.
-	unsettled []repo.Hash
-	reported  map[repo.Hash]bool
-	settled   repo.Hash
 }
 
 // entry is a commit in the queue.
@@ -55,8 +48,19 @@ func (q *queue) head() repo.Commit {
 	return q.tip
 }
 
-// builder makes a commit on parent, in which the tasks that done accepts are done. It returns the zero commit if it cannot.
-type builder func(parent repo.Commit, done func(key string) bool) (repo.Commit, error)
+// lastLanded is the tip if this run has landed anything, and zero otherwise.
+func (q *queue) lastLanded() repo.Hash {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.commits == 0 {
+		return repo.Hash{}
+	}
+	return q.tip.Hash
+}
+
+// builder makes a commit on parent, with which the tasks of the keys in coming will have landed.
+// It returns the zero commit if it cannot.
+type builder func(parent repo.Commit, coming map[string]repo.Mark) (repo.Commit, error)
 
 // join adds a commit at the end of the line. If build cannot make one there,
 // the entry has the zero commit and is not in the line, but it can await the others.
@@ -65,12 +69,12 @@ func (q *queue) join(ctx context.Context, key string, build builder) (*entry, er
 	defer q.mu.Unlock()
 	e := &entry{key: key, fate: &fate{known: make(chan struct{})}}
 	parent := q.tip
-	coming := map[string]bool{key: true}
+	coming := map[string]repo.Mark{key: {Kind: repo.Landed}}
 	for _, ahead := range q.line {
-		parent, e.ahead, coming[ahead.key] = ahead.commit, ahead.fate, true
+		parent, e.ahead, coming[ahead.key] = ahead.commit, ahead.fate, repo.Mark{Kind: repo.Landed}
 	}
 	var err error
-	if e.commit, err = build(parent, func(key string) bool { return q.done[key] || coming[key] }); err != nil {
+	if e.commit, err = build(parent, coming); err != nil {
 		return nil, err
 	}
 	e.ctx, e.cancel = context.WithCancelCause(ctx)
@@ -102,31 +106,10 @@ func (q *queue) land(e *entry, move func(tip repo.Commit) (repo.Commit, error)) 
 	if err != nil {
 		return repo.Hash{}, err
 	}
-	q.tip, q.line, q.done[e.key] = tip, q.line[1:], true
-	q.commits, q.unsettled = q.commits+1, append(q.unsettled, tip.Hash)
+	q.tip, q.line, q.commits = tip, q.line[1:], q.commits+1
 	e.fate.landed = true
 	close(e.fate.known)
 	return tip.Hash, nil
-}
-
-// settle records that the run knows of a landing.
-func (q *queue) settle(commit repo.Hash) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.reported == nil {
-		q.reported = map[repo.Hash]bool{}
-	}
-	for q.reported[commit] = true; len(q.unsettled) > 0 && q.reported[q.unsettled[0]]; {
-		q.settled, q.unsettled = q.unsettled[0], q.unsettled[1:]
-		delete(q.reported, q.settled)
-	}
-}
-
-// lastSettled returns the newest commit up to which the run knows of every landing, or zero.
-func (q *queue) lastSettled() repo.Hash {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return q.settled
 }
 
 // leave takes an entry that has not landed out of the line, and drops all that were built on it. The entry can still

@@ -34,10 +34,10 @@ func (m *model) tasksIn(tree repo.Hash) []int {
 // play takes a task through the queue with gates that take some time, and reports whether it landed.
 func (m *model) play(t *testing.T, task int, gates time.Duration, passes func(tree []int) bool) (landed bool) {
 	for {
-		e, err := m.queue.join(t.Context(), fmt.Sprint(task), func(parent repo.Commit, done func(string) bool) (repo.Commit, error) {
+		e, err := m.queue.join(t.Context(), fmt.Sprint(task), func(parent repo.Commit, coming map[string]repo.Mark) (repo.Commit, error) {
 			tasks := append(slices.Clone(m.tasksIn(parent.Tree)), task)
-			for _, ahead := range tasks {
-				assert.True(t, done(fmt.Sprint(ahead)))
+			for _, ahead := range tasks[len(m.tasksIn(m.queue.tip.Tree)):] {
+				assert.Contains(t, coming, fmt.Sprint(ahead))
 			}
 			tree := plumbing.ComputeHash(plumbing.TreeObject, fmt.Append(nil, tasks))
 			m.trees.Store(tree, tasks)
@@ -67,7 +67,7 @@ func TestQueueLandsOnlyTreesThatPassedAndBlamesOnlyTheGuilty(t *testing.T) {
 	for seed := range uint64(200) {
 		synctest.Test(t, func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
-			m := &model{queue: queue{done: map[string]bool{}}}
+			m := &model{}
 			bad := map[int]bool{random.IntN(12): true, random.IntN(12): true, random.IntN(12): true}
 			passes := func(tree []int) bool { return !slices.ContainsFunc(tree, func(task int) bool { return bad[task] }) }
 			var workers sync.WaitGroup
@@ -90,7 +90,7 @@ func TestQueueLandsOnlyTreesThatPassedAndBlamesOnlyTheGuilty(t *testing.T) {
 
 func TestQueueGatesItsCommitsAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m := &model{queue: queue{done: map[string]bool{}}}
+		m := &model{}
 		began := time.Now()
 		var workers sync.WaitGroup
 		for task := range 8 {
@@ -104,7 +104,7 @@ func TestQueueGatesItsCommitsAtOnce(t *testing.T) {
 
 func TestQueueRebuildsBehindAFailureWithoutWaitingForThoseAhead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m := &model{queue: queue{done: map[string]bool{}}}
+		m := &model{}
 		began := time.Now()
 		var workers sync.WaitGroup
 		for task, gates := range []time.Duration{time.Minute, time.Second, time.Minute} {

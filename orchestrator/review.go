@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"ralph/internal/config"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
+	"ralph/internal/tasks"
 	"ralph/internal/worktree"
 	"ralph/orchestrator/evidence"
 	"ralph/policy"
@@ -40,6 +42,9 @@ func (w *worker) askReviewer(ctx context.Context, c *candidate, f findings) (v v
 		w.Journal.Emit(journal.Event{Kind: journal.Notice, Tag: c.tag, Message: "A reviewer must approve, as " + strings.Join(c.doubts, "; ")})
 	}
 	prompt := prompts.Review{Project: w.project(), Task: c.task, Doubts: c.doubts, Unchecked: c.unchecked, Checks: f.outputs}
+	if c.why != "" {
+		prompt.Task.Extra = append(slices.Clip(c.task.Extra), tasks.Field{Name: "the user reopened it, saying", Value: c.why})
+	}
 	if prompt.Diff, prompt.Cut, err = w.Plan.Store.Patch(ctx, c.base.Tree, c.work.Tree, shownDiff); err != nil {
 		return v, err
 	}

@@ -38,11 +38,13 @@ type Run struct {
 	limit error
 	// verified is set once the branch has passed its final verification.
 	verified bool
-	// landed asks for the user's list and repository to be brought up to date, and unrelayed says that it should.
-	landed    chan struct{}
-	unrelayed bool
+	// unpublished is why the last landing has not reached the user's branch, and wasReset is set if they have reset that.
+	unpublished error
+	wasReset    bool
+	// crashes knows of the tasks on which the agent crashes.
+	crashes crashes
 
-	// mu guards Plan.List, Plan.Branch.Landed and the fields below, which workers share.
+	// mu guards Plan.List, Plan.Marks and the fields below, which workers share.
 	mu sync.Mutex
 	// seen holds every tree that an agent has been given or has made.
 	seen   map[repo.Hash]bool
@@ -59,25 +61,15 @@ func (r *Run) Execute(ctx context.Context) journal.Summary {
 	began := time.Now()
 	ctx, cancel := r.WithDeadline(ctx)
 	defer cancel()
-	r.busy, r.seen, r.warned = map[string]bool{}, map[repo.Hash]bool{}, map[string]bool{}
-	r.failing = map[string]string{}
-	r.adopt(r.Plan.List)
-
-	r.markLanded(ctx)
+	r.begin()
+	r.publish(ctx) // What a run that died had landed. A failure is reported at the end.
 	err := r.refresh(ctx)
 	if err == nil && r.Open != nil {
-		if err = r.Open(ctx); err == nil {
-			err = r.work(ctx)
-		}
+		err = r.work(ctx)
 	}
-	if r.Pool != nil {
-		if err := r.Pool.Close(); err != nil {
-			r.warn(err.Error() + ". `ralph clean` removes what is left")
-		}
-	}
+	r.closePool()
 	// What has landed reaches the user however the run ended.
-	r.markLanded(context.WithoutCancel(ctx))
-	pending, publishErr := r.publish(context.WithoutCancel(ctx))
+	pending, publishErr := r.publishAll(context.WithoutCancel(ctx))
 	if publishErr != nil && err != nil {
 		r.Journal.Emit(journal.Event{Kind: journal.Warning, Message: publishErr.Error()})
 	}
@@ -89,14 +81,26 @@ func (r *Run) Execute(ctx context.Context) journal.Summary {
 	return summary
 }
 
+func (r *Run) begin() {
+	r.busy, r.seen, r.warned, r.failing = map[string]bool{}, map[repo.Hash]bool{}, map[string]bool{}, map[string]string{}
+	r.adopt(r.Plan.List)
+}
+
+func (r *Run) closePool() {
+	if r.Pool != nil {
+		if err := r.Pool.Close(); err != nil {
+			r.warn(err.Error() + ". `ralph clean` removes what is left")
+		}
+	}
+}
+
 // work checks the base commit, works through the tasks, and checks the whole branch.
 func (r *Run) work(ctx context.Context) error {
-	if err := r.prepare(ctx); err != nil {
+	if err := r.open(ctx); err != nil {
 		return err
 	}
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	defer r.relayLandings(ctx)()
 	r.results = make(chan result, r.Workers)
 	for number := r.Workers; number > 0; number-- {
 		w := r.newWorker(number)

@@ -2,18 +2,27 @@ package orchestrator
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 
+	"ralph/internal/english"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
+	"ralph/internal/ui"
 	"ralph/orchestrator/breaker"
 )
 
-// settle records how an iteration ended, and what follows for its task and for the breaker.
-func (r *Run) settle(res result) {
-	if res.err != nil {
+// settle records how an iteration ended, and what follows for its task and for the breaker. An error ends the run.
+func (r *Run) settle(ctx context.Context, res result) (err error) {
+	crash, crashed := errors.AsType[*crashError](res.err)
+	if err = res.err; crashed && !res.repair {
+		return r.settleCrash(res, crash)
+	} else if err != nil {
 		res.verdict = verdict{outcome: journal.Stopped}
+	} else if res.turn.reply.ok() {
+		r.crashes.agentWorked()
 	}
 	landed := !res.landing.Commit.IsZero()
 	stalled := !landed && !res.turn.progressed && res.outcome != journal.Raced
@@ -27,9 +36,10 @@ func (r *Run) settle(res result) {
 	}
 	if landed {
 		finished.Commit, finished.Digest = res.landing.Commit.String(), res.landing.digest
-		r.noteLanding(res)
-	} else if work, _ := r.Plan.Store.Work(r.Plan.Branch.Name, res.workName()); !work.Hash.IsZero() {
-		finished.Ref = repo.WorkRef(r.Plan.Branch.Name, res.workName())
+		// The iteration hook must find the commit on the branch.
+		err = r.noteLanding(ctx, res)
+	} else {
+		finished.Ref = r.refOfWork(ctx, res.assignment)
 	}
 	r.Journal.Emit(finished)
 
@@ -39,35 +49,47 @@ func (r *Run) settle(res result) {
 	next := journal.Event{Tag: res.tag, Title: res.task.Title, Message: res.reason, Output: res.output, Ref: finished.Ref}
 	switch {
 	case res.repair:
-		return
+		return err
 	case res.outcome == journal.Landed:
 		next.Kind, next.Commit, next.Evidence, next.Unchecked = journal.TaskDone, finished.Commit, res.landing.Evidence, res.landing.unchecked
 	case res.outcome == journal.Parked:
 		next.Kind, next.Deps = journal.TaskBlocked, res.deps
 	case res.outcome != journal.Rejected:
-		return
+		return err
 	case stuck:
-		next.Kind, next.Message = journal.TaskFailed, fmt.Sprintf("no progress in %d attempts: %s", record.Stalls, res.reason)
+		next.Kind, next.Message = journal.TaskFailed, fmt.Sprintf("no progress in %s: %s", english.Count(record.Stalls, "attempt"), res.reason)
 	case record.Attempts >= r.Config.Limits.AttemptsPerTask:
-		next.Kind, next.Message = journal.TaskFailed, fmt.Sprintf("after %d attempts, %s", record.Attempts, res.reason)
+		next.Kind, next.Message = journal.TaskFailed, fmt.Sprintf("after %s, %s", english.Count(record.Attempts, "attempt"), res.reason)
 	default:
-		return
+		return err
 	}
 	r.Journal.Emit(next)
+	return err
 }
 
-func (r *Run) noteLanding(res result) {
+func (r *Run) noteLanding(ctx context.Context, res result) error {
 	if res.outcome == journal.Landed {
-		r.mu.Lock()
-		r.Plan.Branch.Landed[res.tag.Key] = res.landing.Landing
-		r.mu.Unlock()
 		r.completed++
 	}
 	if err := r.Plan.Store.DropWork(r.Plan.Branch.Name, res.workName()); err != nil {
 		r.warn(err.Error())
 	}
-	r.queue.settle(res.landing.Commit)
-	r.unrelayed = true
+	return r.publishLanding(ctx)
+}
+
+// refOfWork is where the user's repository will have a task's unfinished work, if it will.
+func (r *Run) refOfWork(ctx context.Context, a assignment) string {
+	store := r.Plan.Store
+	work, _ := store.Work(r.Plan.Branch.Name, a.workName())
+	if work.Hash.IsZero() {
+		return ""
+	}
+	if withheld, _ := store.Withheld(context.WithoutCancel(ctx), work.Commit); withheld {
+		message := "The work changes a file that has a git filter, so only ralph's store has it: " + ui.Command(store.ShowCommand(work.Hash)...)
+		r.Journal.Emit(journal.Event{Kind: journal.Notice, Tag: a.tag, Message: message})
+		return ""
+	}
+	return repo.WorkRef(r.Plan.Branch.Name, a.workName())
 }
 
 // stepBreaker shows an attempt to the breaker, and reports whether its task is stuck.

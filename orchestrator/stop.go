@@ -31,7 +31,8 @@ func StateOf(err error) journal.RunState {
 
 // giveUp marks an error as one that trying again cannot mend.
 func giveUp(err error) error {
-	if _, stop := errors.AsType[*Stop](err); stop || err == nil {
+	_, crashed := errors.AsType[*crashError](err)
+	if _, stop := errors.AsType[*Stop](err); stop || crashed || err == nil {
 		return err
 	}
 	return &Stop{journal.Errored, err.Error()}

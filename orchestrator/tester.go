@@ -16,14 +16,16 @@ func (w *worker) addTests(ctx context.Context, a assignment, t turn) (turn, verd
 	}
 	tested, err := w.takeTurns(ctx, a, roleTest, func() (startingPoint, prompts.Prompt, error) {
 		instructions, _, err := w.brief(a.task, t.base.Tree, roleTest)
-		prompt := prompts.Test{Project: w.project(), Task: a.task, Instructions: instructions, Gates: w.gatesFor(t.base.Tree, t.work.Tree), Services: w.services()}
-		return startingPoint{base: t.base, tree: t.work.Tree}, prompt, err
+		prompt := prompts.Test{Project: w.project(), Task: a.task, Instructions: instructions, Gates: w.gatesFor(t.base.Tree, t.work.Tree), Services: w.services(), Limits: w.limits(t.base.Tree)}
+		return startingPoint{base: t.base, tree: t.work.Tree, kept: repo.Work{Commit: t.work}}, prompt, err
 	})
 	switch {
 	case err != nil:
 		return t, verdict{}, err
 	case tested.unusable != "":
 		return t, rejected("the tests could not be kept: "+tested.unusable, ""), nil
+	case len(tested.submodules) > 0:
+		return t, w.submoduleVerdict(a, tested), nil
 	case !tested.reply.ok():
 		return t, rejected("the test agent "+tested.reply.failure(), tested.reply.tail), nil
 	}

@@ -66,9 +66,14 @@ func (r *Run) gatesFor(from, to repo.Hash) []project.Gate {
 			}
 		}
 	}
-	return slices.DeleteFunc(gates, func(gate project.Gate) bool {
+	gates = slices.DeleteFunc(gates, func(gate project.Gate) bool {
 		return !gate.Applies(r.Plan.Store.FS(from)) && !gate.Applies(r.Plan.Store.FS(to))
 	})
+	command := r.list().TestCommand
+	if command == "" || slices.ContainsFunc(gates, func(gate project.Gate) bool { return gate.Fatal && gate.Cmd == command }) {
+		return gates
+	}
+	return append(gates, project.Gate{Name: "test_command", Cmd: command, Fatal: true, Timeout: project.DefaultGateTimeout})
 }
 
 // verify holds an exam, and gives the findings to conclude. What the exam wrote
@@ -159,7 +164,7 @@ func (r *Run) examine(ctx context.Context, box *worktree.Box, x exam, setupErr e
 		}
 	}
 	if len(x.gates) > 0 {
-		if f.rewritten, err = box.Modified(ctx, x.tag); err != nil {
+		if f.rewritten, err = box.Modified(ctx); err != nil {
 			return f, err
 		}
 	}

@@ -9,9 +9,11 @@ import (
 
 	"ralph/internal/browser"
 	"ralph/internal/config"
+	"ralph/internal/english"
 	"ralph/internal/journal"
 	"ralph/internal/project"
 	"ralph/internal/repo"
+	"ralph/internal/tasks"
 	"ralph/internal/worktree"
 	"ralph/orchestrator/evidence"
 	"ralph/prompts"
@@ -49,7 +51,7 @@ func (r *Run) visits() (visits []visit) {
 		return nil
 	}
 	app := origin(r.Config.Services)
-	for _, task := range r.list().Tasks {
+	for _, task := range r.wantedTasks() {
 		first := true
 		for _, criterion := range task.Criteria {
 			parsed, ok := evidence.ParseVisit(criterion, app)
@@ -63,6 +65,18 @@ func (r *Run) visits() (visits []visit) {
 		}
 	}
 	return visits
+}
+
+// wantedTasks leaves out the tasks that are cancelled or dropped.
+func (r *Run) wantedTasks() (wanted []tasks.Task) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i, listed := range r.Plan.Listed() {
+		if listed.Done || !listed.Dropped && !listed.Cancelled {
+			wanted = append(wanted, r.Plan.List.Tasks[i])
+		}
+	}
+	return wanted
 }
 
 // checkForBrowser finds out at the start whether the end of the run will have a browser and an app.
@@ -104,7 +118,7 @@ func (w *worker) browse(ctx context.Context, box *worktree.Box, tip repo.Commit)
 	}
 	judged := false
 	if len(failures) > 0 {
-		v = rejected(fmt.Sprintf("%d of its %d criteria fail in the browser", len(failures), len(visits)), strings.Join(failures[:min(len(failures), 5)], "\n\n"))
+		v = rejected(fmt.Sprintf("the browser fails %d of its %s", len(failures), english.Count(len(visits), "criterion")), strings.Join(failures[:min(len(failures), 5)], "\n\n"))
 	} else if judged = config.On(w.Config.Verify.Review); judged {
 		if v, err = w.judgePages(ctx, visits, tip); err != nil {
 			return v, err

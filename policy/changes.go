@@ -60,7 +60,7 @@ func (p Policy) CheckChanges(changes []Change, link func(path string) (target st
 	for _, change := range changes {
 		// The checks share one reading of the content, which is let go before the next change's.
 		change.Old, change.New = once(change.Old), once(change.New)
-		for _, check := range []func(Change) (*Refusal, error){checkMarkers, g.checkEntry, g.checkPath, g.checkContent} {
+		for _, check := range []func(Change) (*Refusal, error){g.checkMarkers, g.checkEntry, g.checkPath, g.checkContent} {
 			refusal, err := check(change)
 			if err != nil {
 				return nil, fmt.Errorf("check the change to %q: %w", change.Path, err)

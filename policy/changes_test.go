@@ -185,11 +185,18 @@ func BenchmarkCheckSmallDiff(b *testing.B) {
 
 func TestOnlyNewConflictMarkersAreRefused(t *testing.T) {
 	marker := "<<<<<<< " + strings.Repeat("a", 40) + "\n"
-	refusals := check(t, Settings{Level: Minimal},
-		modified("gained", marker, marker+marker), modified("kept", marker, "more\n"+marker), added("guide", "<<<<<<< HEAD\n"))
-	require.Len(t, refusals, 1)
-	assert.Equal(t, "gained", refusals[0].Path)
-	assert.True(t, refusals[0].Conflict)
+	stashed := "<<<<<<< Updated upstream\na\n=======\nb\n>>>>>>> Stashed changes\n"
+	refusals := check(t, Settings{Level: Minimal, AllowPaths: []string{"fixtures"}},
+		modified("gained", marker, marker+marker), modified("kept", marker, "more\n"+marker),
+		added("stashed", stashed), added("half resolved", "b\r\n>>>>>>> topic\r\n"),
+		added("heading.rst", "Title\n=======\n>>>>>>>>>>>> step one\n    <<<<<<< HEAD\n"),
+		added("fixtures/merge.txt", stashed), added("fixtures/own.txt", marker))
+	var refused []string
+	for _, refusal := range refusals {
+		assert.True(t, refusal.Conflict)
+		refused = append(refused, refusal.Path)
+	}
+	assert.Equal(t, []string{"gained", "stashed", "half resolved", "fixtures/own.txt"}, refused)
 }
 
 func TestEachSideOfAChangeIsReadOnce(t *testing.T) {

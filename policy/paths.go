@@ -13,7 +13,8 @@ import (
 // pathRule protects files by name, from a level upwards.
 type pathRule struct {
 	from Level
-	what string
+	// what and examples describe the files to people and to agents.
+	what, examples string
 	// manifest marks the rule for dependencies, and steers those for what an agent obeys.
 	manifest, steers bool
 	// patterns are in lower case and match at any depth. One that matches a
@@ -23,25 +24,25 @@ type pathRule struct {
 
 // The rules of lower levels come first, since the first that matches decides.
 var pathRules = []pathRule{
-	{from: Moderate, what: "a CI file", patterns: `
+	{from: Moderate, what: "a CI file", examples: ".github/workflows/ or .gitlab-ci.yml", patterns: `
 		.github/workflows .github/actions .github/dependabot.y*ml .gitea/workflows .forgejo/workflows
 		*.gitlab-ci.y*ml .gitlab-ci .gitlab/ci .circleci .buildkite .ci .semaphore .teamcity .tekton
 		.travis.y*ml .drone.y*ml .drone.star .drone.jsonnet .woodpecker .woodpecker.y*ml .cirrus.y*ml .cirrus.star
 		jenkinsfile jenkinsfile.* *.jenkinsfile azure-pipelines*.y*ml .azure-pipelines .azure-pipelines.y*ml
 		bitbucket-pipelines.y*ml appveyor.y*ml .appveyor.y*ml cloudbuild.y*ml buildspec.y*ml`},
-	{from: Moderate, what: "a git hook", patterns: `
+	{from: Moderate, what: "a git hook", examples: ".husky/ or .pre-commit-config.yaml", patterns: `
 		.husky .huskyrc* husky.config.* .githooks .git-hooks .pre-commit-config.y*ml .overcommit.yml .simple-git-hooks.*
 		.lefthook .lefthook.* .lefthook-local* lefthook.y*ml lefthook.toml lefthook.json lefthook-local.*`},
-	{from: Moderate, what: "the list of submodules", patterns: `.gitmodules`},
-	{from: Moderate, what: "a settings file of an agent", steers: true, patterns: `
+	{from: Moderate, what: "the list of submodules", examples: ".gitmodules", patterns: `.gitmodules`},
+	{from: Moderate, what: "a settings file of an agent", examples: ".claude/ or .mcp.json", steers: true, patterns: `
 		.claude .claude.json .mcp.json .codex .agents .gemini .opencode opencode.json opencode.jsonc .openclaw
 		.cursor/*.json .cursor/hooks .windsurf/*.json .aider.conf.yml .vscode/mcp.json .github/hooks .github/agents`},
-	{from: Strict, what: "an instruction file for agents", steers: true, patterns: `
+	{from: Strict, what: "an instruction file for agents", examples: "CLAUDE.md or AGENTS.md", steers: true, patterns: `
 		claude.md claude.local.md agents.md agents.override.md gemini.md .cursorrules .windsurfrules .clinerules
 		.cursor .windsurf .github/copilot-instructions.md .github/instructions`},
 }
 
-var manifestRule = pathRule{from: Strict, what: "a dependency manifest", manifest: true}
+var manifestRule = pathRule{from: Strict, what: "a dependency manifest", examples: "package.json, go.mod or a lock file", manifest: true}
 
 // ruleFor finds the rule that covers a change, at whatever level.
 func ruleFor(change Change) (pathRule, bool) {
@@ -116,4 +117,14 @@ func (p Policy) allowsPath(file string) bool {
 	return slices.ContainsFunc(p.allowPaths, func(pattern string) bool {
 		return file == pattern || doublestar.MatchUnvalidated(pattern, file) || doublestar.MatchUnvalidated(pattern+"/**", file)
 	})
+}
+
+// ProtectedPaths says in words which files the level keeps a change from touching, and which the user allows all the same.
+func (p Policy) ProtectedPaths() (protected, allowed []string) {
+	for _, rule := range append(slices.Clip(pathRules), manifestRule) {
+		if p.Level >= rule.from {
+			protected = append(protected, rule.what+" ("+rule.examples+")")
+		}
+	}
+	return protected, p.allowPaths
 }

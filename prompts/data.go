@@ -25,6 +25,22 @@ type Answer struct {
 	// Previous is the last try, which had the faults in Failure.
 	Previous string
 	Failure  Failure
+	// Instructions and Limits are the repository's, for an agent that sees it.
+	Instructions []Document
+	Limits       Limits
+}
+
+// Limits is what an implementer may not change or reach. It is zero where that is of no concern.
+type Limits struct {
+	Level string
+	// Protected describes kinds of file, and Allowed lists the user's exceptions.
+	Protected, Allowed []string
+	Submodules         []string
+	// Filtered is set if some files have a git filter.
+	Filtered bool
+	// AnyHost and Registries say how far the network reaches, besides Hosts.
+	AnyHost, Registries bool
+	Hosts               []string
 }
 
 // Implement asks for one task to be done.
@@ -47,6 +63,12 @@ type Implement struct {
 	Failing     []Document
 	Services    []Service
 	SafetyLevel string
+	Limits      Limits
+	// Undone says how a task that was once done has come to be open again.
+	Undone string
+	// Missing counts the files that had vanished from the unfinished work and were put back. Restored names some.
+	Missing  int
+	Restored []string
 	// Approach is the plan that was made for a large task.
 	Approach string
 

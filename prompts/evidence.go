@@ -22,6 +22,7 @@ type Test struct {
 	Instructions []Document
 	Gates        []project.Gate
 	Services     []Service
+	Limits       Limits
 }
 
 func (Test) file() string { return "test.md" }

@@ -69,7 +69,7 @@ func TestClaudeSuccess(t *testing.T) {
 
 	assert.True(t, result.Succeeded)
 	assert.False(t, result.Failed)
-	assert.Equal(t, Claim{Found: true, Status: Complete, Notes: "Wrote hello.txt."}, ReadClaim(result.Final, "do the task"))
+	assert.Equal(t, Claim{Status: Complete, Notes: "Wrote hello.txt."}, ReadClaim(result.Final, "do the task"))
 	require.Len(t, actions, 6)
 	assert.Equal(t, []Action{
 		{ActionMessage, "I will look first.", ""}, {ActionTool, "Bash echo hello", ""},

@@ -1,9 +1,9 @@
 package agent
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 )
@@ -16,15 +16,15 @@ const (
 	InProgress Status = "IN_PROGRESS"
 	Complete   Status = "COMPLETE"
 	Blocked    Status = "BLOCKED"
+	// Unfinished stands for every other word, such as FAILED or PARTIAL, and for a block with no status.
+	Unfinished Status = "UNFINISHED"
 )
 
 // Claim is what an agent's final message says. It is never evidence.
 type Claim struct {
-	// Found says that there was a status block with a valid status. Status,
-	// TasksCompleted and Recommendation are zero otherwise.
-	Found          bool
-	Status         Status
-	TasksCompleted int
+	// Status is empty if there was no status block. Said is the status in the agent's own words, if it is Unfinished.
+	Status Status
+	Said   string
 	// ExitSignal is set by "EXIT_SIGNAL: true", or by the completion promise
 	// unless a block says "EXIT_SIGNAL: false".
 	ExitSignal     bool
@@ -44,10 +44,13 @@ var (
 	emptyFence = regexp.MustCompile("(?m)^[ \t]*```\\w*\\s*" + blockGap + "\\s*```[ \t]*$")
 )
 
+// Unfinished reports whether there is a status block with any status but complete.
+func (c Claim) Unfinished() bool { return c.Status != "" && c.Status != Complete }
+
 // blockGap stands where a block was taken out of the notes.
 const blockGap = "\x00"
 
-// ReadClaim reads the claim in an agent's final message. The last valid block
+// ReadClaim reads the claim in an agent's final message. The last block
 // counts. Whatever merely repeats the prompt does not, since a task's text may
 // itself hold a block or the promise.
 func ReadClaim(final, prompt string) Claim {
@@ -64,7 +67,8 @@ func ReadClaim(final, prompt string) Claim {
 			at++
 			continue
 		}
-		if b.claim.Found {
+		// Models sometimes copy the blank form after they have filled one in.
+		if b.claim.Status != "" && (!b.blank || claim.Status == "") {
 			claim, denied = b.claim, b.deniesExit
 		}
 		notes = append(notes, blockGap)
@@ -100,6 +104,8 @@ const markup = " \t\r*_`#>-=|\"'"
 type block struct {
 	claim      Claim
 	deniesExit bool
+	// blank is set if its status is still the list of choices.
+	blank bool
 }
 
 const (
@@ -143,29 +149,46 @@ func keyword(text string) string {
 func (b *block) set(key, value string) bool {
 	switch key {
 	case "STATUS":
-		b.claim.Status = statuses[choice(value)]
-		b.claim.Found = b.claim.Status != ""
-	case "TASKS_COMPLETED_THIS_LOOP":
-		number, _, _ := strings.Cut(strings.Trim(value, " \t\r*_`"), " ")
-		if n, err := strconv.Atoi(number); err == nil {
-			b.claim.TasksCompleted = max(n, 0)
+		b.claim.Status, b.claim.Said, b.blank = statusOf(value), "", strings.Count(value, "|") > 1
+		if b.claim.Status == Unfinished {
+			b.claim.Said = oneLine(strings.Trim(value, markup), maxRecommendationBytes)
 		}
 	case "EXIT_SIGNAL":
 		b.claim.ExitSignal, b.deniesExit = choice(value) == "TRUE", choice(value) == "FALSE"
 	case "RECOMMENDATION":
 		b.claim.Recommendation = oneLine(strings.Trim(value, " \t\r*"), maxRecommendationBytes)
-	case "FILES_MODIFIED", "TESTS_STATUS", "WORK_TYPE":
+	case "TASKS_COMPLETED_THIS_LOOP", "FILES_MODIFIED", "TESTS_STATUS", "WORK_TYPE":
 	default:
 		return false
 	}
+	b.claim.Status = cmp.Or(b.claim.Status, Unfinished)
 	return true
 }
 
 var (
-	statuses = map[string]Status{"IN_PROGRESS": InProgress, "COMPLETE": Complete, "COMPLETED": Complete, "BLOCKED": Blocked}
+	completeWords = []string{"COMPLETE", "COMPLETED", "DONE", "FINISHED", "SUCCESS"}
 	// remark starts the explanation that models like to add after a value.
-	remark = regexp.MustCompile(`[(,;:—–]| - `)
+	remark = regexp.MustCompile(`[(,;:—–]|\.\s| - `)
+	// reservation finds a remark that takes the word "complete" back.
+	reservation = regexp.MustCompile(`(?i)\b(partial(ly)?|partly|mostly|almost|nearly|except|apart from|incomplete|unfinished)\b`)
 )
+
+// statusOf reads a status. Words may follow "blocked" and "in progress", as they cannot make the task any more done.
+func statusOf(value string) Status {
+	word := choice(value)
+	startsWith := func(status Status) bool { return strings.HasPrefix(word+"_", string(status)+"_") }
+	switch {
+	case strings.Count(value, "|") > 1:
+		return Unfinished
+	case slices.Contains(completeWords, word) && !reservation.MatchString(value):
+		return Complete
+	case startsWith(Blocked):
+		return Blocked
+	case startsWith(InProgress):
+		return InProgress
+	}
+	return Unfinished
+}
 
 // choice returns the value of a field as a keyword. A list of alternatives, as
 // in the template, gives a keyword that means nothing.

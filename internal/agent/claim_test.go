@@ -28,7 +28,7 @@ RECOMMENDATION: Ship it
 const trickyPrompt = "# Task\nDocument this block:\n\n" + finished +
 	"\n\nand this line:\n<promise>COMPLETE</promise>\n\nEnd your answer with:\n" + template + "\n"
 
-var finishedClaim = Claim{Found: true, Status: Complete, TasksCompleted: 1, ExitSignal: true, Recommendation: "Ship it"}
+var finishedClaim = Claim{Status: Complete, ExitSignal: true, Recommendation: "Ship it"}
 
 func blockOf(fields string) string {
 	return "---RALPH_STATUS---\n" + fields + "\n---END_RALPH_STATUS---\n"
@@ -39,7 +39,7 @@ func TestReadClaim(t *testing.T) {
 		c.Notes = notes
 		return c
 	}
-	blocked := Claim{Found: true, Status: Blocked}
+	blocked := Claim{Status: Blocked}
 	for name, tc := range map[string]struct {
 		final string
 		want  Claim
@@ -49,14 +49,16 @@ func TestReadClaim(t *testing.T) {
 		"same as an example":     {"Did it.\n" + finished, withNotes(finishedClaim, "Did it.")},
 		"CRLF and lower case":    {strings.ReplaceAll(strings.Replace(strings.ToLower(finished), "ship", "Ship", 1), "\n", "\r\n"), finishedClaim},
 		"code fence":             {"Before.\n```text\n" + finished + "\n```\nAfter.", withNotes(finishedClaim, "Before.\n\nAfter.")},
-		"Markdown":               {"**--- RALPH_STATUS ---**\n\n- **Status:** `In progress`\n- **EXIT_SIGNAL**: **true**", Claim{Found: true, Status: InProgress, ExitSignal: true}},
-		"remark after a value":   {blockOf("STATUS: ⛔ BLOCKED (no database)\nTASKS_COMPLETED_THIS_LOOP: 2 (of 3)"), Claim{Found: true, Status: Blocked, TasksCompleted: 2}},
+		"Markdown":               {"**--- RALPH_STATUS ---**\n\n- **Status:** `In progress`\n- **EXIT_SIGNAL**: **true**", Claim{Status: InProgress, ExitSignal: true}},
+		"remark after a value":   {blockOf("STATUS: ⛔ BLOCKED (no database)\nTASKS_COMPLETED_THIS_LOOP: 2 (of 3)"), Claim{Status: Blocked}},
 		"no end marker":          {"---RALPH_STATUS---\nSTATUS: BLOCKED\nSorry.", withNotes(blocked, "Sorry.")},
 		"the last block":         {finished + "\nOn reflection:\n" + blockOf("STATUS: BLOCKED"), withNotes(blocked, "On reflection:")},
 		"template after block":   {blockOf("STATUS: BLOCKED") + template, blocked},
-		"template":               {template, Claim{}},
-		"negated status":         {blockOf("STATUS: NOT COMPLETE\nEXIT_SIGNAL: true"), Claim{}},
-		"alternatives":           {blockOf("STATUS: COMPLETE or BLOCKED"), Claim{}},
+		"template":               {template, Claim{Status: Unfinished, Said: "IN_PROGRESS | COMPLETE | BLOCKED", Recommendation: "<one line summary>"}},
+		"negated status":         {blockOf("STATUS: NOT COMPLETE\nEXIT_SIGNAL: true"), Claim{Status: Unfinished, Said: "NOT COMPLETE", ExitSignal: true}},
+		"alternatives":           {blockOf("STATUS: COMPLETE or BLOCKED"), Claim{Status: Unfinished, Said: "COMPLETE or BLOCKED"}},
+		"no status":              {blockOf("FILES_MODIFIED: 2"), Claim{Status: Unfinished}},
+		"failure after success":  {finished + "\n" + blockOf("STATUS: FAILED"), Claim{Status: Unfinished, Said: "FAILED"}},
 		"promise":                {"Finished. <promise>COMPLETE</promise>", Claim{ExitSignal: true, Notes: "Finished."}},
 		"promise alone":          {"<promise>COMPLETE</promise>\n", Claim{ExitSignal: true}},
 		"promise talked about":   {"I cannot print <promise>COMPLETE</promise>", Claim{Notes: "I cannot print"}},
@@ -69,6 +71,19 @@ func TestReadClaim(t *testing.T) {
 		"echo, then own promise": {trickyPrompt + "<promise>COMPLETE</promise>", Claim{ExitSignal: true}},
 	} {
 		t.Run(name, func(t *testing.T) { assert.Equal(t, tc.want, ReadClaim(tc.final, trickyPrompt)) })
+	}
+}
+
+func TestOnlyAWordForCompleteIsComplete(t *testing.T) {
+	for want, values := range map[Status][]string{
+		Complete:   {"COMPLETE", "Completed.", "**done** ✅", "COMPLETE - all tests pass", "COMPLETE. All good", "| COMPLETE"},
+		Blocked:    {"BLOCKED on the schema", "blocked: no database", "Blocked_by_CI"},
+		InProgress: {"IN PROGRESS", "in-progress on step 2"},
+		Unfinished: {"FAILED", "INCOMPLETE", "PARTIAL", "PARTIALLY COMPLETE", "COMPLETE except the tests", "COMPLETE (mostly)", "", "ГОТОВО"},
+	} {
+		for _, value := range values {
+			assert.Equal(t, want, ReadClaim(blockOf("STATUS: "+value), "").Status, value)
+		}
 	}
 }
 
@@ -100,11 +115,10 @@ func FuzzReadClaim(f *testing.F) {
 	f.Add("```\n"+template+"\n```\n<promise>COMPLETE</promise>", finished)
 	f.Fuzz(func(t *testing.T, final, prompt string) {
 		claim := ReadClaim(final, prompt)
-		assert.Equal(t, claim.Found, claim.Status != "")
 		assert.LessOrEqual(t, len(claim.Notes), maxNotesBytes)
 		assert.True(t, utf8.ValidString(claim.Notes+claim.Recommendation))
 
 		echo := ReadClaim(prompt, prompt)
-		assert.False(t, echo.Found || echo.ExitSignal)
+		assert.False(t, echo.Status != "" || echo.ExitSignal)
 	})
 }

@@ -47,7 +47,7 @@ func runCancel(ctx context.Context) error {
 	}()
 	select {
 	case <-stopped:
-		ui.Say(os.Stdout, "It has stopped. The same `ralph run` carries it on")
+		ui.Say(os.Stdout, "It has stopped. The same command carries it on")
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)

@@ -112,7 +112,8 @@ func NewRoot(args []string) *cobra.Command {
 	root.AddCommand(newPluginCommand())
 	group("Do the work:", newRunCommand(args), newPlanCommand(), newAutopilotCommand(args), newPRCommand(), newScheduleCommand())
 	group("Watch and steer a run:", newStatusCommand(), newWatchCommand(), newLogsCommand(), newReportCommand(),
-		newPauseCommand(), newResumeCommand(), newSteerCommand(), newRetryCommand(), newCancelCommand(), newCleanCommand())
+		newPauseCommand(), newResumeCommand(), newSteerCommand(), newCancelCommand(), newCleanCommand())
+	group("Change what becomes of a task:", newRetryCommand(), newRedoCommand(), newDropCommand())
 	group("Set up the sandbox:", newInitCommand(), newDoctorCommand(), newTrustCommand(), newExecCommand(), newImageCommand())
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print ralph's version", Args: cobra.NoArgs,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"slices"
+	"strings"
 
 	"ralph/internal/agent"
 	"ralph/internal/config"
@@ -35,7 +36,7 @@ func (o *runOptions) showPlan(cfg *config.Config, plan *orchestrator.Plan, memor
 		case !runs[i]:
 			task.Held = "it depends on a task that failed or is blocked"
 			if stands.State != journal.Pending {
-				task.Held = string(stands.State) + ": " + stands.Reason
+				task.Held = strings.TrimSuffix(string(stands.State)+": "+stands.Reason, ": ")
 			}
 			held = append(held, task)
 		}

@@ -64,7 +64,9 @@ func (l *launch) run(ctx context.Context, memory journal.Memory) (summary journa
 	if err != nil {
 		return summary, err
 	}
-	if err := l.check(ctx, memory); err != nil {
+	if err := l.plan.ReadBranch(ctx, memory); err != nil {
+		return summary, err
+	} else if err := l.check(ctx, memory); err != nil {
 		return summary, err
 	}
 	if l.equipment != nil {
@@ -77,6 +79,11 @@ func (l *launch) run(ctx context.Context, memory journal.Memory) (summary journa
 		}
 		defer release()
 	}
+	releaseBranch, err := l.lockBranch(l.plan.Branch.Name)
+	if err != nil {
+		return summary, err
+	}
+	defer releaseBranch()
 
 	j, err := l.begin(ctx)
 	if err != nil {
@@ -105,10 +112,10 @@ func (l *launch) run(ctx context.Context, memory journal.Memory) (summary journa
 // check finds what would stop the run, before anything has changed.
 func (l *launch) check(ctx context.Context, memory journal.Memory) (err error) {
 	standing := l.plan.Standing(memory)
-	allDone := !slices.ContainsFunc(standing, func(task journal.Task) bool { return task.State != journal.Done })
-	// The last run may have ended before the whole branch had passed.
-	toVerify := allDone && memory.Unverified && l.plan.Branch.Continued
-	if len(l.plan.Rounds(standing, maxWorkers)) == 0 && !toVerify {
+	allDone := !slices.ContainsFunc(standing, func(task journal.Task) bool { return !task.State.Closed() })
+	// The last run may have ended before the whole branch had passed, or a person may have changed it since.
+	toVerify := allDone && l.plan.Branch.Continued && !memory.Verified(l.plan.Branch.Tip.String())
+	if len(l.plan.Rounds(standing, maxWorkers)) == 0 && !toVerify || !l.plan.Branch.Diverged.IsZero() {
 		return nil
 	}
 	safety, err := l.config.Policy()
@@ -140,21 +147,19 @@ func (l *launch) begin(ctx context.Context) (j *journal.Journal, err error) {
 	if err := l.clearUpAfterCrash(ctx); err != nil {
 		l.plan.Notices = append(l.plan.Notices, "Not all that the last run left could be removed. `ralph clean` tries again: "+err.Error())
 	}
-	if _, err := l.store.Publish(ctx, name); err != nil {
-		return nil, err
-	}
-	if l.plan.Branch, err = l.store.Resolve(ctx, name); err != nil {
-		return nil, err
-	}
 	last, memory, err := l.runs.Inherit(name)
 	if err != nil {
+		return nil, err
+	} else if err := l.readBranch(ctx, l.plan, memory); err != nil {
 		return nil, err
 	}
 	if l.options.resetCircuit {
 		memory.Breaker = journal.Breaker{State: journal.BreakerClosed}
 	}
 	// A run with nothing to do does not hide the last one from `ralph status`, if that has nothing to add.
-	sameTasks := slices.EqualFunc(last.Tasks(), l.plan.Standing(memory), func(a, b journal.Task) bool { return a.Key == b.Key && a.State == b.State })
+	sameTasks := slices.EqualFunc(last.Tasks(), l.plan.Standing(memory), func(a, b journal.Task) bool {
+		return a.Key == b.Key && a.State == b.State && a.Commit == b.Commit
+	})
 	if l.equipment == nil && (last.State == journal.Complete || last.State == journal.Incomplete) && sameTasks && !l.options.resetCircuit {
 		j = journal.New()
 	} else if j, err = l.runs.Create(); err != nil {
@@ -180,6 +185,16 @@ func (l *launch) begin(ctx context.Context) (j *journal.Journal, err error) {
 	return j, nil
 }
 
+// readBranch reads the plan's branch again, and refuses one that has diverged. The caller holds the lock.
+func (s *site) readBranch(ctx context.Context, plan *orchestrator.Plan, memory journal.Memory) error {
+	if err := plan.ReadBranch(ctx, memory); err != nil || plan.Branch.Diverged.IsZero() {
+		return err
+	}
+	// The remedy names the pending ref, which a run that died may not have made.
+	_, err := s.store.Publish(ctx, plan.Branch.Name)
+	return cmp.Or(err, plan.Branch.CheckDiverged())
+}
+
 // shedCode keeps a long run small: each rare path that it takes maps in more of the program.
 func shedCode(e journal.Event) {
 	const every = 10
@@ -200,6 +215,7 @@ func (l *launch) describe(ctx context.Context) *journal.Run {
 		Format: journal.Format, ID: journal.NewID(time.Now()), Args: l.options.again(), Source: l.plan.Source.Name(),
 		Mode: cmp.Or(l.mode, modeScript), Branch: l.plan.Branch.Name, Workers: l.options.workers, SafetyLevel: l.config.Safety.Level.String(),
 		MaxIterations: limits.MaxIterations, MaxSeconds: limits.MaxDuration.Seconds(), BudgetUSD: limits.BudgetUSD,
+		TestCommand: l.plan.List.TestCommand,
 	}
 	if l.autopilot != nil {
 		// Its earlier phases have used some of the time.
@@ -262,7 +278,7 @@ func (l *launch) explain(j *journal.Journal, settings repo.Settings) {
 	if settings.Signs {
 		notice(j, "commit.gpgsign is set, but ralph's commits are not signed, as nobody is there to unlock a key. Sign them after review with `git rebase --force-rebase --gpg-sign`")
 	}
-	if l.config.Gates != nil && len(l.config.Gates) == 0 {
+	if l.config.Gates != nil && len(l.config.Gates) == 0 && l.plan.List.TestCommand == "" {
 		warn(j, "`gates` is empty, so tasks land unverified")
 	}
 	if !l.equipment.engine.Info().Remote {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"ralph/internal/browser"
+	"ralph/internal/english"
 	"ralph/internal/journal"
 	"ralph/internal/project"
 	"ralph/internal/repo"
@@ -131,7 +132,7 @@ func (e *equipment) describeCheckout(ctx context.Context, j *journal.Journal, c 
 	if c.LFS, missing, err = e.store.ImportLFS(ctx, commit); err != nil {
 		return err
 	} else if len(missing) > 0 {
-		warn(j, "%d LFS files, such as %s, are only pointers in the sandbox. Fetch them with `git lfs pull`", len(missing), missing[0])
+		warn(j, "The sandbox has only pointers for %s, such as %s. Run `git lfs pull`", english.Count(len(missing), "LFS file"), missing[0])
 	}
 	c.Shallow = e.store.Shallow()
 	for _, name := range e.config.Sandbox.Copy {

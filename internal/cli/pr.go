@@ -13,14 +13,16 @@ import (
 	"ralph/internal/forge"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
+	"ralph/internal/tasks"
 	"ralph/internal/ui"
+	"ralph/orchestrator"
 	"ralph/orchestrator/autopilot"
 	"ralph/orchestrator/pullrequest"
 )
 
 type prOptions struct {
+	sandboxFlags
 	branch string
-	trust  bool
 }
 
 func newPRCommand() *cobra.Command {
@@ -30,22 +32,19 @@ func newPRCommand() *cobra.Command {
 		Short: "Push the latest run's branch, and open or update its pull request",
 		Long: `Push the latest run's branch, and open a pull request on GitHub, GitLab or Gitea,
 or update the one that is open. An unfinished run gives a draft that says what is missing.
+If somebody has changed the branch since ralph verified it, the gates run on it first.
 
 The token comes from GH_TOKEN or a signed-in gh, from GITLAB_TOKEN, or from GITEA_TOKEN.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
 	}
 	branchFlag(cmd, &o.branch)
-	cmd.Flags().BoolVar(&o.trust, "trust", false, "accept, this once, the keys of .ralph/ralph.yml that need trust")
+	o.register(cmd)
 	return cmd
 }
 
 func (o *prOptions) run(ctx context.Context) error {
 	s, err := findSite(ctx)
-	if err != nil {
-		return err
-	}
-	cfg, err := config.Load(config.Request{Root: s.checkout.Root, Getenv: os.Getenv, Trust: o.trust})
 	if err != nil {
 		return err
 	}
@@ -55,9 +54,26 @@ func (o *prOptions) run(ctx context.Context) error {
 	} else if last.State == journal.NotStarted {
 		return fmt.Errorf("there has been no such run in this checkout, so %w: start one with `ralph run --create-pr`", pullrequest.ErrNothingToSend)
 	}
+	cfg, err := o.configureLike(s.checkout.Root, last.Run)
+	if err != nil {
+		return err
+	}
 	sender, err := s.senderFor(ctx, cfg, last.Run.Branch, &ui.Console{Out: os.Stdout, Err: os.Stderr})
 	if err != nil {
 		return err
+	}
+	if unverified, err := orchestrator.FollowBranch(ctx, s.checkout, s.store, last); err != nil {
+		return err
+	} else if unverified {
+		plan, err := s.planOf(ctx, last)
+		if err != nil {
+			// The gates do not need the list, which autopilot archives and people delete.
+			plan = &orchestrator.Plan{Checkout: s.checkout, Store: s.store, List: &tasks.List{TestCommand: last.Run.TestCommand}}
+			plan.Branch.Name = last.Run.Branch
+		}
+		if err := s.betweenRuns(ctx, cfg, plan, func(ctx context.Context, run *orchestrator.Run) error { return run.VerifyTip(ctx) }); err != nil {
+			return err
+		}
 	}
 	return s.deliver(ctx, cfg, sender, last.Run.Branch)
 }
@@ -89,7 +105,7 @@ func (s *site) findUpstream(ctx context.Context, cfg *config.Config) (u upstream
 }
 
 func (s *site) sender(cfg *config.Config, u upstream, j *journal.Journal) *pullrequest.Sender {
-	return &pullrequest.Sender{Store: s.store, Runs: s.runs, Remote: u.remote, Forge: u.forge, Base: u.base, Config: cfg.PR, Journal: j}
+	return &pullrequest.Sender{Checkout: s.checkout, Store: s.store, Runs: s.runs, Remote: u.remote, Forge: u.forge, Base: u.base, Config: cfg.PR, Journal: j}
 }
 
 // senderFor finds what would keep a branch from its pull request, before any work is done for it.

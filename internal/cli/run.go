@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -154,6 +155,9 @@ func (o *runOptions) run(ctx context.Context) error {
 		return fmt.Errorf("there is no run on %s to carry on: leave out --continue to start one", plan.Branch.Name)
 	}
 	if o.dryRun {
+		if err := cmp.Or(plan.ReadBranch(ctx, memory), plan.Branch.CheckDiverged()); err != nil {
+			return err
+		}
 		o.showPlan(cfg, plan, memory)
 		return nil
 	}

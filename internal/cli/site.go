@@ -119,6 +119,20 @@ func (s *site) lock(branch string) (release func(), err error) {
 	return release, nil
 }
 
+// lockBranch keeps the repository's other worktrees, each of which has its own store, from running on a branch meanwhile.
+func (s *site) lockBranch(branch string) (release func(), err error) {
+	path := filepath.Join(s.checkout.GitDir, fmt.Sprintf("ralph-%.8x.lock", sha256.Sum256([]byte(branch))))
+	lock, err := statefile.TryLock(path)
+	if errors.Is(err, statefile.ErrHeld) {
+		holder, _ := os.ReadFile(path)
+		return nil, fmt.Errorf("a ralph in another worktree, %s, is working on %s: wait for it, or choose another branch with --branch", holder, branch)
+	} else if err != nil {
+		return nil, err
+	}
+	_ = lock.Set(s.checkout.Root) // It only makes that message better.
+	return func() { _ = lock.Release() }, nil
+}
+
 // lockSpare reserves the name of a worktree for a command that may run beside a run, and beside others of its kind.
 func (s *site) lockSpare() (name string, lock *statefile.Lock, err error) {
 	if err := os.MkdirAll(s.cacheDir, 0o700); err != nil {

@@ -127,10 +127,15 @@ func (s *site) withSpare(ctx context.Context, cfg *config.Config, withAgent bool
 }
 
 // consult puts a question to an agent in the spare's worktree.
-func (s *spare) consult(ctx context.Context, q orchestrator.Question) (string, error) {
+func (s *spare) consult(ctx context.Context, q orchestrator.Question) (answer string, err error) {
 	ctx, cancel := s.crew.WithDeadline(ctx)
 	defer cancel()
-	q.Worktree, q.Commit = s.worktree, s.head
+	q.Worktree, q.Commit, q.Blind = s.worktree, s.head, s.disposable
+	if !q.Blind {
+		if q.Instructions, err = s.crew.Instructions(s.checkout, s.head, q.Role); err != nil {
+			return "", err
+		}
+	}
 	return s.crew.Consult(ctx, q)
 }
 

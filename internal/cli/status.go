@@ -10,6 +10,7 @@ import (
 	"ralph/internal/journal"
 	"ralph/internal/tasks"
 	"ralph/internal/ui"
+	"ralph/orchestrator"
 )
 
 func newStatusCommand() *cobra.Command {
@@ -63,14 +64,10 @@ func (s *site) state(ctx context.Context, branch string) (*journal.State, error)
 		if _, started := s.running(); live || started {
 			break
 		}
-		// The store may know of a landing that the journal never heard of.
 		state.State = journal.Crashed
-		found, _ := s.store.Resolve(ctx, state.Run.Branch)
-		for _, task := range state.Tasks() {
-			if landing, landed := found.Landed[task.Key]; landed && task.State != journal.Done {
-				state.Apply(journal.Event{Kind: journal.TaskDone, Time: state.Updated, Tag: journal.Tag{Key: task.Key}, Commit: landing.Commit.String(), Evidence: landing.Evidence})
-			}
-		}
 	}
-	return state, nil
+	if state.State != journal.NotStarted && state.State != journal.Running {
+		_, err = orchestrator.FollowBranch(ctx, s.checkout, s.store, state)
+	}
+	return state, err
 }

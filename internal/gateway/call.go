@@ -23,6 +23,8 @@ type call struct {
 	path     string
 	model    string
 	body     []byte
+	// heard is when the request was sent, or the provider last sent anything for it.
+	heard time.Time
 }
 
 const (
@@ -49,6 +51,7 @@ func (c *call) send(w http.ResponseWriter, r *http.Request) {
 	ctx := httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{
 		WroteRequest: func(info httptrace.WroteRequestInfo) { sent.Store(info.Err == nil) },
 	})
+	c.heard = time.Now()
 	// A bare round trip follows no redirect, so the credential goes nowhere else.
 	reply, err := c.session.gateway.models.RoundTrip(c.outgoing(r).WithContext(ctx))
 	if err != nil && ctx.Err() != nil {
@@ -56,6 +59,7 @@ func (c *call) send(w http.ResponseWriter, r *http.Request) {
 		if sent.Load() && !c.endpoint.free {
 			c.newMeter(false).settle()
 		}
+		c.abandoned()
 		panic(http.ErrAbortHandler)
 	}
 	if err != nil {
@@ -136,7 +140,8 @@ func (c *call) passReply(w http.ResponseWriter, r *http.Request, reply *http.Res
 
 	out := g.Redactor(client)
 	m := c.newMeter(strings.HasPrefix(reply.Header.Get("Content-Type"), "text/event-stream"))
-	_, err := io.Copy(io.MultiWriter(m, out), reply.Body)
+	c.heard = time.Now()
+	_, err := io.Copy(io.MultiWriter(m, out, timestamp{&c.heard}), reply.Body)
 	if err == nil {
 		err = out.Close()
 	}
@@ -149,6 +154,8 @@ func (c *call) passReply(w http.ResponseWriter, r *http.Request, reply *http.Res
 		c.conclude(c.upstream.fault(readFailure(http.StatusOK, nil, gjson.Parse(g.Redact(m.failure.Raw)), time.Now())))
 	case err != nil && !errors.Is(err, errClientGone) && r.Context().Err() == nil:
 		c.conclude(c.outage("broke off its reply: " + err.Error()))
+	case err != nil:
+		c.abandoned()
 	}
 	if err != nil {
 		// Ending the response properly would pass half a reply off as a whole one.
@@ -171,6 +178,21 @@ func (c *call) conclude(fault *Fault) {
 	} else {
 		c.session.faults.Add(1)
 	}
+}
+
+// abandoned blames the provider for a request that the sandbox gave up, or was stopped in, after a long silence.
+func (c *call) abandoned() {
+	if silence, limit := time.Since(c.heard), c.session.access.HangsAfter; limit > 0 && silence >= limit {
+		c.conclude(c.outage("sent nothing for " + silence.Round(time.Second).String()))
+	}
+}
+
+// timestamp is a writer that only notes the time of each write.
+type timestamp struct{ at *time.Time }
+
+func (t timestamp) Write(p []byte) (int, error) {
+	*t.at = time.Now()
+	return len(p), nil
 }
 
 // lasts reports whether an agent should leave f to the run.

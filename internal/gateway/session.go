@@ -29,6 +29,9 @@ type Access struct {
 	// ProviderTools lets the provider search, fetch and run code for the agent.
 	ProviderTools bool
 	Hosts         policy.Hosts
+	// HangsAfter is how long the provider must have been silent on a request that is given up, for that to be
+	// its Fault. Zero means never.
+	HangsAfter time.Duration
 	// OnRequest is called when a proxy request or tunnel has ended or was refused.
 	OnRequest func(Request)
 	// OnRefusal is called for each proxy or model request that a rule stopped.

@@ -41,6 +41,8 @@ const (
 	TaskFailed        Kind = "task_failed"
 	TaskBlocked       Kind = "task_blocked"
 	TaskRetried       Kind = "task_retried"
+	TaskReopened      Kind = "task_reopened"
+	TaskDropped       Kind = "task_dropped"
 	BreakerChanged    Kind = "breaker_changed"
 	RunFinished       Kind = "run_finished"
 )
@@ -85,6 +87,8 @@ type Event struct {
 	Unchecked []string `json:"unchecked,omitempty"`
 	// Passed is the verdict of a review or of the final verification.
 	Passed *bool `json:"passed,omitempty"`
+	// Tip is the commit that the final verification was for.
+	Tip string `json:"tip,omitempty"`
 	// Screenshot is a picture's path from the run's folder.
 	Screenshot string `json:"screenshot,omitempty"`
 	// Digest stands for a tree together with the gates that it has passed.
@@ -122,13 +126,20 @@ const (
 
 // Listed is a task as the task list and the branch have it.
 type Listed struct {
-	ID        string   `json:"id"`
-	Key       string   `json:"key"`
+	ID  string `json:"id"`
+	Key string `json:"key"`
+	// FormerKey is the key that older journals have for the task.
+	FormerKey string   `json:"former_key,omitempty"`
 	Title     string   `json:"title"`
 	DependsOn []string `json:"depends_on,omitempty"`
 	Done      bool     `json:"done,omitempty"`
-	// Blocked is why the list itself holds the task back.
-	Blocked  string   `json:"blocked,omitempty"`
+	// Blocked is why the list itself holds the task back, and Cancelled is set if that is for good.
+	Blocked   string `json:"blocked,omitempty"`
+	Cancelled bool   `json:"cancelled,omitempty"`
+	Dropped   bool   `json:"dropped,omitempty"`
+	// Undone says how a task that was once done has come to be open again.
+	Undone string `json:"undone,omitempty"`
+	// Commit finished or dropped the task. An undone task has it until the list shows the task as open.
 	Commit   string   `json:"commit,omitempty"`
 	Evidence []string `json:"evidence,omitempty"`
 }

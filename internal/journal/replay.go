@@ -56,11 +56,11 @@ func header(dir string) (run *Run, err error) {
 }
 
 // listedAny reports whether the run in dir has had any of those tasks on its list.
-func listedAny(dir string, tasks map[string]Record) (found bool, err error) {
+func listedAny(dir string, keys map[string]bool) (found bool, err error) {
 	_, err = readLines(dir, 0, func(line []byte) (bool, error) {
 		if kindOf(line) == Planned {
 			gjson.GetBytes(line, "tasks").ForEach(func(_, task gjson.Result) bool {
-				_, found = tasks[task.Get("key").Str]
+				found = keys[task.Get("key").Str]
 				return !found
 			})
 		}

@@ -22,6 +22,8 @@ type Run struct {
 	Image         string   `json:"image"`
 	Agent         string   `json:"agent"`
 	Providers     []string `json:"providers"`
+	// TestCommand is the one that the task list names.
+	TestCommand string `json:"test_command,omitempty"`
 }
 
 // RunState is how a run stands.
@@ -74,7 +76,11 @@ type Summary struct {
 	Completed int `json:"completed"`
 	Done      int `json:"done"`
 	Total     int `json:"total"`
-	Commits   int `json:"commits"`
+	// Skipped counts the tasks that are cancelled or dropped.
+	Skipped int `json:"skipped,omitempty"`
+	Commits int `json:"commits"`
+	// Tip is the last of those commits.
+	Tip string `json:"tip,omitempty"`
 	// Evidence counts the done tasks by their evidence, and Unchecked their criteria that nothing checked.
 	Evidence  map[string]int `json:"evidence,omitempty"`
 	Unchecked int            `json:"unchecked,omitempty"`

@@ -136,6 +136,12 @@ func sizeOf(dir string) (size int64) {
 
 // OfWork returns the folders of the runs that worked on the same branch and tasks as last, oldest first.
 func (r Runs) OfWork(last *State) (dirs []string, err error) {
+	keys := map[string]bool{}
+	for _, task := range last.Listed {
+		if _, worked := last.Records[task.Key]; worked {
+			keys[task.Key], keys[task.FormerKey] = true, true
+		}
+	}
 	for _, number := range slices.Backward(r.numbers()) {
 		if run, err := header(r.dir(number)); err != nil {
 			return nil, err
@@ -143,7 +149,7 @@ func (r Runs) OfWork(last *State) (dirs []string, err error) {
 			continue
 		}
 		// A branch's name may have served an earlier list.
-		if same, err := listedAny(r.dir(number), last.Records); err != nil {
+		if same, err := listedAny(r.dir(number), keys); err != nil {
 			return nil, err
 		} else if same {
 			dirs = append(dirs, r.dir(number))

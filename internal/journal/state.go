@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -29,6 +30,8 @@ type State struct {
 	// TaskFile is the path of the task file, if that is committed with each task.
 	TaskFile string
 	Summary  *Summary
+	// Failure is why the last verification of the whole branch failed.
+	Failure string
 	Memory
 
 	running map[string]bool
@@ -50,9 +53,14 @@ type Memory struct {
 	// Passed holds the digests of the last trees that passed their gates.
 	Passed []string `json:"passed,omitempty"`
 	// Unverified is set from the first iteration until the branch passes its final verification.
-	Unverified bool    `json:"unverified,omitempty"`
-	History    History `json:"history,omitzero"`
+	Unverified bool `json:"unverified,omitempty"`
+	// Tip is the last commit that ralph landed or verified. If the branch has another, somebody else has moved it.
+	Tip     string  `json:"tip,omitempty"`
+	History History `json:"history,omitzero"`
 }
+
+// Verified reports whether the whole branch has passed its final verification at that commit.
+func (m Memory) Verified(tip string) bool { return !m.Unverified && m.Tip == tip }
 
 // Note is what an agent left for later iterations.
 type Note struct {
@@ -92,7 +100,7 @@ func (s *State) Apply(e Event) {
 		s.Iterations++
 		s.Unverified = true
 	case BranchChecked:
-		s.Unverified = e.Passed == nil || !*e.Passed
+		s.Unverified, s.Tip, s.Failure = e.Passed == nil || !*e.Passed, cmp.Or(e.Tip, e.Commit), e.Message
 	case AgentStarted:
 		s.Waiting = Event{}
 		hourAgo := e.Time.Add(-time.Hour)
@@ -122,7 +130,7 @@ func (s *State) Apply(e Event) {
 		}
 	case RunFinished:
 		if e.Summary != nil {
-			s.State, s.Summary = e.Summary.State, e.Summary
+			s.State, s.Summary, s.Tip = e.Summary.State, e.Summary, cmp.Or(e.Summary.Tip, s.Tip)
 		}
 	}
 	s.steer(e)

@@ -14,7 +14,7 @@ type Record struct {
 	Attempts int `json:"attempts,omitempty"`
 	// Stalls counts the last iterations in a row that made no progress.
 	Stalls int `json:"stalls,omitempty"`
-	// State is Done, Failed or Blocked, and empty for a task that may be worked on.
+	// State is Done, Dropped, Failed or Blocked, and empty for a task that may be worked on.
 	State TaskState `json:"state,omitempty"`
 	// Reason and Output are why the last iteration did not finish the task.
 	Reason    string        `json:"reason,omitempty"`
@@ -27,6 +27,8 @@ type Record struct {
 	Usage     gateway.Usage `json:"usage,omitzero"`
 	// Approach is the plan that was made for the task.
 	Approach string `json:"approach,omitempty"`
+	// Why is what the user said with `ralph redo`.
+	Why string `json:"why,omitempty"`
 }
 
 // TaskState is how a task stands.
@@ -39,7 +41,18 @@ const (
 	Done    TaskState = "done"
 	Failed  TaskState = "failed"
 	Blocked TaskState = "blocked"
+	// Cancelled comes from the task list, and Dropped from `ralph drop`.
+	Cancelled TaskState = "cancelled"
+	Dropped   TaskState = "dropped"
 )
+
+// Closed reports whether a task in this state needs no more work.
+func (s TaskState) Closed() bool { return s == Done || s == Cancelled || s == Dropped }
+
+// AllClosed reports whether no task needs any more work.
+func (s *State) AllClosed() bool {
+	return !slices.ContainsFunc(s.Listed, func(task Listed) bool { return !s.StateOf(task).Closed() })
+}
 
 // Task is a listed task together with its record.
 type Task struct {
@@ -73,10 +86,12 @@ func (s *State) Tasks() []Task {
 // StateOf returns how one task stands, for less than Tasks costs.
 func (s *State) StateOf(listed Listed) TaskState {
 	switch recorded := s.Records[listed.Key].State; {
-	case recorded == Done:
-		return Done
+	case recorded == Done || recorded == Dropped:
+		return recorded
 	case s.running[listed.Key] && s.State == Running:
 		return Working
+	case listed.Cancelled:
+		return Cancelled
 	case listed.Blocked != "":
 		return Blocked
 	default:
@@ -93,12 +108,13 @@ func (s *State) task(listed Listed) Task {
 	switch {
 	case task.State == Done:
 		task.Commit, task.Evidence, task.Unchecked = record.Commit, append(task.Evidence, record.Evidence...), record.Unchecked
+	case task.State == Dropped || task.State == Cancelled:
 	case task.State == Working:
 		task.Attempts++
 	case listed.Blocked != "":
 		task.Reason, task.HeldByList = listed.Blocked, true
 	default:
-		task.Reason, task.Ref, task.NeedsApproval = record.Reason, record.Ref, record.Deps != ""
+		task.Reason, task.Ref, task.NeedsApproval = cmp.Or(record.Reason, listed.Undone), record.Ref, record.Deps != ""
 	}
 	return task
 }
@@ -107,18 +123,34 @@ func (s *State) task(listed Listed) Task {
 func (s *State) plan(tasks []Listed) {
 	records := make(map[string]Record, len(s.Records))
 	for _, task := range tasks {
-		record, known := s.Records[task.Key]
+		record, known := s.Memory.RecordOf(task.Key, task.FormerKey)
+		// An older ralph left out the commit of a task that had been merged.
+		if task.FormerKey == "" && task.Done {
+			task.Commit = cmp.Or(task.Commit, record.Commit)
+		}
 		switch {
 		case task.Done:
-			records[task.Key] = Record{
-				State: Done, Attempts: record.Attempts, Usage: record.Usage, Unchecked: record.Unchecked,
-				Commit: cmp.Or(task.Commit, record.Commit), Evidence: firstOf(task.Evidence, record.Evidence),
-			}
-		case known && record.State != Done:
-			records[task.Key] = record
+			evidence := firstOf(task.Evidence, record.Evidence)
+			record = Record{State: Done, Attempts: record.Attempts, Usage: record.Usage, Unchecked: record.Unchecked, Evidence: evidence}
+		case task.Dropped:
+			record = Record{State: Dropped, Usage: record.Usage}
+		case record.State.Closed():
+			record = Record{Usage: record.Usage}
+		case !known:
+			continue
 		}
+		record.Commit = task.Commit
+		records[task.Key] = record
 	}
 	s.Listed, s.Records = tasks, records
+}
+
+// RecordOf finds a task's record, which an older journal has under its former key.
+func (m Memory) RecordOf(key, formerKey string) (record Record, known bool) {
+	if record, known = m.Records[key]; !known {
+		record, known = m.Records[formerKey]
+	}
+	return record, known
 }
 
 func firstOf(a, b []string) []string {
@@ -151,9 +183,13 @@ func (s *State) applyToTask(e Event) {
 	case TaskBlocked:
 		record.State, record.Reason, record.Deps = Blocked, e.Message, e.Deps
 	case TaskRetried:
-		if record.State != Done {
-			record = Record{Reason: record.Reason, Output: record.Output, Ref: record.Ref, Usage: record.Usage}
+		if !record.State.Closed() {
+			record = Record{Reason: record.Reason, Output: record.Output, Ref: record.Ref, Usage: record.Usage, Commit: record.Commit, Why: record.Why}
 		}
+	case TaskReopened:
+		record = Record{Usage: record.Usage, Commit: record.Commit, Why: e.Message}
+	case TaskDropped:
+		record = Record{State: Dropped, Usage: record.Usage, Commit: e.Commit}
 	default:
 		return
 	}

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"ralph/internal/english"
 	"ralph/internal/forge"
 	"ralph/internal/journal"
 	"ralph/internal/ui"
@@ -77,8 +78,8 @@ func (n *Notifier) deserves(e journal.Event) bool {
 
 func (n *Notifier) describe(e journal.Event) string {
 	if s := e.Summary; s != nil {
-		text := fmt.Sprintf("The run has ended: %s. %d of %d tasks done, %d failed or blocked, in %s for $%.2f. %s",
-			s.State, s.Done, s.Total, len(s.Left), ui.Duration(s.Seconds), s.Usage.CostUSD, n.inert(s.Reason))
+		text := fmt.Sprintf("The run has ended: %s. %d of %s done, %d failed or blocked, in %s for $%.2f. %s",
+			s.State, s.Done, english.Count(s.Total, "task"), len(s.Left), ui.Duration(s.Seconds), s.Usage.CostUSD, n.inert(s.Reason))
 		return strings.TrimSpace(text)
 	}
 	return n.inert(ui.Describe(e))

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"ralph/internal/agent"
+	"ralph/internal/english"
 	"ralph/internal/journal"
 	"ralph/internal/ui"
 )
@@ -59,7 +60,8 @@ func (h Hooks) stop(ctx context.Context, in Input, loop state) (Output, error) {
 }
 
 func goingOn(loop state, promised bool) string {
-	order := fmt.Sprintf("The run goes on: iteration %d of at most %d, %d of %d tasks done.", loop.Iteration, loop.MaxIterations, loop.Completed, loop.Total)
+	order := fmt.Sprintf("The run goes on: iteration %d of at most %d, %d of %s done.",
+		loop.Iteration, loop.MaxIterations, loop.Completed, english.Count(loop.Total, "task"))
 	if promised {
 		order += " The completion promise is not true yet."
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -22,6 +23,9 @@ type Checkout struct {
 	Branch string
 
 	git git
+	// drivers is what filterDrivers has found.
+	drivers     []string
+	driversOnce sync.Once
 }
 
 // Find returns the checkout that holds dir.
@@ -83,7 +87,7 @@ func (c *Checkout) Settings(ctx context.Context) Settings {
 
 // Uncommitted lists the changed and the untracked paths. A new folder is one path, ending in "/".
 func (c *Checkout) Uncommitted(ctx context.Context) ([]string, error) {
-	out, err := c.git.run(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=dirty")
+	out, err := c.status(ctx, "--untracked-files=normal", "--ignore-submodules=dirty")
 	var paths []string
 	for entry := range strings.SplitSeq(out, "\x00") {
 		if len(entry) > 3 {
@@ -100,6 +104,8 @@ type File struct {
 	Tracked bool
 	// Converted is set if git stores with LF what the checkout has with CRLF.
 	Converted bool
+	// Filter names the clean filter through which git stores it, if there is one.
+	Filter string
 }
 
 // Locate finds the file that path leads to.
@@ -114,11 +120,16 @@ func (c *Checkout) Locate(ctx context.Context, path string) (File, error) {
 	}
 	out, err := c.git.run(ctx, "ls-files", "--eol", "--", relative)
 	fields := strings.Fields(out)
-	return File{
-		Path:      filepath.ToSlash(relative),
-		Tracked:   len(fields) > 0,
-		Converted: len(fields) > 1 && fields[0] == "i/lf" && fields[1] == "w/crlf",
-	}, err
+	file := File{Path: filepath.ToSlash(relative), Tracked: len(fields) > 0}
+	file.Converted = len(fields) > 1 && fields[0] == "i/lf" && fields[1] == "w/crlf"
+	if err != nil || !file.Tracked {
+		return file, err
+	}
+	filtered, err := filtersOf(ctx, c.git, []string{file.Path})
+	if len(filtered) > 0 {
+		file.Filter = filtered[0].Filter
+	}
+	return file, err
 }
 
 // Ignores reports whether git ignores the file at an absolute path.

@@ -14,22 +14,29 @@ type Commit struct{ Hash, Tree, Parent Hash }
 
 // Commit reads a commit.
 func (s *Store) Commit(hash Hash) (Commit, error) {
-	commit, _, err := s.readCommit(hash)
-	return commit, err
+	decoded, err := s.readCommit(hash)
+	if err != nil {
+		return Commit{}, err
+	}
+	return commitOf(decoded), nil
 }
 
-func (s *Store) readCommit(hash Hash) (commit Commit, merge bool, err error) {
+func (s *Store) readCommit(hash Hash) (*object.Commit, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	decoded, err := object.GetCommit(s.objects, hash)
 	if err != nil {
-		return Commit{}, false, fmt.Errorf("reading the commit %s: %w", hash, err)
+		return nil, fmt.Errorf("reading the commit %s: %w", hash, err)
 	}
-	commit = Commit{Hash: hash, Tree: decoded.TreeHash}
+	return decoded, nil
+}
+
+func commitOf(decoded *object.Commit) Commit {
+	commit := Commit{Hash: decoded.Hash, Tree: decoded.TreeHash}
 	if len(decoded.ParentHashes) > 0 {
 		commit.Parent = decoded.ParentHashes[0]
 	}
-	return commit, len(decoded.ParentHashes) > 1, nil
+	return commit
 }
 
 // NewCommit writes a commit of tree on top of parent. It moves no ref.

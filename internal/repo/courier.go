@@ -152,7 +152,9 @@ func (c *Courier) lineTo(tip Hash, has, cuts []Hash) ([]keptCommit, error) {
 func (c *Courier) commit(hash Hash) (keptCommit, error) {
 	weigh := func(commit keptCommit) int { return overhead + len(commit.packed.data) }
 	return c.commits.load(hash, maxParcel/4, weigh, func() (commit keptCommit, err error) {
-		if commit.Commit, commit.merge, err = c.store.readCommit(hash); err == nil {
+		decoded, err := c.store.readCommit(hash)
+		if err == nil {
+			commit.Commit, commit.merge = commitOf(decoded), len(decoded.ParentHashes) > 1
 			commit.packed, err = c.pack(plumbing.CommitObject, hash, Hash{})
 		}
 		return commit, err

@@ -39,18 +39,28 @@ func (b blob) Encode(to plumbing.EncodedObject) error {
 
 // WithFile returns tree with a regular file of that content at a path.
 func (s *Store) WithFile(tree Hash, name string, content []byte) (Hash, error) {
+	hash, err := s.write(blob(content))
+	if err != nil {
+		return Hash{}, err
+	}
+	return s.withBlob(tree, name, hash)
+}
+
+func (s *Store) withBlob(tree Hash, name string, content Hash) (Hash, error) {
 	old, err := s.Lookup(tree, name)
 	if err != nil {
 		return Hash{}, err
 	}
-	entry := Entry{Mode: filemode.Regular}
+	entry := Entry{filemode.Regular, content}
 	if old.Mode == filemode.Executable {
 		entry.Mode = old.Mode
 	}
-	if entry.Hash, err = s.write(blob(content)); err != nil {
-		return Hash{}, err
-	}
 	return s.with(tree, name, entry)
+}
+
+// WithFolder returns tree with another tree at a path.
+func (s *Store) WithFolder(tree Hash, name string, folder Hash) (Hash, error) {
+	return s.with(tree, name, Entry{filemode.Dir, folder})
 }
 
 // Restore returns tree with the paths, files or folders, as from has them, and lists those that differed.

@@ -2,6 +2,7 @@ package repo
 
 import (
 	"context"
+	"slices"
 	"strings"
 )
 
@@ -35,7 +36,7 @@ func (c *Checkout) FateOf(ctx context.Context, base, commit Hash) (fate Fate, er
 	for _, ref := range refs {
 		fate.Branches = append(fate.Branches, strings.TrimPrefix(strings.TrimPrefix(ref, "refs/heads/"), fetchedRefs))
 	}
-	landed, err := landings(ctx, c.git, append(refs, "^"+commit.String(), "^"+base.String()))
-	fate.Built = len(landed) > 0
+	later, err := readLog(ctx, c.git, strings.Join(refs, "\n")+"\n"+revisions(nil, commit, base))
+	fate.Built = slices.ContainsFunc(later, func(entry logEntry) bool { return len(entry.statements) > 0 })
 	return fate, err
 }

@@ -1,12 +1,17 @@
 package repo
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"ralph/internal/statefile"
 )
 
 // staleMarker exists once the store may hold history that its latest import does not lead to.
@@ -29,32 +34,71 @@ func (s *Store) Narrow(ctx context.Context, branch string, tip, base Hash) error
 			return err
 		}
 	}
-	// Work whose ref the user has deleted since may be gone.
 	for _, name := range s.names("aside/" + url.QueryEscape(branch)) {
-		commit := s.ref("aside/" + url.QueryEscape(branch) + "/" + name)
-		if found, err := s.checkout.git.resolve(ctx, WorkRef(branch, name)); err != nil {
+		if err := s.bringBack(ctx, branch, name); err != nil {
 			return err
-		} else if found[0] == commit && s.ref(ref("work", branch, name)).IsZero() {
-			if err := s.importFrom(ctx, s.checkout.GitDir, ref("work", branch, name), commit); err != nil {
-				return err
-			}
-			if err := s.importAround(ctx, commit); err != nil {
-				return err
-			}
 		}
 	}
 	return os.RemoveAll(s.asideDir(branch))
 }
 
+// bringBack returns a piece of work that forget has set aside to the store. Work whose ref the user has deleted since may be gone.
+func (s *Store) bringBack(ctx context.Context, branch, name string) error {
+	commit := s.ref("aside/" + url.QueryEscape(branch) + "/" + name)
+	found, err := s.checkout.git.resolve(ctx, WorkRef(branch, name))
+	if err != nil || !s.ref(ref("work", branch, name)).IsZero() {
+		return err
+	}
+	if pack, openErr := os.Open(withheldPack(s.asideDir(branch), name)); openErr == nil {
+		defer pack.Close()
+		err = s.git.stream(ctx, pack, nil, "unpack-objects", "-q")
+	} else if found[0] != commit {
+		return nil
+	}
+	if err == nil {
+		err = s.importFrom(ctx, s.checkout.GitDir, ref("work", branch, name), commit)
+	}
+	if err != nil {
+		return err
+	}
+	return s.importAround(ctx, commit)
+}
+
+// withheldPack is the file, beside a branch's work refs, with the objects of work that the user's repository may not have.
+func withheldPack(dir, name string) string { return filepath.Join(dir, ".pack-"+name) }
+
+// setAside moves a branch's work refs out of the store's sight, and the objects of its withheld work with them.
+func (s *Store) setAside(ctx context.Context, escaped string) error {
+	dir := s.path("aside/" + escaped)
+	for _, name := range s.names("refs/work/" + escaped) {
+		work, err := s.Commit(s.ref("refs/work/" + escaped + "/" + name))
+		if err != nil {
+			return err
+		}
+		withheld, err := s.Withheld(ctx, work)
+		if err == nil && withheld {
+			var pack bytes.Buffer
+			own := strings.NewReader(revisions([]Hash{work.Hash}, work.Parent))
+			if err = s.git.stream(ctx, own, &pack, "pack-objects", "-q", "--revs", "--stdout"); err == nil {
+				err = statefile.Write(withheldPack(dir, name), pack.Bytes())
+			}
+		}
+		if err := cmp.Or(err, s.setRef("aside/"+escaped+"/"+name, work.Hash)); err != nil {
+			return err
+		}
+	}
+	return os.RemoveAll(s.path("refs/work/" + escaped))
+}
+
 // forget drops every other branch, once the user's repository has all of it, and those imports.
 func (s *Store) forget(ctx context.Context, branch string, tip Hash, imports []string) error {
-	err := errors.Join(os.WriteFile(s.path(staleMarker), nil, 0o644), s.PublishAll(ctx), s.exportLFS(), os.MkdirAll(s.path("aside"), 0o755))
+	err := errors.Join(os.WriteFile(s.path(staleMarker), nil, 0o644), s.PublishAll(ctx), s.exportLFS())
 	if err != nil {
 		return err
 	}
 	for _, name := range s.names("refs/work") {
 		if name != url.QueryEscape(branch) {
-			err = errors.Join(err, os.RemoveAll(s.path("aside/"+name)), os.Rename(s.path("refs/work/"+name), s.path("aside/"+name)))
+			err = errors.Join(err, s.setAside(ctx, name))
 		}
 	}
 	for _, name := range imports {

@@ -36,6 +36,8 @@ func ParseHash(text string) Hash {
 type git struct {
 	dir string
 	env []string
+	// options go before the command.
+	options []string
 }
 
 // redirecting are the variables, set in a hook for instance, that would point git elsewhere.
@@ -49,11 +51,19 @@ func newGit(dir string) git {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(redirecting, name) || strings.HasPrefix(name, "GIT_TRACE") || strings.HasSuffix(name, "_PATHSPECS")
 	})
-	return git{dir, append(env, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0",
+	return git{dir: dir, env: append(env, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0",
 		"GIT_NO_REPLACE_OBJECTS=1", "GIT_LITERAL_PATHSPECS=1")}
 }
 
-func (g git) with(env ...string) git { return git{g.dir, slices.Concat(g.env, env)} }
+func (g git) with(env ...string) git { return git{g.dir, slices.Concat(g.env, env), g.options} }
+
+// setting overrides the configuration, with values such as "core.splitIndex=false".
+func (g git) setting(values ...string) git {
+	for _, value := range values {
+		g.options = append(slices.Clip(g.options), "-c", value)
+	}
+	return g
+}
 
 // borrowing lets git read the objects of other repositories too.
 func (g git) borrowing(objects ...string) git {
@@ -84,7 +94,7 @@ func (g git) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args
 		"-c", "maintenance.auto=false", "-c", "log.showSignature=false",
 	}
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "git", append(quiet, args...)...)
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(quiet, g.options, args)...)
 	cmd.Dir, cmd.Env = g.dir, g.env
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
 	// Out of reach of Ctrl-C, and ended gently, git leaves no lock file behind.
@@ -149,4 +159,17 @@ func (g git) checkVersion(ctx context.Context) error {
 		return fmt.Errorf("%s is too old: install git 2.38 or later", out)
 	}
 	return nil
+}
+
+// pipe feeds the output of one git command to another.
+func pipe(ctx context.Context, from git, stdin string, first []string, to git, stdout io.Writer, second ...string) error {
+	read, write, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	wrote := make(chan error)
+	go func() {
+		wrote <- errors.Join(from.stream(ctx, strings.NewReader(stdin), write, first...), write.Close())
+	}()
+	return errors.Join(to.stream(ctx, read, stdout, second...), read.Close(), <-wrote)
 }

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -82,7 +83,7 @@ func (c *Checkout) CommitDates(ctx context.Context, dir string) (map[string]time
 	for revision := range found {
 		dates[revision.Path] = revision.Time
 	}
-	edited, err := c.git.run(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored", "--", dir)
+	edited, err := c.status(ctx, "--untracked-files=all", "--ignored", "--", dir)
 	for entry := range strings.SplitSeq(edited, "\x00") {
 		delete(dates, entry[min(3, len(entry)):])
 	}
@@ -116,12 +117,17 @@ func (c *Checkout) Trailers(ctx context.Context, tip Hash, key string) ([]string
 // LandFile commits one file on top of a branch's tip, unless it is there already, and brings the commit to the checkout.
 func (s *Store) LandFile(ctx context.Context, branch Branch, name string, content []byte, author Identity, message string) error {
 	tip, err := s.Commit(branch.Tip)
-	if err != nil {
+	if err := cmp.Or(branch.CheckDiverged(), err); err != nil {
 		return err
 	}
 	tree, err := s.WithFile(tip.Tree, name, content)
 	if err != nil {
 		return err
+	}
+	if filtered, err := s.Filtered(ctx, tip.Tree, tree); err != nil {
+		return err
+	} else if len(filtered) > 0 {
+		return fmt.Errorf("%s has the git filter %s, and ralph would commit it unfiltered: choose another path", name, filtered[0].Filter)
 	}
 	if tree != tip.Tree {
 		commit, err := s.NewCommit(tip.Hash, tree, author, message)
@@ -136,15 +142,8 @@ func (s *Store) LandFile(ctx context.Context, branch Branch, name string, conten
 	return err
 }
 
-// Newest returns the newest published commit of a run branch, whether or not HEAD has it. It is zero if there is none.
-func (s *Store) Newest(ctx context.Context, branch string) (Hash, error) {
-	g := s.checkout.git
-	tips, err := g.resolve(ctx, "refs/heads/"+branch, PendingRef(branch))
-	if err != nil || tips[1].IsZero() {
-		return tips[0], err
-	}
-	if ahead, err := g.contains(ctx, tips[1], tips[0]); err != nil || ahead || tips[0].IsZero() {
-		return tips[1], err
-	}
-	return s.newestTip(ctx, g, branch)
+// Newest returns the newest commit of a run branch, whether or not HEAD has it. It is zero if there is none.
+func (s *Store) Newest(ctx context.Context, name string) (Hash, error) {
+	branch, err := s.Resolve(ctx, name)
+	return branch.own, cmp.Or(err, branch.CheckDiverged())
 }

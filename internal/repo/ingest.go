@@ -95,11 +95,16 @@ func (u *Upload) Accept(ctx context.Context, tree string) (Hash, error) {
 			return Hash{}, err
 		}
 	}
+	return u.store.CheckTree(tree)
+}
+
+// CheckTree makes sure that the store has all of a tree that a sandbox named, and that it is within the limits.
+func (s *Store) CheckTree(tree string) (Hash, error) {
 	hash := ParseHash(tree)
-	if _, err := u.store.entries(hash); err != nil || hash.IsZero() {
+	if _, err := s.entries(hash); err != nil || hash.IsZero() {
 		return Hash{}, &RejectedError{fmt.Sprintf("the snapshot lacks its tree %.40q", tree)}
 	}
-	_, err := u.store.measure(hash, 0)
+	_, err := s.measure(hash, 0)
 	return hash, err
 }
 

@@ -2,9 +2,11 @@ package repo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
+	"strconv"
 	"strings"
 )
 
@@ -12,20 +14,94 @@ import (
 // name of a piece of work has only letters, digits and hyphens.
 func WorkRef(branch, name string) string { return "refs/ralph/work/" + branch + "/" + name }
 
-// KeepWork records a task's unfinished work, as one commit on what it started from.
+// Work is a task's unfinished work: one commit on what it started from.
+type Work struct {
+	Commit
+	WorkInfo
+}
+
+// WorkInfo is what the next attempt must know of some work. It is kept in the work's commit message.
+type WorkInfo struct {
+	// Offered is the key of the task, if the agent ended its turn normally and did not call the work unfinished.
+	Offered string
+	// Missing counts the files that were gone from the worktree and had to be put back. Restored names some of them.
+	Missing  int
+	Restored []string
+}
+
+const (
+	trailerOffered  = "Ralph-Offered"
+	trailerMissing  = "Ralph-Missing-Files"
+	trailerRestored = "Ralph-Restored"
+)
+
+// NewWork writes the commit for a piece of work. It moves no ref.
+func (s *Store) NewWork(name string, parent, tree Hash, author Identity, info WorkInfo) (work Work, err error) {
+	message := "Unfinished work on " + name + "\n\n"
+	if info.Offered != "" {
+		message += fmt.Sprintf("%s: %s\n", trailerOffered, info.Offered)
+	}
+	if info.Missing > 0 {
+		message += fmt.Sprintf("%s: %d\n", trailerMissing, info.Missing)
+	}
+	for _, path := range info.Restored {
+		message += fmt.Sprintf("%s: %q\n", trailerRestored, path)
+	}
+	work.WorkInfo = info
+	work.Commit, err = s.NewCommit(parent, tree, author, strings.TrimSpace(message)+"\n")
+	return work, err
+}
+
+// KeepWork records a task's unfinished work.
 func (s *Store) KeepWork(branch, name string, commit Hash) error {
 	return s.setRef(ref("work", branch, name), commit)
 }
 
-// DropWork forgets the unfinished work of a task that is done.
+// DropWork forgets a piece of work.
 func (s *Store) DropWork(branch, name string) error { return s.KeepWork(branch, name, Hash{}) }
 
-// Work returns what KeepWork recorded, or the zero Commit.
-func (s *Store) Work(branch, name string) (Commit, error) {
-	if hash := s.ref(ref("work", branch, name)); !hash.IsZero() {
-		return s.Commit(hash)
+// Work returns what KeepWork recorded, or the zero Work.
+func (s *Store) Work(branch, name string) (work Work, err error) {
+	hash := s.ref(ref("work", branch, name))
+	if hash.IsZero() {
+		return work, nil
 	}
-	return Commit{}, nil
+	decoded, err := s.readCommit(hash)
+	if err != nil {
+		return work, err
+	}
+	work.Commit = commitOf(decoded)
+	for line := range strings.Lines(decoded.Message) {
+		switch key, value, _ := strings.Cut(strings.TrimSpace(line), ": "); key {
+		case trailerOffered:
+			work.Offered = value
+		case trailerMissing:
+			work.Missing, _ = strconv.Atoi(value)
+		case trailerRestored:
+			path, _ := strconv.Unquote(value)
+			work.Restored = append(work.Restored, path)
+		}
+	}
+	return work, nil
+}
+
+// Withheld reports whether work must stay in the store alone, as it changes a file that has a filter.
+func (s *Store) Withheld(ctx context.Context, work Commit) (bool, error) {
+	parent, err := s.Commit(work.Parent)
+	if err != nil {
+		return false, err
+	}
+	filtered, err := s.Filtered(ctx, parent.Tree, work.Tree)
+	// A change that is too large to be read cannot be cleared either.
+	if _, tooLarge := errors.AsType[*RejectedError](err); tooLarge {
+		return true, nil
+	}
+	return len(filtered) > 0, err
+}
+
+// ShowCommand is the command that shows a commit which only the store has.
+func (s *Store) ShowCommand(commit Hash) []string {
+	return []string{"git", "--git-dir", s.dir, "show", commit.String()}
 }
 
 // PublishAll brings the landed commits and the unfinished work of every branch to the user's repository.
@@ -48,7 +124,7 @@ func (s *Store) PublishAll(ctx context.Context) error {
 }
 
 // PublishWork gives the user's repository a ref for each piece of the branch's
-// unfinished work, and removes the refs of the work named in finished.
+// unfinished work that is not withheld, and removes the refs of the work named in finished.
 func (s *Store) PublishWork(ctx context.Context, branch string, finished map[string]bool) error {
 	prefix := WorkRef(branch, "")
 	out, err := s.checkout.git.run(ctx, "for-each-ref", "--format=%(refname) %(objectname)", prefix)
@@ -76,8 +152,10 @@ func (s *Store) PublishWork(ctx context.Context, branch string, finished map[str
 		case finished[name] || strings.HasPrefix(name, "."):
 			err = s.DropWork(branch, name)
 		case commit != published[name]:
-			err = s.export(ctx, commit, tips...)
-			fmt.Fprintf(&updates, "update %s%s %s\n", prefix, name, commit)
+			var exported bool
+			if exported, err = s.exportWork(ctx, commit, tips); exported {
+				fmt.Fprintf(&updates, "update %s%s %s\n", prefix, name, commit)
+			}
 		}
 		if err != nil {
 			return err
@@ -87,4 +165,15 @@ func (s *Store) PublishWork(ctx context.Context, branch string, finished map[str
 		_, err = s.checkout.git.feed(ctx, updates.String(), "update-ref", "--stdin")
 	}
 	return err
+}
+
+func (s *Store) exportWork(ctx context.Context, commit Hash, have []Hash) (exported bool, err error) {
+	work, err := s.Commit(commit)
+	if err != nil {
+		return false, err
+	}
+	if withheld, err := s.Withheld(ctx, work); err != nil || withheld {
+		return false, err
+	}
+	return true, s.export(ctx, commit, have...)
 }

@@ -184,4 +184,6 @@ func (p *page) Costs() (bars []bar) {
 
 // Parked returns the tasks that need a person, and Others the rest.
 func (p *page) Parked() []*Task { return p.In(journal.Failed, journal.Blocked) }
-func (p *page) Others() []*Task { return p.In(journal.Working, journal.Done, journal.Pending) }
+func (p *page) Others() []*Task {
+	return p.In(journal.Working, journal.Done, journal.Pending, journal.Dropped, journal.Cancelled)
+}

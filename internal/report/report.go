@@ -26,6 +26,7 @@ type Report struct {
 	// timeline has this run's attempts.
 	timeline []*Attempt
 	ended    time.Time
+	finished bool
 	byKey    map[string]*Task
 }
 
@@ -72,7 +73,7 @@ type Refusal struct {
 }
 
 // urgency is the order in which tasks are shown.
-var urgency = []journal.TaskState{journal.Failed, journal.Blocked, journal.Working, journal.Done, journal.Pending}
+var urgency = []journal.TaskState{journal.Failed, journal.Blocked, journal.Working, journal.Done, journal.Pending, journal.Dropped, journal.Cancelled}
 
 // New reports on the run whose state is given. Its folder is the last of dirs, after those of the runs that it carried on.
 func New(state *journal.State, dirs []string) (*Report, error) {
@@ -80,11 +81,14 @@ func New(state *journal.State, dirs []string) (*Report, error) {
 	for i, task := range state.Tasks() {
 		r.Tasks = append(r.Tasks, &Task{Task: task, Anchor: fmt.Sprint("task-", i+1)})
 		r.byKey[task.Key] = r.Tasks[i]
+		if former := state.Listed[i].FormerKey; former != "" {
+			r.byKey[former] = r.Tasks[i]
+		}
 	}
 	slices.SortStableFunc(r.Tasks, func(a, b *Task) int { return slices.Index(urgency, a.State) - slices.Index(urgency, b.State) })
 	refusals := map[journal.Refusal]*Refusal{}
 	for _, dir := range dirs {
-		r.timeline, r.Checks, r.ended = nil, nil, state.Started
+		r.timeline, r.Checks, r.ended, r.finished = nil, nil, state.Started, false
 		open := map[int]*Attempt{}
 		if _, err := journal.Replay(dir, 0, func(e journal.Event) bool {
 			if e.Kind == journal.Refused {
@@ -109,7 +113,7 @@ func (r *Report) take(dir string, open map[int]*Attempt, e journal.Event) {
 	task, a := cmp.Or(r.byKey[e.Key], &Task{}), cmp.Or(open[e.Iteration], &Attempt{})
 	switch e.Kind {
 	case journal.Steered, journal.TaskRetried:
-		return // These may come long after the run has ended.
+		return // These may come long after the run has died.
 	case journal.IterationStarted:
 		a = &Attempt{Tag: e.Tag, Number: len(task.History) + 1, Started: e.Time}
 		open[e.Iteration], task.History, r.timeline = a, append(task.History, a), append(r.timeline, a)
@@ -126,7 +130,10 @@ func (r *Report) take(dir string, open map[int]*Attempt, e journal.Event) {
 	case journal.IterationFinished:
 		a.Seconds, a.Outcome, a.Reason, a.Output, a.Note, a.Commit = e.Seconds, e.Outcome, e.Message, e.Output, e.Note, e.Commit
 	}
-	r.ended = e.Time
+	// `ralph drop` and `ralph pr` add to the journal of a run that has ended.
+	if !r.finished {
+		r.ended, r.finished = e.Time, e.Kind == journal.RunFinished
+	}
 }
 
 func (r *Report) refuse(known map[journal.Refusal]*Refusal, e journal.Event) {
@@ -149,7 +156,7 @@ func (r *Report) In(states ...journal.TaskState) []*Task {
 // Headline says how far the work has got.
 func (r *Report) Headline() string {
 	counts := []string{fmt.Sprintf("%d of %s done", len(r.In(journal.Done)), english.Count(len(r.Tasks), "task"))}
-	for _, state := range []journal.TaskState{journal.Failed, journal.Blocked, journal.Working} {
+	for _, state := range []journal.TaskState{journal.Failed, journal.Blocked, journal.Working, journal.Dropped, journal.Cancelled} {
 		if count := len(r.In(state)); count > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", count, state))
 		}

@@ -56,6 +56,7 @@ func (r *Report) Text() string {
 	})
 	list(&text, "Done:", r.In(journal.Done), textRows, task)
 	list(&text, "Still to do:", r.In(journal.Working, journal.Pending), textRows, task)
+	list(&text, "Not to be done:", r.In(journal.Dropped, journal.Cancelled), textRows, task)
 	list(&text, "Next steps:", r.NextSteps(), textRows, func(step string) { line("  %s", step) })
 	return text.String()
 }

@@ -110,7 +110,7 @@ func (b *beads) MarkDone(ctx context.Context, done []Task) error {
 	}
 	b.stamp = ""
 	if err := b.client.Close(ctx, "Verified and landed by ralph", ids); err != nil {
-		return fmt.Errorf("%w; the work has landed, and the next run closes its beads", err)
+		return fmt.Errorf("%w; the work has landed, and the next run closes its tasks", err)
 	}
 	if err := b.read(ctx); err != nil {
 		return err

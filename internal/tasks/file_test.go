@@ -134,7 +134,7 @@ func TestPromptIsOneTaskThatFollowsItsFile(t *testing.T) {
 
 	require.NoError(t, source.MarkDone(t.Context(), list.Tasks))
 	assert.Same(t, list, load(t, source))
-	_, err := list.WithDone([]string{task.ID})
+	_, err := list.WithStates([]string{task.ID}, nil)
 	assert.ErrorContains(t, err, "no file")
 
 	write(t, path, "# Port the parser\n\nAnd the lexer.")

@@ -121,7 +121,7 @@ func TestMarkingKeepsTheStyleOfTheFile(t *testing.T) {
 		`[{"id":1},{"id":2,"isDone":false}]`:                     `[{"id":1,"isDone": true},{"id":2,"isDone":false}]`,
 		"[{\r\n\t\"id\": 1\r\n}]":                                "[{\r\n\t\"id\": 1,\r\n\t\"passes\": true\r\n}]",
 	} {
-		marked, err := parse(t, "prd.json", before).WithDone([]string{"1", "1", "unknown"})
+		marked, err := parse(t, "prd.json", before).WithStates([]string{"1", "1", "unknown"}, nil)
 		require.NoError(t, err)
 		assert.Equal(t, after, string(marked))
 	}
@@ -173,8 +173,10 @@ func TestUnknownFieldsReachThePrompt(t *testing.T) {
 
 func TestKeyFollowsIDTitleAndCriteria(t *testing.T) {
 	task := tasks.Task{ID: "1", Title: "a b", Criteria: []string{"c"}}
-	assert.Equal(t, "40433a971ead", task.Key(), "commits on users' branches name keys, so the hash must never change")
-	assert.Equal(t, task.Key(), tasks.Task{ID: "1", Title: "a\r\nb", Criteria: []string{"c"}, Done: true, Description: "d", Rank: 3}.Key())
+	assert.Equal(t, []string{"154e423fb1bf", "40433a971ead"}, []string{task.Key(), task.FormerKey()},
+		"commits on users' branches name keys, so neither hash may ever change")
+	assert.NotEqual(t, task.Key(), tasks.Task{ID: "1", Title: "a b", Criteria: []string{"c"}, Description: "d"}.Key())
+	assert.Equal(t, task.Key(), tasks.Task{ID: "1", Title: "a\r\nb", Criteria: []string{"c"}, Done: true, Rank: 3}.Key())
 	assert.NotEqual(t, task.Key(), tasks.Task{ID: "2", Title: "a b", Criteria: []string{"c"}}.Key())
 	assert.NotEqual(t, task.Key(), tasks.Task{ID: "1", Title: "a", Criteria: []string{"b", "c"}}.Key())
 }

@@ -42,9 +42,6 @@ type List struct {
 	marks map[string][]textfile.Edit
 }
 
-// WithDone is WithStates with no task to reopen.
-func (l *List) WithDone(ids []string) ([]byte, error) { return l.WithStates(ids, nil) }
-
 // WithStates returns the bytes of the list's file with the tasks of some ids marked done, those of others reopened, and
 // nothing else changed. Ids that the list lacks, or that have that state already, change nothing. An id in both is done.
 func (l *List) WithStates(done, open []string) ([]byte, error) {

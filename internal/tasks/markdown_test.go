@@ -194,7 +194,7 @@ func TestTasksWithoutPriorityKeepTheirPlace(t *testing.T) {
 
 func TestMarkingAHeadedTaskTicksOnlyItsBoxes(t *testing.T) {
 	const plan = "## Task 1: A\n- [ ] a\n- [X] b\n```\n- [ ] c\n```\n- [ ] d\n## Task 2: B\n- [ ] e\n## Task 3: C\n**Status**: TODO\n## Task 4: D\n"
-	marked, err := parse(t, "plan.md", plan).WithDone([]string{"1", "3", "4"})
+	marked, err := parse(t, "plan.md", plan).WithStates([]string{"1", "3", "4"}, nil)
 	require.NoError(t, err)
 	assert.Equal(t, strings.NewReplacer("[ ] a", "[x] a", "[ ] d", "[x] d", "TODO", "DONE", "Task 4", "[x] Task 4").Replace(plan), string(marked))
 }

@@ -19,7 +19,7 @@ func readAndMark(t testing.TB, style style, count int) func() {
 	text := style.write(chain)
 	return func() {
 		list := parse(t, style.file, text)
-		_, err := list.WithDone(allIDs(list))
+		_, err := list.WithStates(allIDs(list), nil)
 		require.NoError(t, err)
 	}
 }

@@ -35,9 +35,12 @@ type Task struct {
 // Field is a named value that ralph passes on without understanding it.
 type Field struct{ Name, Value string }
 
-// Key identifies the task across runs: a short hash of its id, title and criteria. It does not depend on the task's
-// state or position, or on white space.
-func (t Task) Key() string {
+// Key identifies the task across runs: a short hash of its id, title, criteria and description. It does not depend
+// on the task's state or position, or on white space.
+func (t Task) Key() string { return digest([]string{t.FormerKey(), t.Description})[:12] }
+
+// FormerKey is a hash that leaves out the description. Older commits and journals name the task by it.
+func (t Task) FormerKey() string {
 	return digest(append([]string{t.ID, t.Title}, t.Criteria...))[:12]
 }
 

@@ -118,6 +118,10 @@ func Describe(e journal.Event) string {
 		return fmt.Sprintf("Task %s is blocked: %s", e.Task, Line(e.Message))
 	case journal.TaskRetried:
 		return fmt.Sprintf("Task %s will be tried again", e.Task)
+	case journal.TaskReopened:
+		return fmt.Sprintf("Task %s is open again: commit %s", e.Task, short(e.Commit))
+	case journal.TaskDropped:
+		return fmt.Sprintf("Task %s is dropped: commit %s", e.Task, short(e.Commit))
 	case journal.Paused:
 		return "Paused: iterations in hand finish, and no new one starts until `ralph resume`"
 	case journal.Resumed:

@@ -60,8 +60,12 @@ func (s Status) String() string {
 	for _, guidance := range s.Guidance {
 		fmt.Fprintf(&text, "Guidance: %s\n", Line(guidance))
 	}
+	width := len(journal.Pending)
 	for _, task := range s.Tasks {
-		fmt.Fprintf(&text, "  %-7s  %s  %s%s\n", task.State, task.ID, Line(task.Title), details(task))
+		width = max(width, len(task.State))
+	}
+	for _, task := range s.Tasks {
+		fmt.Fprintf(&text, "  %-*s  %s  %s%s\n", width, task.State, task.ID, Line(task.Title), details(task))
 	}
 	return text.String()
 }

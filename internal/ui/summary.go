@@ -32,6 +32,9 @@ func DescribeSummary(s journal.Summary) string {
 		lines = append(lines, s.Reason+". "+work)
 	}
 	lines = append(lines, fmt.Sprintf("Tasks: %d of %d done. Commits: %d. Cost: %s", s.Done, s.Total, s.Commits, Cost(s.Usage)))
+	if s.Skipped > 0 {
+		lines = append(lines, "Cancelled or dropped: "+english.Count(s.Skipped, "task"))
+	}
 	if len(s.Evidence) > 0 {
 		var counts []string
 		for _, kind := range slices.Sorted(maps.Keys(s.Evidence)) {

@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -173,7 +172,7 @@ func (b *Box) remove() { _ = b.container.Close() }
 
 func (b *Box) describe(view View) guest.Checkout {
 	c := b.pool.Checkout
-	c.Head, c.Tree, c.Watch = view.Head.String(), view.Tree.String(), b.watched
+	c.Head, c.Tree, c.Watch, c.Installed = view.Head.String(), view.Tree.String(), b.watched, b.w.state.Installed.At
 	c.Exclude = slices.Concat(c.Exclude, union(b.pool.base.ignore, b.needs.ignore))
 	for _, cut := range b.w.stock.cuts {
 		c.Shallow = slices.Concat(c.Shallow, []byte(cut.String()+"\n"))
@@ -210,34 +209,6 @@ func (b *Box) checkout(ctx context.Context, view View) error {
 		b.w.have = view.Tree
 	}
 	return err
-}
-
-// Snapshot puts the workspace, last brought to from, into the store. An error
-// that is a *repo.RejectedError is the fault of what is in the workspace, and
-// ErrVanished means that the work which SetUnsaved announced is not there.
-func (b *Box) Snapshot(ctx context.Context, from View) (tree repo.Hash, err error) {
-	if unsaved := b.w.state.Unsaved; b.pool.engine.Remote && (b.w.state.Volume == "" || unsaved != nil && unsaved.Volume != b.w.state.Volume) {
-		return tree, ErrVanished
-	}
-	if err := b.supply(ctx, from); err != nil {
-		return tree, err
-	}
-	upload := b.pool.Store.NewUpload(cmp.Or(b.pool.Policy.Disk, maxUpload))
-	defer upload.Close()
-	b.needs = b.pool.needsOf(from.Tree)
-	var named string
-	err = b.do(ctx, func(ctx context.Context) (err error) {
-		named, err = b.client.Snapshot(ctx, b.describe(from), upload.Pack, upload.LFS)
-		return err
-	})
-	if content, ok := errors.AsType[guest.ContentError](err); ok {
-		return tree, &repo.RejectedError{Reason: content.Error()}
-	} else if err != nil {
-		return tree, err
-	}
-	defer b.saveCarried(ctx)
-	b.w.have, err = upload.Accept(ctx, named)
-	return b.w.have, err
 }
 
 // ReadFile returns a file of the container, which is empty if there is none.

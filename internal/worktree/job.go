@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +40,13 @@ type Job struct {
 	service *guest.Service
 }
 
+// hangsAfter is the silence of the model's provider that counts as a hang. It is well within the
+// job's own limits, so that a job which meets one of them while it waits for the provider is not blamed.
+func (j Job) hangsAfter() time.Duration {
+	const longest = time.Minute
+	return min(longest, cmp.Or(j.Idle/2, longest), cmp.Or(j.Timeout/2, longest))
+}
+
 // Shell is the command line that runs a script.
 func Shell(script string) []string { return []string{"sh", "-c", script} }
 
@@ -73,7 +81,7 @@ func (b *Box) Run(ctx context.Context, job Job) (Result, error) {
 	refusals := &refusals{journal: p.Journal, tag: job.Tag}
 	session := p.Gateway.Open(gateway.Access{
 		Model: job.Model, ProviderTools: p.Policy.ProviderTools || job.Search, Hosts: p.Policy.Hosts(job.Step, p.Registries),
-		OnRefusal: refusals.report,
+		HangsAfter: job.hangsAfter(), OnRefusal: refusals.report,
 		OnRequest: func(r gateway.Request) { logRequest(netLog, r) },
 	})
 	ports := p.Forward
@@ -161,16 +169,13 @@ func (r *refusals) report(refusal gateway.Refusal) {
 	}
 }
 
-// Modified lists the tracked files that jobs have changed since the checkout. It leaves the services running.
-func (b *Box) Modified(ctx context.Context, tag journal.Tag) ([]string, error) {
+// Modified lists the tracked files that jobs have changed since the checkout, whatever
+// they did to the workspace's .git. It leaves the services running.
+func (b *Box) Modified(ctx context.Context) ([]string, error) {
 	const maxList = 64 << 20
-	if touched, err := b.client.Touched(ctx); err != nil || !touched {
-		b.busy = b.busy || err != nil
-		return nil, b.explain(err)
-	}
+	serving := b.serving
+	defer func() { b.serving = serving }()
 	list := &bounded.Head{Limit: maxList, Strict: true}
-	// A job that has broken the workspace's .git gets an empty list.
-	args := []string{"git", "diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules", "--diff-filter=MDT", "HEAD"}
-	_, err := b.Run(ctx, Job{Step: policy.StepGate, Tag: tag, Args: args, Timeout: chores, IO: guest.IO{Stdout: list, Stderr: io.Discard}})
+	err := b.do(ctx, func(ctx context.Context) error { return b.client.Modified(ctx, list) })
 	return strings.FieldsFunc(list.String(), func(r rune) bool { return r == 0 }), err
 }

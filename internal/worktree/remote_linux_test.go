@@ -95,7 +95,7 @@ func aReplacedVolumeIsNeitherWorkNorSound(t *testing.T, r *rig, daemon sandboxte
 		require.NoError(t, box.Provision(t.Context(), ViewOf(tip), journal.Tag{}))
 		if folder == "none" {
 			require.NoError(t, err)
-			work, _ := r.Store.Lookup(tree, "work")
+			work, _ := r.Store.Lookup(tree.Tree, "work")
 			assert.NotZero(t, work)
 			r.sh(box, "test -e /cache/warm")
 			continue
@@ -168,7 +168,7 @@ func aFleetingWorktreeIsLoadedAhead(t *testing.T, r *rig) {
 	r.sh(first, "mkdir /cache/talk; touch work /cache/first /cache/talk/said")
 	tree, err := first.Snapshot(t.Context(), ViewOf(base))
 	require.NoError(t, err)
-	assert.NotEqual(t, base.Tree, tree)
+	assert.NotEqual(t, base.Tree, tree.Tree)
 	first.Close()
 
 	var second *Box

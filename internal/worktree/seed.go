@@ -31,7 +31,12 @@ func (p *Pool) seed(key string) (seed installation, found bool) {
 	if seed = p.newWorktree(filepath.Join(p.seedsDir(), key)).state.Installed; seed.Key != key {
 		return installation{}, false
 	}
-	if _, err := os.Stat(p.archiveOf(key)); err != nil && p.engine.Remote {
+	// A cache cleaner may have left nothing but the state file.
+	content := filepath.Join(p.seedsDir(), key, workspaceDir)
+	if p.engine.Remote {
+		content = p.archiveOf(key)
+	}
+	if _, err := os.Stat(content); err != nil {
 		return installation{}, false
 	}
 	return seed, true

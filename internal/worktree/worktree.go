@@ -69,6 +69,8 @@ type Worktree struct {
 	volume string
 	// stock is what a remote worktree has of the store.
 	stock stock
+	// recovered is set while Unsaved is that of a process that died.
+	recovered bool
 	// carrying is set once this process has saved a folder for Carry.
 	carrying bool
 	// have is the tree that the workspace is known to hold, or zero.
@@ -92,6 +94,7 @@ func (p *Pool) newWorktree(dir string) *Worktree {
 	if err != nil || json.Unmarshal(data, &w.state) != nil || w.state.Format != stateFormat {
 		w.state = state{Format: stateFormat}
 	}
+	w.recovered = w.state.Unsaved != nil
 	if w.withdrawn() {
 		w.state.Sound, w.state.Installed = false, installation{}
 	}
@@ -121,6 +124,7 @@ func (w *Worktree) Unsaved() *Unsaved { return w.state.Unsaved }
 
 // SetUnsaved records that an agent is about to work here or, with nil, that its work is in the store.
 func (w *Worktree) SetUnsaved(unsaved *Unsaved) error {
+	w.recovered = false
 	if w.state.Unsaved = unsaved; unsaved != nil {
 		unsaved.Volume, w.state.Landed = w.state.Volume, unsaved.Head
 	}

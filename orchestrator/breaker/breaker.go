@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"time"
 
+	"ralph/internal/english"
 	"ralph/internal/journal"
 )
 
@@ -44,11 +45,11 @@ func (t Thresholds) Step(b journal.Breaker, a Attempt) (next journal.Breaker, fa
 	}
 	switch {
 	case b.Repeats >= t.SameError:
-		b.State, b.Reason = journal.BreakerOpen, fmt.Sprintf("%d attempts in a row ended with the same error", b.Repeats)
+		b.State, b.Reason = journal.BreakerOpen, english.Count(b.Repeats, "attempt")+" in a row ended with the same error"
 	case a.Stalls == 0:
 		b = journal.Breaker{State: journal.BreakerClosed, Error: b.Error, Repeats: b.Repeats}
 	case anotherStuck && b.Stalls >= t.NoProgress || t.NoProgress == 1:
-		b.State, b.Reason = journal.BreakerOpen, fmt.Sprintf("%d attempts in a row made no progress", t.NoProgress)
+		b.State, b.Reason = journal.BreakerOpen, english.Count(t.NoProgress, "attempt")+" in a row made no progress"
 	case (failTask || a.Stalls >= t.PerTask) && b.State == journal.BreakerClosed:
 		b.State, b.Reason = journal.BreakerHalfOpen, "a task made no progress"
 		b.Since, b.Key, b.Stalls = a.Ended, a.Key, a.Stalls

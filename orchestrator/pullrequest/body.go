@@ -74,7 +74,7 @@ func (w work) missing() string {
 		// Further lines are a command's output.
 		reason, _, _ = strings.Cut(w.Summary.Reason, "\n")
 	}
-	open := slices.DeleteFunc(w.Tasks(), func(task journal.Task) bool { return task.State == journal.Done })
+	open := slices.DeleteFunc(w.Tasks(), func(task journal.Task) bool { return task.State.Closed() })
 	return strings.TrimSpace("This is a draft, because the run is unfinished: " + w.text(reason) + "\n\n" + list(open, func(task journal.Task) string {
 		return "- " + w.text(strings.TrimSuffix(fmt.Sprintf("%s (%s) is %s: %s", task.ID, task.Title, task.State, task.Reason), ": "))
 	}))

@@ -20,10 +20,11 @@ var ErrNothingToSend = errors.New("there is nothing to open a pull request for")
 
 // Sender delivers branches to one repository.
 type Sender struct {
-	Store  *repo.Store
-	Runs   journal.Runs
-	Remote *repo.Remote
-	Forge  *forge.Forge
+	Checkout *repo.Checkout
+	Store    *repo.Store
+	Runs     journal.Runs
+	Remote   *repo.Remote
+	Forge    *forge.Forge
 	// Base is the branch that pull requests are for.
 	Base   string
 	Config config.PR
@@ -44,7 +45,7 @@ func (s *Sender) Send(ctx context.Context, name string, origin Origin) (forge.Pu
 	if err := s.CheckBranch(name); err != nil {
 		return forge.Pull{}, err
 	}
-	work, err := readWork(s.Runs, name, origin)
+	work, err := s.readWork(ctx, name, origin)
 	if err != nil {
 		return forge.Pull{}, err
 	}
@@ -56,7 +57,7 @@ func (s *Sender) Send(ctx context.Context, name string, origin Origin) (forge.Pu
 	if !last.Open && origin.ReportID != "" && last.Report() == origin.ReportID {
 		return s.leaveClosed(last), nil
 	}
-	tip, err := s.tip(ctx, work)
+	tip, err := s.tip(ctx, work, last.Open)
 	if err != nil {
 		return forge.Pull{}, err
 	} else if !last.Open && last.Tip == tip.String() {
@@ -99,13 +100,14 @@ func (s *Sender) leaveClosed(pull forge.Pull) forge.Pull {
 }
 
 // tip is the commit to push. It holds all that has landed, also where the local branch could not be moved.
-func (s *Sender) tip(ctx context.Context, w work) (repo.Hash, error) {
+// A pull request that is open is updated even if every task has been undone.
+func (s *Sender) tip(ctx context.Context, w work, open bool) (repo.Hash, error) {
 	name := w.Run.Branch
 	if _, err := s.Store.Publish(ctx, name); err != nil {
 		return repo.Hash{}, err
 	}
 	tip, err := s.Store.Newest(ctx, name)
-	if err == nil && (tip.IsZero() || w.done() == 0 && w.ReportID == "") {
+	if err == nil && (tip.IsZero() || w.done() == 0 && w.ReportID == "" && !open) {
 		err = fmt.Errorf("no task has landed on %s, so %w", name, ErrNothingToSend)
 	}
 	return tip, err

@@ -2,11 +2,14 @@ package pullrequest
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"time"
 
+	"ralph/internal/english"
 	"ralph/internal/journal"
+	"ralph/orchestrator"
 )
 
 // Origin is why the work was done. All of it is untrusted, and any of it may be absent.
@@ -29,13 +32,16 @@ type work struct {
 	redact func(string) string
 }
 
-func readWork(runs journal.Runs, branch string, origin Origin) (w work, err error) {
+func (s *Sender) readWork(ctx context.Context, branch string, origin Origin) (w work, err error) {
+	runs := s.Runs
 	w.Origin = origin
 	w.Tally.Refusals, w.Progress = slices.Clone(origin.Tally.Refusals), slices.Clone(origin.Progress)
 	if w.State, err = runs.Last(branch); err != nil {
 		return w, err
 	} else if w.State.State == journal.NotStarted {
 		return w, fmt.Errorf("there has been no run on %s, so %w", branch, ErrNothingToSend)
+	} else if _, err := orchestrator.FollowBranch(ctx, s.Checkout, s.Store, w.State); err != nil {
+		return w, err
 	}
 	dirs, err := runs.OfWork(w.State)
 	for _, dir := range dirs {
@@ -64,12 +70,16 @@ func Milestone(e journal.Event) string {
 		return fmt.Sprintf("Task %s failed: %s", e.Task, e.Message)
 	case e.Kind == journal.TaskBlocked:
 		return fmt.Sprintf("Task %s is blocked: %s", e.Task, e.Message)
+	case e.Kind == journal.TaskReopened:
+		return fmt.Sprintf("Task %s was reopened: commit %.10s", e.Task, e.Commit)
+	case e.Kind == journal.TaskDropped:
+		return fmt.Sprintf("Task %s was dropped: commit %.10s", e.Task, e.Commit)
 	case e.Kind == journal.BranchChecked && e.Message != "":
 		return "The whole branch failed its final verification: " + e.Message
 	case e.Kind == journal.BranchChecked && e.Commit != "":
 		return "The whole branch passed its final verification"
 	case e.Summary != nil:
-		return fmt.Sprintf("The run ended (%s) with %d of %d tasks done", e.Summary.State, e.Summary.Done, e.Summary.Total)
+		return fmt.Sprintf("The run ended (%s) with %d of %s done", e.Summary.State, e.Summary.Done, english.Count(e.Summary.Total, "task"))
 	}
 	return ""
 }

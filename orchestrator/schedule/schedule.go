@@ -58,6 +58,18 @@ func New(tasks []Task) Graph {
 	return Graph{tasks, order, users}
 }
 
+// Dependents returns the tasks that need one, directly or through others, in the order of the list.
+func (g Graph) Dependents(task int) (dependents []int) {
+	affected := map[int]bool{task: true}
+	for _, i := range g.order {
+		if slices.ContainsFunc(g.tasks[i].Needs, func(need int) bool { return affected[need] }) {
+			affected[i], dependents = true, append(dependents, i)
+		}
+	}
+	slices.Sort(dependents)
+	return dependents
+}
+
 // Next returns up to free tasks to start, best first, in a run with that many workers.
 //
 // Priority decides, until the chain of tasks that wait on one is long enough to

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -131,7 +132,7 @@ func (c *Client) Checkout(ctx context.Context, checkout Checkout) error {
 }
 
 // Run runs a command, then kills every process that it left. While services
-// run, it kills only the command's process group, and any call but Run and Touched kills the rest.
+// run, it kills only the command's process group, and any call but Run and Modified kills the rest.
 func (c *Client) Run(ctx context.Context, command Command, streams IO) (Exit, error) {
 	reply, err := c.call(ctx, Request{Call: CallRun, Command: command}, streams)
 	return reply.Exit, err
@@ -161,18 +162,22 @@ func (c *Client) Growth(ctx context.Context) (int64, error) {
 	return reply.Bytes, err
 }
 
-// Snapshot records the workspace, last brought to from, as a tree. It writes
-// the objects that the store may lack to pack, and new LFS objects to lfs.
-func (c *Client) Snapshot(ctx context.Context, from Checkout, pack, lfs io.Writer) (tree string, err error) {
-	from.Files = nil
-	reply, err := c.call(ctx, Request{Call: CallSnapshot, Checkout: from}, IO{Stdout: pack, Stderr: lfs})
-	return reply.Tree, err
+// Snapshot records the workspace, last brought to from, as a tree. It writes the objects that the store may
+// lack to pack, and new LFS objects to lfs. With restore, tracked files that are missing are put back first.
+func (c *Client) Snapshot(ctx context.Context, from Checkout, restore bool, pack, lfs io.Writer) (Snapshot, error) {
+	from.Files = slices.Clone(from.Files)
+	for i := range from.Files {
+		from.Files[i].Data = nil // Only their paths matter here.
+	}
+	reply, err := c.call(ctx, Request{Call: CallSnapshot, Checkout: from, Restore: restore}, IO{Stdout: pack, Stderr: lfs})
+	return reply.Snapshot, err
 }
 
-// Touched reports whether a tracked file may have been changed or removed since the checkout. It leaves the services running.
-func (c *Client) Touched(ctx context.Context) (bool, error) {
-	reply, err := c.ask(ctx, Request{Call: CallTouched})
-	return reply.Touched, err
+// Modified writes the paths of the tracked files that differ from the checkout, each followed by NUL.
+// It leaves the services running.
+func (c *Client) Modified(ctx context.Context, to io.Writer) error {
+	_, err := c.call(ctx, Request{Call: CallModified}, IO{Stdout: to, Stderr: io.Discard})
+	return err
 }
 
 // Mark remembers every file of the workspace and the cache, for Discard.

@@ -61,7 +61,7 @@ const (
 	CallReadFile
 	CallQuiet
 	CallDropOutputs
-	CallTouched
+	CallModified
 	CallInspect
 	CallStock
 	CallStockLFS
@@ -81,6 +81,8 @@ type Request struct {
 	Path string
 	// CacheOnly leaves a seed's workspace out.
 	CacheOnly bool
+	// Restore has a snapshot first put back the tracked files that are missing.
+	Restore bool
 	// ID is what a refilled volume is to be known by.
 	ID string
 	// Afresh drops all the objects that were stocked before.
@@ -114,7 +116,7 @@ type Checkout struct {
 	// Have is the tree that the workspace is known to hold, which saves looking
 	// at every file. Empty means unknown.
 	Have string
-	// Watch makes Touched quick in a large workspace, with some of the user's inotify watches.
+	// Watch makes Modified quick in a large workspace, with some of the user's inotify watches.
 	Watch bool
 	// KeepUntracked leaves even the untracked files that git does not ignore.
 	KeepUntracked bool
@@ -128,6 +130,8 @@ type Checkout struct {
 	Exclude []string
 	// Modules are submodules to fill, outer ones first.
 	Modules []Module
+	// Installed is when setup last ended in this worktree. Older files in a submodule are setup's, and no edits.
+	Installed time.Time
 	// LFS turns on git-lfs.
 	LFS bool
 	// Files are untracked files to put in place.
@@ -136,6 +140,19 @@ type Checkout struct {
 
 // Module is a submodule and the commit that it is at.
 type Module struct{ Path, Commit string }
+
+// Snapshot is what a workspace holds.
+type Snapshot struct {
+	Tree string
+	// Modules has the submodules whose files were edited.
+	Modules []EditedModule
+	// Missing counts the tracked files that had to be put back, and Restored names the first of them.
+	Missing  int
+	Restored []string
+}
+
+// EditedModule is a submodule, and the tree that its folder now holds.
+type EditedModule struct{ Path, Tree string }
 
 // File is a path and its content.
 type File struct {
@@ -196,11 +213,9 @@ type Reply struct {
 	// Unfit is set if Err is an UnfitError, and Content if it is a ContentError.
 	Unfit, Content bool
 	Exit           Exit
-	Tree           string
+	Snapshot       Snapshot
 	// Unconfined is set when the kernel cannot enforce command rules.
 	Unconfined bool
-	// Touched is set when a tracked file may have changed.
-	Touched bool
 	// Damaged is set when something that setup installed is gone.
 	Damaged  bool
 	Contents Contents

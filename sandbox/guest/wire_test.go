@@ -18,7 +18,7 @@ func answerOf(t testing.TB, text string) []byte {
 	var stream bytes.Buffer
 	answer := NewAnswer(&stream)
 	_, err := io.WriteString(answer.Output(Stdout), text)
-	require.NoError(t, errors.Join(err, answer.Finish(Reply{Tree: "tree"})))
+	require.NoError(t, errors.Join(err, answer.Finish(Reply{Snapshot: Snapshot{Tree: "tree"}})))
 	return stream.Bytes()
 }
 

@@ -114,6 +114,16 @@ func (x Index) Select(paths []string) (selected Index) {
 	return selected
 }
 
+// Submodules lists the paths of the entries that are submodules.
+func (x Index) Submodules() (paths []string) {
+	for _, e := range x {
+		if e.mode() == filemode.Submodule {
+			paths = append(paths, string(e.path()))
+		}
+	}
+	return paths
+}
+
 // Splice returns the index without the entries that have those sorted paths, and with others that are among them.
 func (x Index) Splice(paths []string, others Index) Index {
 	spliced := make(Index, 0, len(x)+len(others))

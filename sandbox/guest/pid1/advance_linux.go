@@ -1,6 +1,7 @@
 package pid1
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,7 +52,7 @@ func (g git) advance(l *ledger, c guest.Checkout) (_ *ledger, err error) {
 		return nil, err
 	}
 	if trees := l.sum(nil); l.tree == c.Tree {
-		return l, l.save(trees)
+		return l, cmp.Or(l.save(trees), g.dropBytecode(d.paths))
 	}
 	return nil, errStale
 }

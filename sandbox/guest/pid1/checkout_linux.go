@@ -3,7 +3,6 @@ package pid1
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"strings"
 
 	"ralph/sandbox/guest"
@@ -32,38 +31,36 @@ func (w *workspace) checkout(c guest.Checkout) error {
 	}
 	if c.KeepUntracked {
 		_, err := g.output("read-tree", "--reset", "-u", c.Tree)
-		return cmp.Or(err, furnish(c))
+		return cmp.Or(err, furnish(c, nil))
 	}
 	l, err := g.advance(last, c)
 	if err != nil {
 		if err := g.reset(c.Tree); err != nil {
 			return err
 		}
+		if err := g.dropAllBytecode(); err != nil {
+			return err
+		}
 		if l, err = readLedger(c.Watch); err == nil {
 			l.sum(nil)
 		}
 	}
-	if err := furnish(c); err != nil {
+	// A tree that git would write differently, as some very old ones are, has no ledger.
+	if err != nil || l.tree != c.Tree {
+		return furnish(c, nil)
+	}
+	if err := furnish(c, l); err != nil {
 		return err
 	}
-	// A tree that git would write differently, as some very old ones are, has no ledger.
-	if err == nil && l.tree == c.Tree {
-		w.ledger = l
-		l.lookAhead()
-	}
+	w.ledger = l
+	l.lookAhead()
 	return nil
 }
 
 // furnish adds what the workspace has besides its tree.
-func furnish(c guest.Checkout) error {
-	for _, m := range c.Modules {
-		sub := module(m)
-		// A task may have removed the submodule.
-		if info, err := os.Lstat(sub.workTree); err == nil && info.IsDir() {
-			if _, err := sub.output("read-tree", "--reset", "-u", m.Commit); err != nil {
-				return err
-			}
-		}
+func furnish(c guest.Checkout, l *ledger) error {
+	if err := resetModules(c, l); err != nil {
+		return err
 	}
 	if err := writeFiles(guest.Workspace, c.Files); err != nil {
 		return err

@@ -2,13 +2,11 @@ package pid1
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -154,7 +152,5 @@ func (g git) startOver() error {
 	return errors.Join(removeAll(g.index), removeAll(g.index+".lock"))
 }
 
-// module returns git for a submodule's folder.
-func module(m guest.Module) git {
-	return git{filepath.Join(guest.Workspace, m.Path), fmt.Sprintf("%s-%x", ownIndex, sha256.Sum256([]byte(m.Path)))}
-}
+// nulSeparated is a list of paths as git's -z --stdin takes it.
+func nulSeparated(paths []string) io.Reader { return strings.NewReader(strings.Join(paths, "\x00")) }

@@ -3,6 +3,7 @@ package pid1
 import (
 	"errors"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -109,16 +110,16 @@ func (l *ledger) lookAhead() {
 	}
 }
 
-// touched reports whether a tracked file may have been changed or removed. A nil ledger cannot tell.
-// It trusts the watches, which miss a write through a new hard link. That hides no more
-// than a gate could by undoing its own edit, and the next checkout looks at every file.
-func (l *ledger) touched() bool {
+// touched lists the tracked files that may have been changed or removed. It trusts the watches, which miss a write
+// through a new hard link. That hides no more than a gate could by undoing its own edit, and the next checkout
+// looks at every file.
+func (l *ledger) touched() ([]string, error) {
 	if l == nil {
-		return true
+		return nil, errStale
 	}
 	l.looking.Wait()
 	changes, err := l.scanner.Scan(l.entries, l.written)
-	return err != nil || len(changes.Touched)+len(changes.Gone) > 0
+	return slices.Concat(changes.Touched, changes.Gone), err
 }
 
 // edit has git work on an index of just those entries, which then take the place of the sorted paths.

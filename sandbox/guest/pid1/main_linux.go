@@ -123,7 +123,7 @@ func (s *server) dispatch(request guest.Request, streams guest.IO) (reply guest.
 
 	s.turn.Lock()
 	defer s.turn.Unlock()
-	if request.Call != guest.CallRun && request.Call != guest.CallTouched && s.runner.serving {
+	if request.Call != guest.CallRun && request.Call != guest.CallModified && s.runner.serving {
 		s.runner.quiet()
 	}
 	switch request.Call {
@@ -132,12 +132,12 @@ func (s *server) dispatch(request guest.Request, streams guest.IO) (reply guest.
 		reply.Unconfined, err = s.greet(request.Hello)
 	case guest.CallCheckout:
 		err = s.checkout(request.Checkout)
-	case guest.CallTouched:
-		reply.Touched = s.ledger.touched()
+	case guest.CallModified:
+		err = s.modified(streams.Stdout)
 	case guest.CallRun:
 		reply.Exit, err = s.runner.run(request.Command, streams)
 	case guest.CallSnapshot:
-		reply.Tree, err = s.snapshot(request.Checkout, streams.Stdout, streams.Stderr)
+		reply.Snapshot, err = s.snapshot(request.Checkout, request.Restore, streams.Stdout, streams.Stderr)
 	case guest.CallMark:
 		s.mark, err = newMark(s.current)
 	case guest.CallDiscard:

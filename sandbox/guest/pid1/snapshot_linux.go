@@ -17,22 +17,32 @@ import (
 	"ralph/sandbox/guest/index"
 )
 
-func (w *workspace) snapshot(from guest.Checkout, pack, lfs io.Writer) (string, error) {
+func (w *workspace) snapshot(from guest.Checkout, restore bool, pack, lfs io.Writer) (s guest.Snapshot, err error) {
 	l := w.ledger
 	w.ledger = nil
 	g, err := openGit(from, forSnapshot)
 	if err != nil {
-		return "", err
+		return s, err
 	}
-	tree, err := g.changedTree(l)
+	if restore {
+		l = nil
+		if s.Restored, err = g.restoreAll(from); err != nil {
+			return s, err
+		}
+		s.Missing, s.Restored = len(s.Restored), s.Restored[:min(len(s.Restored), maxRestoredNames)]
+	}
+	if s.Tree, err = g.changedTree(l); err != nil {
+		l = nil
+		s.Tree, err = g.quickTree()
+	}
 	if err != nil {
-		tree, err = g.quickTree()
+		s.Tree, err = g.carefulTree(from.Tree)
 	}
-	if err != nil {
-		tree, err = g.carefulTree(from.Tree)
+	if err == nil {
+		s.Modules, err = editedModules(from, l)
 	}
-	if err != nil || tree == from.Tree {
-		return tree, err
+	if err != nil || s.Tree == from.Tree && len(s.Modules) == 0 {
+		return s, err
 	}
 	// The repository was empty, so its loose objects are exactly what git has just written.
 	var ids strings.Builder
@@ -42,9 +52,9 @@ func (w *workspace) snapshot(from guest.Checkout, pack, lfs io.Writer) (string, 
 	}
 	err = g.run(strings.NewReader(ids.String()), pack, "pack-objects", "-q", "--stdout", "--window=0", "--compression=1", "--no-reuse-delta")
 	if err != nil || !from.LFS {
-		return tree, err
+		return s, err
 	}
-	return tree, sendLFS(lfs)
+	return s, sendLFS(lfs)
 }
 
 // changedTree gives git only the files that the ledger has seen change, and gives up at any warning.
@@ -68,7 +78,7 @@ func (g git) changedTree(l *ledger) (string, error) {
 	paths = slices.Compact(paths)
 	err = l.edit(g, paths, l.entries.Select(changes.Touched), func(g git) error {
 		// Git warns of a nested repository, whose name ends in a slash.
-		return g.run(strings.NewReader(strings.Join(slices.Concat(changes.Touched, added), "\x00")), nil, "update-index", "--add", "-z", "--stdin")
+		return g.run(nulSeparated(slices.Concat(changes.Touched, added)), nil, "update-index", "--add", "-z", "--stdin")
 	})
 	if err != nil {
 		return "", err
@@ -129,20 +139,8 @@ func (g git) carefulTree(base string) (string, error) {
 	if _, err := g.output("read-tree", base); err != nil {
 		return "", err
 	}
-	for nested := true; nested; {
-		paths, err := g.untracked()
-		if unlessMild(err, 0) != nil {
-			return "", err
-		}
-		nested = false
-		for _, path := range paths {
-			if strings.HasSuffix(path, "/") {
-				nested = true
-				if err := removeAll(filepath.Join(g.workTree, path, ".git")); err != nil {
-					return "", err
-				}
-			}
-		}
+	if _, err := g.untrackedFiles(); err != nil {
+		return "", err
 	}
 	// Exit 1 means that git left out names which no repository may hold, such as ".GIT".
 	if err := unlessMild(g.run(nil, nil, "add", "-A", "--ignore-errors"), 1); err != nil {
@@ -153,6 +151,28 @@ func (g git) carefulTree(base string) (string, error) {
 		return "", err
 	}
 	return g.writeTree()
+}
+
+// untrackedFiles is untracked with each nested repository made a plain folder, so that its files are listed.
+func (g git) untrackedFiles() ([]string, error) {
+	for {
+		paths, err := g.untracked()
+		if unlessMild(err, 0) != nil {
+			return nil, err
+		}
+		nested := false
+		for _, path := range paths {
+			if strings.HasSuffix(path, "/") {
+				nested = true
+				if err := removeAll(filepath.Join(g.workTree, path, ".git")); err != nil {
+					return nil, err
+				}
+			}
+		}
+		if !nested {
+			return paths, nil
+		}
+	}
 }
 
 func (g git) writeTree() (string, error) {
