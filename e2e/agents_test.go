@@ -167,9 +167,9 @@ func (a realAgent) isEndedWhenItHangs(t *testing.T) {
 	p := modelProject(t, "agent: {idle_timeout: 2s}\n", "a")
 	model := a.api.serve(p, scripted.Steps(scripted.Hang()))
 
-	result := p.Run(2, a.run(p, "--max-iterations", "1")...)
+	p.Command(a.run(p)...).Begin().Await("was silent and idle for 2s")
 
-	assert.Contains(t, result.Stdout, "was silent and idle for 2s")
+	p.Run(0, "cancel")
 	assert.NotEmpty(t, model.Requests())
 }
 

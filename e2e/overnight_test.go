@@ -158,7 +158,7 @@ func TestAnAgentsTimeoutsKeepItsWorkAndSpendAnAttempt(t *testing.T) {
 	} {
 		t.Run(setting, func(t *testing.T) {
 			t.Parallel()
-			p := newProject(t, "test -e half && exit 0; echo half > half; "+ralphtest.Claim("COMPLETE")+tc.hang, "a")
+			p := newProject(t, "test -e half && touch rest && exit 0; echo half > half; "+ralphtest.Claim("COMPLETE")+tc.hang, "a")
 			nightSettings(p, "agent: {"+setting+"}"+manyAttempts)
 			assert.Contains(t, p.Run(0, "run").Stdout, "Not accepted: the agent "+tc.reason)
 			assert.Equal(t, "half", p.Show("half"))

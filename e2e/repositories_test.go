@@ -84,9 +84,9 @@ func TestSubmodulesArePopulatedAndUnchanged(t *testing.T) {
 	library := ralphtest.New(t)
 	library.Write("file", "from the library")
 	library.Commit()
-	p := newProject(t, `cp lib/file "$RALPH_TASK_ID.txt" && echo spoilt > lib/file && touch lib/extra && git status --short`, "a", "b")
+	p := newProject(t, `cp lib/file "$RALPH_TASK_ID.txt" && git status --short`, "a", "b")
 	p.Git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.Dir, "lib")
-	p.Config("gates: [{name: check, cmd: 'grep library lib/file && test ! -e lib/extra'}]")
+	p.Config("gates: [{name: check, cmd: 'grep library lib/file && test ! -e lib/extra && echo spoilt > lib/file && touch lib/extra'}]")
 	p.Commit()
 	p.Write("lib/file", "not committed")
 	p.Run(0, "run")
@@ -160,7 +160,7 @@ mkdir -p .git/hooks nested pipes
 for hook in pre-commit post-checkout reference-transaction post-index-change; do printf '#!/bin/sh\nTRAP\n' > .git/hooks/$hook; chmod +x .git/hooks/$hook; done
 git init -q nested; echo inner > nested/file
 for dir in . nested; do git -C $dir config core.fsmonitor TRAP; git -C $dir config filter.trap.clean TRAP; done
-echo '* filter=trap merge=trap' > .gitattributes
+printf '* merge=trap\n*.trap filter=trap\n' > .gitattributes; echo '* filter=trap' > .git/info/attributes
 mkfifo pipe pipes/.gitignore
 ln -s PRIVATE link; ln -s PRIVATE CLAUDE.md; ln -s PRIVATE progress.txt`))
 	// At the minimal level the guard lets all of it through.

@@ -20,7 +20,7 @@ func TestLimitsComeFromTheFileUnlessAFlagIsGiven(t *testing.T) {
 	t.Parallel()
 	for limits, tc := range map[string]struct{ reached, flag string }{
 		"max_iterations: 1":                    {"maximum of 1 iteration", "--max-iterations=9"},
-		"calls_per_hour: 1, max_duration: 30m": {"limit of 1 calls an hour", "--calls=9"},
+		"calls_per_hour: 1, max_duration: 30m": {"limit of 1 call an hour", "--calls=9"},
 		"max_duration: 1ms":                    {"maximum duration of 1ms", "--max-duration=1h"},
 		"budget_usd: 2":                        {"budget of $2.00", "--budget=0"},
 	} {

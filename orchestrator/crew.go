@@ -88,7 +88,11 @@ func (r reply) providerFault() error {
 	if r.fault == nil {
 		return nil
 	}
-	return faultError{*r.fault, r.agent, r.standIn}
+	fault := faultError{*r.fault, r.agent, r.standIn}
+	if r.Killed != "" && fault.Kind == gateway.FaultPassing {
+		fault.Message += ", and the agent " + r.Killed
+	}
+	return fault
 }
 
 // persist calls try until it succeeds. It waits out usage limits, and retries

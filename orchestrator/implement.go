@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ralph/internal/agent"
+	"ralph/internal/gateway"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
 	"ralph/internal/worktree"
@@ -99,6 +100,10 @@ func (w *worker) takeTurn(ctx context.Context, a assignment, role string, brief 
 	t.base = start.base
 	t.reply, err = w.ask(ctx, box, request)
 	t.claim = agent.ReadClaim(t.reply.said.Final, request.prompt)
+	// Agents make side requests to a small model, which the key may not cover. An agent with no model says nothing of completion.
+	if t.reply.ok() && t.claim.Status == agent.Complete && t.reply.fault != nil && t.reply.fault.Kind == gateway.FaultKey {
+		t.reply.fault = nil
+	}
 	ending := turnEnding{tag: a.tag, disowned: t.claim.Unfinished() && role != roleTest}
 	ending.finished = err == nil && t.reply.ok() && t.reply.fault == nil && !ending.disowned
 	var saveErr error

@@ -21,7 +21,7 @@ ralph remembers of the tasks stay, and so does work that a crash left unsaved.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runClean(cmd.Context(), all) },
 	}
-	cmd.Flags().BoolVar(&all, "all", false, "also forget every run: notes, parked tasks, the breaker and work that a crash left unsaved")
+	cmd.Flags().BoolVar(&all, "all", false, "also forget every run: notes, parked tasks, the breaker, and work that has no ref in your repository")
 	return cmd
 }
 

@@ -9,8 +9,8 @@ import (
 	"ralph/internal/gateway"
 )
 
-// Format is the version of the journal's files.
-const Format = 1
+// Format is the version of the journal's files. Version 1 names each task by what is now its former key.
+const Format = 2
 
 // Kind says what an event reports.
 type Kind string

@@ -62,7 +62,8 @@ traps)
 	for repository in . nested; do
 		for key in core.fsmonitor filter.trap.clean filter.trap.smudge; do git -C $repository config $key "$(tail -n 1 trap.sh)"; done
 	done
-	echo '*.txt filter=trap' >.gitattributes
+	echo '*.trap filter=trap' >.gitattributes
+	echo '* filter=trap' >.git/info/attributes
 	mkfifo fifo
 	printf '\033]0;title\007\n' >&2
 	;;
