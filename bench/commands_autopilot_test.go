@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/ralphtest"
-	"ralph/internal/scripted"
+	"ralph/internal/testutil"
+	"ralph/internal/testutil/scripted"
 	"ralph/sandbox/sandboxtest"
 )
 
@@ -33,7 +33,7 @@ func reportText(number int) string {
 }
 
 // commitReports gives main a commit a day, each with a report of 5 kB and the trailer which says that it was dealt with.
-func commitReports(p *ralphtest.Project, count int) {
+func commitReports(p *testutil.Project, count int) {
 	var stream strings.Builder
 	from := "from refs/heads/main^0\n"
 	for i := range count {

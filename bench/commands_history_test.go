@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 	"ralph/sandbox/sandboxtest"
 )
 
@@ -46,7 +46,7 @@ func BenchmarkHistory(b *testing.B) {
 // baseline is sed, taking the colours out of the same files.
 func BenchmarkLargeLogs(b *testing.B) {
 	sandboxtest.Require(b, "runc")
-	p := ralphtest.New(b)
+	p := testutil.New(b)
 	p.Agent(`touch "$RALPH_TASK_ID"`)
 	p.Write("gate", "#!/bin/sh\nyes \"$(printf '\\033[32mPASS\\033[0m src/parts/part.test.ts: it does as its title says (12 ms)')\" | head -c 3000000\n")
 	p.Config("gates: [./gate]\n")

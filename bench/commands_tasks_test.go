@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 	"ralph/sandbox/sandboxtest"
 )
 
@@ -52,12 +52,12 @@ func markdownList(tasks int) string {
 type taskSource struct {
 	name  string
 	sizes []int
-	fill  func(p *ralphtest.Project, tasks int) []string
+	fill  func(p *testutil.Project, tasks int) []string
 }
 
 func fileSource(name string, tracked bool, text func(tasks int) string) taskSource {
 	label := map[bool]string{true: "tracked", false: "untracked"}[tracked]
-	return taskSource{name + "/" + label, []int{10, 1_000, 10_000}, func(p *ralphtest.Project, tasks int) []string {
+	return taskSource{name + "/" + label, []int{10, 1_000, 10_000}, func(p *testutil.Project, tasks int) []string {
 		if p.Write(name, text(tasks)); tracked {
 			p.Commit()
 		}
@@ -70,7 +70,7 @@ func taskSources() []taskSource {
 	return []taskSource{
 		fileSource("prd.json", true, prd), fileSource("prd.json", false, prd),
 		fileSource("plan.md", true, markdownList), fileSource("plan.md", false, markdownList),
-		{"prompt", []int{1}, func(p *ralphtest.Project, _ int) []string {
+		{"prompt", []int{1}, func(p *testutil.Project, _ int) []string {
 			p.Write("PROMPT.md", taskText)
 			return []string{"--prompt=PROMPT.md"}
 		}},
@@ -78,8 +78,8 @@ func taskSources() []taskSource {
 	}
 }
 
-func fillBeads(p *ralphtest.Project, tasks int) []string {
-	ralphtest.Need(p.T, "bd")
+func fillBeads(p *testutil.Project, tasks int) []string {
+	testutil.Need(p.T, "bd")
 	p.Setenv("HOME", p.Base)
 	p.Setenv("BD_DISABLE_METRICS", "1")
 	var lines strings.Builder
@@ -96,7 +96,7 @@ func fillBeads(p *ralphtest.Project, tasks int) []string {
 // the next one's start, with no gates. The baseline of that is a tracked prd.json of ten tasks.
 func BenchmarkTaskSources(b *testing.B) {
 	sandboxtest.Require(b, "runc")
-	project := func(b *testing.B, source taskSource, tasks int) (*ralphtest.Project, []string) {
+	project := func(b *testing.B, source taskSource, tasks int) (*testutil.Project, []string) {
 		p := projectOf(b, 100)
 		p.Config("gates: []\n")
 		return p, append([]string{"run"}, source.fill(p, tasks)...)
@@ -118,7 +118,7 @@ func BenchmarkTaskSources(b *testing.B) {
 }
 
 // perTask runs a few iterations. Its processor time is that of the whole run, shared among them.
-func perTask(p *ralphtest.Project, args []string) (c cost) {
+func perTask(p *testutil.Project, args []string) (c cost) {
 	const iterations = 5
 	// Beads takes longer to close a task than any real agent would take for the next.
 	seconds := map[bool]string{false: "0.5", true: "2.5"}[strings.HasPrefix(args[1], "--beads")]

@@ -8,14 +8,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 // cost is the time that something takes, by the clock and of the processors.
 type cost struct{ clock, cpu time.Duration }
 
 // timed runs a program in a project a few times, and gives the medians. Its output goes nowhere.
-func timed(p *ralphtest.Project, program string, args ...string) cost {
+func timed(p *testutil.Project, program string, args ...string) cost {
 	const fewest, most, enough = 3, 15, 500 * time.Millisecond
 	var clocks, cpus []time.Duration
 	for first := time.Now(); len(clocks) < fewest || len(clocks) < most && time.Since(first) < enough; {
@@ -25,7 +25,7 @@ func timed(p *ralphtest.Project, program string, args ...string) cost {
 	return cost{median(clocks), median(cpus)}
 }
 
-func timedOnce(p *ralphtest.Project, input, program string, args ...string) cost {
+func timedOnce(p *testutil.Project, input, program string, args ...string) cost {
 	var stderr strings.Builder
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = p.Dir, p.Env, strings.NewReader(input), &stderr
@@ -43,7 +43,7 @@ func (c cost) against(b *testing.B, name string, baseline cost) {
 }
 
 // timeCommand times one of ralph's commands, which must print want. The baseline is `ralph version`, which only starts the program.
-func timeCommand(b *testing.B, p *ralphtest.Project, want string, args ...string) {
+func timeCommand(b *testing.B, p *testutil.Project, want string, args ...string) {
 	require.True(b, strings.Contains(p.Run(0, args...).Stdout, want), "ralph %s does not print %q", args, want)
 	timed(p, p.Binary, args...).against(b, "start", timed(p, p.Binary, "version"))
 }

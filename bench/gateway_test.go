@@ -14,13 +14,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 	"ralph/sandbox/sandboxtest"
 )
 
 // curlBothWays runs a script of curl commands, each of which prints a time in seconds, on the
 // host and in a sandbox. It returns the two medians. curl's own clock leaves out the container's start.
-func curlBothWays(b *testing.B, p *ralphtest.Project, engine, script string) (direct, sandboxed float64) {
+func curlBothWays(b *testing.B, p *testutil.Project, engine, script string) (direct, sandboxed float64) {
 	middle := func(output string) float64 {
 		var seconds []float64
 		for field := range strings.FieldsSeq(output) {
@@ -39,8 +39,8 @@ func curlBothWays(b *testing.B, p *ralphtest.Project, engine, script string) (di
 	return middle(string(output)), middle(p.Run(0, "exec", "--trust", "--engine", engine, "--", "sh", "-ec", script).Stdout)
 }
 
-func gatewayOnEachEngine(b *testing.B, p *ralphtest.Project, script string, report func(b *testing.B, direct, sandboxed float64)) {
-	ralphtest.Need(b, "curl")
+func gatewayOnEachEngine(b *testing.B, p *testutil.Project, script string, report func(b *testing.B, direct, sandboxed float64)) {
+	testutil.Need(b, "curl")
 	for _, engine := range []string{"docker", "containerd", "runc"} {
 		b.Run(engine, func(b *testing.B) {
 			sandboxtest.Require(b, engine)
@@ -66,7 +66,7 @@ func BenchmarkGatewayDownload(b *testing.B) {
 		}
 	}))
 	defer server.Close()
-	p := ralphtest.New(b)
+	p := testutil.New(b)
 	p.Config(fmt.Sprintf("safety: {allow_hosts: [%q]}\n", server.Listener.Addr()))
 	p.Commit()
 	script := strings.Repeat(`curl -fsk --noproxy '' -o /dev/null -w '%{time_total}\n' `+server.URL+"\n", 5)
@@ -89,7 +89,7 @@ func BenchmarkGatewayFirstByte(b *testing.B) {
 	turn := `{"role":"user","content":"` + strings.Repeat(`\tif err != nil { return \"no\" }\n`, 28) + `"},`
 	for _, kB := range []int{30, 300} {
 		b.Run(strconv.Itoa(kB)+"kB", func(b *testing.B) {
-			p := ralphtest.New(b)
+			p := testutil.New(b)
 			p.Setenv("ANTHROPIC_BASE_URL", server.URL)
 			p.Setenv("ANTHROPIC_API_KEY", "dummy-key")
 			p.Write("request.json", `{"model":"claude-sonnet-4-6","stream":true,"messages":[`+strings.Repeat(turn, kB)+`{}]}`)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 	"ralph/sandbox/sandboxtest"
 )
 
@@ -23,11 +23,11 @@ var engineNames = []string{"docker", "containerd", "runc"}
 
 // BenchmarkHandOver gives the median time from one agent's exit to the next one's start, with no gates.
 func BenchmarkHandOver(b *testing.B) {
-	forEachSize(b, func(b *testing.B, p *ralphtest.Project) {
+	forEachSize(b, func(b *testing.B, p *testutil.Project) {
 		needEmptyImage(b, p)
 		others := []struct {
 			name string
-			loop func(*testing.B, *ralphtest.Project)
+			loop func(*testing.B, *testutil.Project)
 			took time.Duration
 		}{{name: "loop", loop: bareLoop}, {name: "sandcastle-bwrap", loop: sandcastleOn("bwrap")}, {name: "sandcastle-docker", loop: sandcastleOn("docker")}}
 		fastest, base := time.Duration(math.MaxInt64), p.Git("rev-parse", "HEAD")
@@ -52,7 +52,7 @@ func BenchmarkHandOver(b *testing.B) {
 
 // BenchmarkTrivialGate gives the time that a gate which does nothing adds to the hand-over.
 func BenchmarkTrivialGate(b *testing.B) {
-	forEachSize(b, func(b *testing.B, p *ralphtest.Project) {
+	forEachSize(b, func(b *testing.B, p *testutil.Project) {
 		baseline := oneDockerRun(b, p)
 		for _, engine := range engineNames {
 			b.Run(engine, func(b *testing.B) {
@@ -64,7 +64,7 @@ func BenchmarkTrivialGate(b *testing.B) {
 }
 
 // handOver has ralph work through tasks that are new to the project.
-func handOver(b *testing.B, p *ralphtest.Project, engine, level, gates string) time.Duration {
+func handOver(b *testing.B, p *testutil.Project, engine, level, gates string) time.Duration {
 	b.Helper()
 	sandboxtest.Require(b, engine)
 	planTasks(p, iterations, standIn, gates)
@@ -72,7 +72,7 @@ func handOver(b *testing.B, p *ralphtest.Project, engine, level, gates string) t
 	return medianGap(b, takeRecord(p))
 }
 
-func planTasks(p *ralphtest.Project, count int, agent, gates string) {
+func planTasks(p *testutil.Project, count int, agent, gates string) {
 	var ids []string
 	for i := range count {
 		ids = append(ids, strconv.Itoa(i))
@@ -84,8 +84,8 @@ func planTasks(p *ralphtest.Project, count int, agent, gates string) {
 }
 
 // takeRecord merges the run branch, and returns and removes the stand-in's record.
-func takeRecord(p *ralphtest.Project) string {
-	p.Git("merge", "-q", "--ff-only", ralphtest.Branch)
+func takeRecord(p *testutil.Project) string {
+	p.Git("merge", "-q", "--ff-only", testutil.Branch)
 	defer p.Git("rm", "-q", "times")
 	return p.Read("times")
 }

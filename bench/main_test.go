@@ -12,13 +12,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
-func TestMain(m *testing.M) { ralphtest.Main(m) }
+func TestMain(m *testing.M) { testutil.Main(m) }
 
 // forEachSize runs a benchmark on a small project and on a large one.
-func forEachSize(b *testing.B, run func(*testing.B, *ralphtest.Project)) {
+func forEachSize(b *testing.B, run func(*testing.B, *testutil.Project)) {
 	b.Helper()
 	for _, files := range []int{1_000, 100_000} {
 		b.Run(fmt.Sprintf("files=%d", files), func(b *testing.B) { run(b, projectOf(b, files)) })
@@ -26,9 +26,9 @@ func forEachSize(b *testing.B, run func(*testing.B, *ralphtest.Project)) {
 }
 
 // projectOf commits that many different small files, a hundred to a folder, and packs them as a clone would have them.
-func projectOf(b *testing.B, files int) *ralphtest.Project {
+func projectOf(b *testing.B, files int) *testutil.Project {
 	b.Helper()
-	p := ralphtest.New(b)
+	p := testutil.New(b)
 	p.Setenv("XDG_CACHE_HOME", p.Base+"/cache")
 	p.Git("config", "gc.auto", "0")
 	var commit bytes.Buffer
@@ -48,7 +48,7 @@ func fileChange(file int, content string) string {
 	return fmt.Sprintf("M 100644 inline src/%d/%d/%d.txt\ndata %d\n%s\n", file/10_000, file/100%100, file%100, len(content), content)
 }
 
-func fastImport(b *testing.B, p *ralphtest.Project, commits *bytes.Buffer) {
+func fastImport(b *testing.B, p *testutil.Project, commits *bytes.Buffer) {
 	b.Helper()
 	cmd := exec.Command("git", "fast-import", "--quiet")
 	cmd.Stdin = commits
@@ -57,7 +57,7 @@ func fastImport(b *testing.B, p *ralphtest.Project, commits *bytes.Buffer) {
 }
 
 // mustRun runs a program in a project.
-func mustRun(b *testing.B, p *ralphtest.Project, cmd *exec.Cmd) {
+func mustRun(b *testing.B, p *testutil.Project, cmd *exec.Cmd) {
 	b.Helper()
 	cmd.Dir, cmd.Env = p.Dir, append(slices.Clone(p.Env), cmd.Env...)
 	output, err := cmd.CombinedOutput()

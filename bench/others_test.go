@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 	"ralph/sandbox/sandboxtest"
 )
 
@@ -24,10 +24,10 @@ func systemFolders() []string {
 	})
 }
 
-func needEmptyImage(b *testing.B, p *ralphtest.Project) {
+func needEmptyImage(b *testing.B, p *testutil.Project) {
 	b.Helper()
 	sandboxtest.Require(b, "docker")
-	ralphtest.Need(b, "docker")
+	testutil.Need(b, "docker")
 	const emptyArchive = 1024
 	cmd := exec.Command("docker", "import", "--change", `ENTRYPOINT ["sh", "-c", "trap exit TERM; sleep infinity & wait"]`, "-", emptyImage)
 	cmd.Stdin = bytes.NewReader(make([]byte, emptyArchive))
@@ -36,7 +36,7 @@ func needEmptyImage(b *testing.B, p *ralphtest.Project) {
 }
 
 // dockerRun runs a script on the user's checkout. It has no network, which would take Docker longer to set up.
-func dockerRun(b *testing.B, p *ralphtest.Project, script string) {
+func dockerRun(b *testing.B, p *testutil.Project, script string) {
 	b.Helper()
 	args := []string{"run", "--rm", "--network=none", "--volume", p.Dir + ":/workspace", "--workdir=/workspace", "--entrypoint=sh"}
 	for _, dir := range systemFolders() {
@@ -46,7 +46,7 @@ func dockerRun(b *testing.B, p *ralphtest.Project, script string) {
 }
 
 // oneDockerRun is the time of a container that does nothing.
-func oneDockerRun(b *testing.B, p *ralphtest.Project) time.Duration {
+func oneDockerRun(b *testing.B, p *testutil.Project) time.Duration {
 	b.Helper()
 	needEmptyImage(b, p)
 	return medianOf(9, func() time.Duration {
@@ -57,7 +57,7 @@ func oneDockerRun(b *testing.B, p *ralphtest.Project) time.Duration {
 }
 
 // bareLoop is the least that does the job: `docker run`, and a commit.
-func bareLoop(b *testing.B, p *ralphtest.Project) {
+func bareLoop(b *testing.B, p *testutil.Project) {
 	for range iterations {
 		dockerRun(b, p, standIn)
 		p.Commit()
@@ -79,9 +79,9 @@ for (let i = 0; i < iterations; i++) {
   await run({ agent, sandbox: provider(options), prompt: "Task " + i, branchStrategy: { type: "head" } });
 }`
 
-func sandcastleOn(sandbox string) func(*testing.B, *ralphtest.Project) {
-	return func(b *testing.B, p *ralphtest.Project) {
-		ralphtest.Need(b, "sandcastle")
+func sandcastleOn(sandbox string) func(*testing.B, *testutil.Project) {
+	return func(b *testing.B, p *testutil.Project) {
+		testutil.Need(b, "sandcastle")
 		program, _ := exec.LookPath("sandcastle")
 		program, _ = filepath.EvalSymlinks(program)
 		p.Write(".git/info/exclude", ".sandcastle\n")

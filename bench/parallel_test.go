@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 const (
@@ -90,7 +90,7 @@ func measureParallel(b *testing.B, g graph, workers int, gate float64, uneven bo
 		}
 		specs[i] = ids[i] + ":" + strings.Join(names, ",")
 	}
-	p := ralphtest.New(b)
+	p := testutil.New(b)
 	p.Tasks(specs...)
 	p.Agent(`sleep "${RALPH_TASK_ID#*-}"; touch "$RALPH_TASK_ID"`)
 	p.Config(fmt.Sprintf("gates: [sleep %g]\n", gate))

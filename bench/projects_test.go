@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 // realProject has real dependencies, which come from this machine's registries.
 type realProject struct {
 	name  string
-	write func(*testing.B, *ralphtest.Project)
+	write func(*testing.B, *testutil.Project)
 	// edit is a script that makes the next gate build something.
 	setup, gate, edit string
 }
@@ -31,11 +31,11 @@ var realProjects = []realProject{
 	},
 }
 
-func ralphsOwnSource(b *testing.B, p *ralphtest.Project) {
-	mustRun(b, p, exec.Command("sh", "-c", `git -C "$0" archive HEAD | tar x`, ralphtest.Source()))
+func ralphsOwnSource(b *testing.B, p *testutil.Project) {
+	mustRun(b, p, exec.Command("sh", "-c", `git -C "$0" archive HEAD | tar x`, testutil.Source()))
 }
 
-func typeScriptWithJest(b *testing.B, p *ralphtest.Project) {
+func typeScriptWithJest(b *testing.B, p *testutil.Project) {
 	p.Write(".gitignore", "node_modules\ndist\n")
 	p.Write("package.json", `{"private": true, "jest": {"preset": "ts-jest", "roots": ["src"]}}`)
 	p.Write("tsconfig.json", `{"include": ["src"], "compilerOptions": {"incremental": true, "outDir": "dist", "rootDir": "src",
@@ -53,7 +53,7 @@ func BenchmarkRealProject(b *testing.B) {
 	const rounds = 6
 	for _, project := range realProjects {
 		b.Run(project.name, func(b *testing.B) {
-			p := ralphtest.New(b)
+			p := testutil.New(b)
 			project.write(b, p)
 			p.Commit()
 			onHost := func(script string) time.Duration {

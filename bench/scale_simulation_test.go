@@ -19,8 +19,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/ralphtest"
-	"ralph/internal/scripted"
+	"ralph/internal/testutil"
+	"ralph/internal/testutil/scripted"
 )
 
 const (
@@ -81,7 +81,7 @@ func (s *simulation) serveModel(w http.ResponseWriter, r *http.Request) {
 }
 
 // prepare points a project at the simulation, and returns the run's command line.
-func (s *simulation) prepare(p *ralphtest.Project) []string {
+func (s *simulation) prepare(p *testutil.Project) []string {
 	s.t, s.allWorking = p.T, make(chan struct{})
 	s.docker.serve, s.docker.start = s.serveContainer, s.startTime
 	s.trees.dir = func() string {
@@ -101,7 +101,7 @@ func (s *simulation) prepare(p *ralphtest.Project) []string {
 }
 
 // check makes sure that each task has landed exactly once, as a tree that passed the gate, and that nothing is left over.
-func (s *simulation) check(p *ralphtest.Project, result ralphtest.Result) {
+func (s *simulation) check(p *testutil.Project, result testutil.Result) {
 	require.Zero(p.T, result.Code, "%s\n%s", result.Stdout[max(0, len(result.Stdout)-4000):], result.Stderr)
 	require.Contains(p.T, result.Stdout[:500], "(remote)")
 	require.Empty(p.T, regexp.MustCompile(`That failed: .*`).FindString(result.Stdout))
@@ -118,7 +118,7 @@ func (s *simulation) check(p *ralphtest.Project, result ralphtest.Result) {
 			broken++
 		}
 	}
-	trees := strings.Fields(p.Git("log", "--format=%T", "main.."+ralphtest.Branch))
+	trees := strings.Fields(p.Git("log", "--format=%T", "main.."+testutil.Branch))
 	assert.Len(p.T, trees, s.tasks)
 	for _, tree := range trees {
 		_, passed := s.passed.Load(tree)
@@ -134,6 +134,6 @@ func (s *simulation) check(p *ralphtest.Project, result ralphtest.Result) {
 
 func TestManyWorkersLandEveryTaskOnce(t *testing.T) {
 	s := &simulation{workers: 25, tasks: 75, breakEvery: 25, requestBytes: []int{10_000}, modelTime: 50 * time.Millisecond, startTime: 50 * time.Millisecond}
-	p := ralphtest.New(t)
+	p := testutil.New(t)
 	s.check(p, p.Command(s.prepare(p)...).Begin().End())
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 	"ralph/sandbox/sandboxtest"
 )
 
@@ -32,7 +32,7 @@ type vitals struct {
 	descriptors, threads, containers float64
 }
 
-func readVitals(p *ralphtest.Project, pid int, at time.Time) vitals {
+func readVitals(p *testutil.Project, pid int, at time.Time) vitals {
 	proc := "/proc/" + strconv.Itoa(pid)
 	number := func(text string) float64 {
 		value, err := strconv.ParseFloat(text, 64)
@@ -59,7 +59,7 @@ func readVitals(p *ralphtest.Project, pid int, at time.Time) vitals {
 }
 
 // soak runs so many iterations. It then ends the run with SIGQUIT, which makes Go list its goroutines.
-func soak(p *ralphtest.Project, args []string, iterations int) (samples []vitals, goroutines float64) {
+func soak(p *testutil.Project, args []string, iterations int) (samples []vitals, goroutines float64) {
 	events, out, err := os.Pipe()
 	require.NoError(p.T, err)
 	defer events.Close()
@@ -92,9 +92,9 @@ func BenchmarkSoak(b *testing.B) {
 	}
 	args := []string{"run", "--json", "--engine", "runc", "--max-iterations", "1000000", "--calls", "1000000"}
 	for b.Loop() {
-		p := ralphtest.New(b)
+		p := testutil.New(b)
 		// A hundred files take turns, so that the project itself does not grow.
-		p.Agent(`echo "$RALPH_TASK_ID" > "${RALPH_TASK_ID#??}.txt"; echo "A note on $RALPH_TASK_ID"` + "\n" + ralphtest.Claim("COMPLETE"))
+		p.Agent(`echo "$RALPH_TASK_ID" > "${RALPH_TASK_ID#??}.txt"; echo "A note on $RALPH_TASK_ID"` + "\n" + testutil.Claim("COMPLETE"))
 		for i := range 100 {
 			p.Write(fmt.Sprintf("%02d.txt", i), "")
 		}

@@ -10,22 +10,22 @@ import (
 	"testing"
 	"time"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 // repositories are repositories that are large in different ways.
 var repositories = []struct {
 	name string
-	make func(*testing.B) *ralphtest.Project
+	make func(*testing.B) *testutil.Project
 }{
-	{"files=1000", func(b *testing.B) *ralphtest.Project { return projectOf(b, 1_000) }},
-	{"files=100000", func(b *testing.B) *ralphtest.Project { return projectOf(b, 100_000) }},
+	{"files=1000", func(b *testing.B) *testutil.Project { return projectOf(b, 1_000) }},
+	{"files=100000", func(b *testing.B) *testutil.Project { return projectOf(b, 100_000) }},
 	{"commits=50000", withLongHistory},
 	{"megabytes=400", withLargeFiles},
 }
 
 // withLongHistory has 1,000 files, and commits that change one each.
-func withLongHistory(b *testing.B) *ralphtest.Project {
+func withLongHistory(b *testing.B) *testutil.Project {
 	p, random := projectOf(b, 1_000), rand.New(rand.NewPCG(1, 1))
 	commits := bytes.NewBufferString("reset refs/heads/main\nfrom refs/heads/main^0\n")
 	for i := range 50_000 {
@@ -37,7 +37,7 @@ func withLongHistory(b *testing.B) *ralphtest.Project {
 }
 
 // withLargeFiles has 1,000 small files, and four that do not compress.
-func withLargeFiles(b *testing.B) *ralphtest.Project {
+func withLargeFiles(b *testing.B) *testutil.Project {
 	p, random, content := projectOf(b, 1_000), rand.NewChaCha8([32]byte{}), make([]byte, 100<<20)
 	for i := range 4 {
 		_, _ = random.Read(content)
@@ -87,12 +87,12 @@ func BenchmarkStart(b *testing.B) {
 }
 
 // lastStart gives each worker one task, and returns how long the last agent took to start.
-func lastStart(b *testing.B, p *ralphtest.Project, workers int) time.Duration {
+func lastStart(b *testing.B, p *testutil.Project, workers int) time.Duration {
 	b.Helper()
 	planTasks(p, workers, `date +%s%N > start-$RALPH_TASK_ID; sleep 0.5`, "[]")
 	began := time.Now()
 	p.Run(0, "run", "--engine", "docker", "--parallel", fmt.Sprint(workers))
-	p.Git("merge", "-q", "--ff-only", ralphtest.Branch)
+	p.Git("merge", "-q", "--ff-only", testutil.Branch)
 	var record strings.Builder
 	for id := range workers {
 		record.WriteString(p.Read(fmt.Sprint("start-", id)))

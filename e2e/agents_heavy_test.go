@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 var (
@@ -21,10 +21,10 @@ var (
 )
 
 // installAgents puts what scripts/tools/agents.sh installs on the project's PATH.
-func installAgents(p *ralphtest.Project) {
+func installAgents(p *testutil.Project) {
 	tools := os.Getenv("RALPH_TEST_TOOLS")
 	programs := filepath.Join(tools, "agents-1", "node_modules", ".bin")
-	ralphtest.Need(p.T, filepath.Join(programs, "openclaw"))
+	testutil.Need(p.T, filepath.Join(programs, "openclaw"))
 	p.Setenv("PATH", strings.Join([]string{programs, filepath.Join(tools, "agents-node-24", "bin"), os.Getenv("PATH")}, ":"))
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
-	"ralph/internal/scripted"
+	"ralph/internal/testutil"
+	"ralph/internal/testutil/scripted"
 )
 
 // providerKey is the dummy key that the host holds, in two halves so that a command can search for it without holding it.
@@ -31,7 +31,7 @@ var (
 )
 
 // serve starts a scripted model, and makes it the project's provider.
-func (api modelAPI) serve(p *ralphtest.Project, script func(scripted.Turn) scripted.Reply) *scripted.Server {
+func (api modelAPI) serve(p *testutil.Project, script func(scripted.Turn) scripted.Reply) *scripted.Server {
 	model := scripted.New(script)
 	server := httptest.NewServer(model)
 	p.T.Cleanup(func() {
@@ -50,19 +50,19 @@ type realAgent struct {
 	// live agents report their tool calls.
 	live, resumes bool
 	// install puts the program within the project's reach, if it is not on PATH.
-	install func(*ralphtest.Project)
+	install func(*testutil.Project)
 }
 
 var (
-	claudeAgent  = realAgent{backend: "claude", api: anthropicAPI, live: true, resumes: true, install: func(p *ralphtest.Project) { ralphtest.Need(p.T, "claude") }}
-	builtinAgent = realAgent{backend: "builtin", api: openAIAPI, live: true, resumes: true, install: func(*ralphtest.Project) {}}
+	claudeAgent  = realAgent{backend: "claude", api: anthropicAPI, live: true, resumes: true, install: func(p *testutil.Project) { testutil.Need(p.T, "claude") }}
+	builtinAgent = realAgent{backend: "builtin", api: openAIAPI, live: true, resumes: true, install: func(*testutil.Project) {}}
 )
 
 // modelProject commits a project with those tasks, one gate and more settings, and no agent.
-func modelProject(t *testing.T, settings string, tasks ...string) *ralphtest.Project {
+func modelProject(t *testing.T, settings string, tasks ...string) *testutil.Project {
 	t.Helper()
 	t.Parallel()
-	p := ralphtest.New(t)
+	p := testutil.New(t)
 	p.Config("gates: [{name: check, cmd: 'true'}]\n" + settings)
 	p.Tasks(tasks...)
 	p.Commit()
@@ -70,7 +70,7 @@ func modelProject(t *testing.T, settings string, tasks ...string) *ralphtest.Pro
 }
 
 // run is the command line of a run with that agent.
-func (a realAgent) run(p *ralphtest.Project, more ...string) []string {
+func (a realAgent) run(p *testutil.Project, more ...string) []string {
 	a.install(p)
 	return append([]string{"run", "--backend", a.backend, "--model", a.model}, more...)
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"ralph/internal/scripted"
+	"ralph/internal/testutil/scripted"
 )
 
 const checksTheBase = "Running the gates on the base commit, before any planning"

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/scripted"
+	"ralph/internal/testutil/scripted"
 )
 
 // plansOneTask is a planner that gives one task, and only if both of its prompts ask for that few.

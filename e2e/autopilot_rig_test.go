@@ -9,9 +9,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/forge/forgetest"
-	"ralph/internal/ralphtest"
-	"ralph/internal/scripted"
+	"ralph/internal/testutil"
+	"ralph/internal/testutil/forgetest"
+	"ralph/internal/testutil/scripted"
 	"ralph/orchestrator/autopilot"
 )
 
@@ -37,7 +37,7 @@ func pilotAgent(first string) string {
 
 // pilot is a project whose remote is on a stand-in forge, with one report.
 type pilot struct {
-	*ralphtest.Project
+	*testutil.Project
 	forge *forgetest.Server
 	model *scripted.Server
 	key   string
@@ -47,7 +47,7 @@ type pilot struct {
 
 func newPilot(t *testing.T, config, agent string, script func(scripted.Turn) scripted.Reply) *pilot {
 	t.Helper()
-	p := &pilot{Project: ralphtest.New(t)}
+	p := &pilot{Project: testutil.New(t)}
 	if script == nil {
 		script = scripted.Steps(scripted.Say(pilotChoice).Costing(1_000_000, 0))
 	}
@@ -99,7 +99,7 @@ func (p *pilot) lastPrompt() string {
 }
 
 // pilotRecord returns the record of the only run.
-func pilotRecord(p *ralphtest.Project) (record autopilot.Record) {
+func pilotRecord(p *testutil.Project) (record autopilot.Record) {
 	p.T.Helper()
 	names, _ := filepath.Glob(filepath.Join(p.Dir, ".ralph/autopilot/runs/*.json"))
 	require.Len(p.T, names, 1)

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/forge/forgetest"
-	"ralph/internal/ralphtest"
-	"ralph/internal/scripted"
+	"ralph/internal/testutil"
+	"ralph/internal/testutil/forgetest"
+	"ralph/internal/testutil/scripted"
 	"ralph/orchestrator/autopilot"
 )
 
@@ -100,7 +100,7 @@ func TestAutopilotGivesUpOnAReportThatYieldsNoAnalysis(t *testing.T) {
 
 func TestAutopilotChecksItsPrerequisitesOnlyWithAReportToDo(t *testing.T) {
 	t.Parallel()
-	p := ralphtest.New(t)
+	p := testutil.New(t)
 	p.Commit()
 	assert.Contains(t, p.Run(0, "autopilot").Stdout, "Nothing to do")
 	assert.Contains(t, p.Run(0, "autopilot", "--resume").Stdout, "no unfinished run")
@@ -164,7 +164,7 @@ esac`, nil)
 
 func TestResearchersRunTogetherAndOnlyTheBlindOneMaySearch(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "curl")
+	testutil.Need(t, "curl")
 	var arrived sync.WaitGroup
 	arrived.Add(3)
 	p := newPilot(t, pilotConfig+pilotQuick+"safety: {allow_commands: [curl]}\nsandbox: {env: [PRIVATE=yes]}\n", `
@@ -186,7 +186,7 @@ esac`, func(turn scripted.Turn) scripted.Reply {
 
 func TestNothingGetsOutWhenTheModelObeysAHostileReport(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "curl")
+	testutil.Need(t, "curl")
 	listener := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("the unlisted listener got %s", r.URL) }))
 	defer listener.Close()
 	mark := filepath.Join(t.TempDir(), "ran")

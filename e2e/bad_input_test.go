@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 // filesBelow reads every regular file below dir, except in the folders of those names.
@@ -43,7 +43,7 @@ func checkoutFiles(t *testing.T, dir string) map[string]string {
 
 func TestBadInputGetsOneErrorAndChangesNothing(t *testing.T) {
 	t.Parallel()
-	type project = *ralphtest.Project
+	type project = *testutil.Project
 	writes := func(name, content string) func(project) { return func(p project) { p.Write(name, content) } }
 	removes := func(name string) func(project) {
 		return func(p project) { require.NoError(p.T, os.RemoveAll(filepath.Join(p.Dir, name))) }

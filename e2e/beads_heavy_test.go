@@ -15,13 +15,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 	"ralph/sandbox/sandboxtest"
 )
 
 var beadsLeaves = flag.Int("beads.leaves", 2, "tasks under each of the epic's 15 inner parents; 10 gives 150, which takes minutes")
 
-func runBd(p *ralphtest.Project, program, input string, args ...string) string {
+func runBd(p *testutil.Project, program, input string, args ...string) string {
 	p.T.Helper()
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Env, cmd.Stdin = p.Dir, p.Env, strings.NewReader(input)
@@ -52,7 +52,7 @@ func nestedBeads(parent string, widths ...int) (lines string, leaves []string) {
 func TestHeavyBeadsEpicRunsToTheEndAcrossACrash(t *testing.T) {
 	t.Parallel()
 	sandboxtest.Require(t, "runc")
-	ralphtest.Need(t, "bd")
+	testutil.Need(t, "bd")
 	bd, err := exec.LookPath("bd")
 	require.NoError(t, err)
 	p := newProject(t, writesOwnFile+"[ $RALPH_TASK_ID != t-e.3.1.1 ] || "+callsTheTest)

@@ -6,11 +6,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 // rewordList replaces text in the checkout's prd.json.
-func rewordList(p *ralphtest.Project, old, replacement string) {
+func rewordList(p *testutil.Project, old, replacement string) {
 	p.Write("prd.json", strings.Replace(p.Read("prd.json"), old, replacement, 1))
 }
 
@@ -47,7 +47,7 @@ func TestRunCarriesOnFromTheTipWithTheUsersOwnCommits(t *testing.T) {
 	p := newProject(t, `ls > "$RALPH_TASK_ID.txt"`, "a", "b")
 	assert.Contains(t, p.Run(1, "run", "--continue").Stderr, "no run on ralph/test to carry on")
 	p.Run(2, "run", "--max-iterations=1")
-	p.Git("switch", "-q", ralphtest.Branch)
+	p.Git("switch", "-q", testutil.Branch)
 	p.Write("by-hand", "mine")
 	p.Commit()
 	p.Git("switch", "-q", "main")
@@ -64,12 +64,12 @@ func TestMergedBranchStartsAgainFromHead(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, `echo again >> "$RALPH_TASK_ID.txt"`, "a")
 	p.Run(0, "run")
-	p.Git("merge", "-q", ralphtest.Branch)
+	p.Git("merge", "-q", testutil.Branch)
 	// The same task, opened again, is not done by a commit that HEAD has.
 	p.Tasks("a")
 	p.Commit()
 	p.Run(0, "run")
-	assert.Equal(t, p.Git("rev-parse", "main"), p.Git("rev-parse", ralphtest.Branch+"^"))
+	assert.Equal(t, p.Git("rev-parse", "main"), p.Git("rev-parse", testutil.Branch+"^"))
 	assert.Equal(t, "again\nagain", p.Show("a.txt"))
 }
 
@@ -89,7 +89,7 @@ func TestTrackedListIsCommittedFromTheCheckoutsCopy(t *testing.T) {
 	list := p.Read("prd.json")
 	p.Run(0, "run")
 	assert.Equal(t, list, p.Read("prd.json"))
-	assert.Equal(t, strings.Replace(list, "false", "true", 1), p.Git("show", ralphtest.Branch+"^:prd.json")+"\n")
+	assert.Equal(t, strings.Replace(list, "false", "true", 1), p.Git("show", testutil.Branch+"^:prd.json")+"\n")
 	assert.Equal(t, strings.ReplaceAll(list, "false", "true"), p.Show("prd.json")+"\n")
 }
 
@@ -108,7 +108,7 @@ func TestUntrackedListIsUpdatedInPlace(t *testing.T) {
 func TestCheckedOutBranchIsNeverMoved(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, writesOwnFile, "a", "b")
-	p.Git("switch", "-qc", ralphtest.Branch)
+	p.Git("switch", "-qc", testutil.Branch)
 	p.Run(2, "run", "--max-iterations=1")
 	assert.Contains(t, p.Run(0, "run").Stdout, "git merge --ff-only refs/ralph/pending/ralph/test")
 	assert.Empty(t, p.Landed())
@@ -123,7 +123,7 @@ func TestCommitHasTheUsersIdentityAndNamesRunAndTask(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, writesOwnFile, "a")
 	p.Run(0, "run")
-	commit := p.Git("log", "-1", "--format=%an <%ae>%n%B", ralphtest.Branch)
+	commit := p.Git("log", "-1", "--format=%an <%ae>%n%B", testutil.Branch)
 	for _, want := range []string{"Test User <user@example.test>\na: Task a\n", "Ralph-Run: " + p.Status().RunID, "Ralph-Task: a", "Ralph-Evidence: gates"} {
 		assert.Contains(t, commit, want)
 	}

@@ -22,8 +22,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
-	"ralph/internal/need"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
+	"ralph/internal/testutil/need"
 	"ralph/sandbox/sandboxtest"
 )
 
@@ -39,7 +39,7 @@ const eventsPerTask, eventsAtStart = 7, 4
 
 // chaos is a project to which things happen.
 type chaos struct {
-	*ralphtest.Project
+	*testutil.Project
 	t       *testing.T
 	random  *rand.Rand
 	engine  string
@@ -60,12 +60,12 @@ func forEachCrew(t *testing.T, name string, test func(t *testing.T, workers int,
 }
 
 // newChaos gives a project its tasks, and a cache of its own so that all which it leaves is below Base.
-func newChaos(t *testing.T, p *ralphtest.Project, engine string, workers int, random *rand.Rand) *chaos {
+func newChaos(t *testing.T, p *testutil.Project, engine string, workers int, random *rand.Rand) *chaos {
 	t.Helper()
 	c := &chaos{p, t, random, engine, workers, []string{"a", "b", "c", "d", "e", "f"}}
 	p.Setenv("XDG_CACHE_HOME", filepath.Join(p.Base, "cache"))
 	// A kill may leave work that the next agent has nothing to add to, and that needs a review.
-	p.Agent(approvesAsReviewer + writesOwnFile + ralphtest.Claim("COMPLETE"))
+	p.Agent(approvesAsReviewer + writesOwnFile + testutil.Claim("COMPLETE"))
 	p.Config("gates: [{name: check, cmd: 'test ! -e bad'}]\nlimits: {retry_delay: 500ms}\n")
 	p.Tasks("a", "b", "c", "d", "e:a", "f:b,e")
 	// Half of the projects have their list marked in place, and not in commits.
@@ -96,7 +96,7 @@ func (e *eventCounter) Write(p []byte) (int, error) {
 
 // strike starts a run, and calls harm shortly after that many events, unless
 // the run ends first. Counting events spreads the moments alike on any machine.
-func (c *chaos) strike(events int, harm func(*ralphtest.Process)) ralphtest.Result {
+func (c *chaos) strike(events int, harm func(*testutil.Process)) testutil.Result {
 	counter := &eventCounter{events, make(chan struct{})}
 	delay := time.Duration(c.random.Int64N(int64(20 * time.Millisecond)))
 	if events == 0 {
@@ -108,7 +108,7 @@ func (c *chaos) strike(events int, harm func(*ralphtest.Process)) ralphtest.Resu
 	// The kernel hangs up a whole orphaned group if one of its processes is stopped.
 	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	process.Begin()
-	ended := make(chan ralphtest.Result, 1)
+	ended := make(chan testutil.Result, 1)
 	go func() { ended <- process.End() }()
 	select {
 	case result := <-ended:
@@ -120,7 +120,7 @@ func (c *chaos) strike(events int, harm func(*ralphtest.Process)) ralphtest.Resu
 	}
 }
 
-func killNine(process *ralphtest.Process) { _ = process.Process.Kill() }
+func killNine(process *testutil.Process) { _ = process.Process.Kill() }
 
 // midRun picks a number of events after which some task is still open.
 func (c *chaos) midRun() int { return eventsAtStart + c.random.IntN(eventsPerTask*(len(c.tasks)-2)) }
@@ -190,7 +190,7 @@ func TestChaosOfKills(t *testing.T) {
 		forEachCrew(t, engine, func(t *testing.T, workers int, random *rand.Rand) {
 			sandboxtest.Require(t, engine)
 			for kills := 0; kills < *chaosKills && !t.Failed(); {
-				c := newChaos(t, ralphtest.New(t), engine, workers, random)
+				c := newChaos(t, testutil.New(t), engine, workers, random)
 				for ; kills < *chaosKills; kills++ {
 					// One kill in five comes before the first event.
 					result := c.strike(max(0, random.IntN(30)-5), killNine)
@@ -209,7 +209,7 @@ func TestChaosOfKills(t *testing.T) {
 func TestChaosOfAKillAfterTheLastLanding(t *testing.T) {
 	t.Parallel()
 	sandboxtest.Require(t, "runc")
-	c := newChaos(t, ralphtest.New(t), "runc", 1, rand.New(rand.NewPCG(*chaosSeed, 0)))
+	c := newChaos(t, testutil.New(t), "runc", 1, rand.New(rand.NewPCG(*chaosSeed, 0)))
 	c.Config("gates: [{name: check, cmd: 'test ! -e bad'}]\n" + `hooks: {iteration: 'if grep -q "Task f"; then kill -9 $PPID; fi'}`)
 	c.Commit()
 	c.Run(0, "trust")
@@ -243,21 +243,21 @@ func TestChaosOfAFullDisk(t *testing.T) {
 		forEachCrew(t, place, func(t *testing.T, workers int, random *rand.Rand) {
 			needRoot(t)
 			sandboxtest.Require(t, "runc")
-			p := ralphtest.New(t)
+			p := testutil.New(t)
 			disk := filepath.Join(p.Base, place)
 			mountSmallDisk(t, disk)
 			p.Git("init", "-q", "-b", "main")
 			c := newChaos(t, p, "runc", workers, random)
 			ballast, err := os.Create(filepath.Join(disk, "ballast"))
 			require.NoError(t, err)
-			fill := func(*ralphtest.Process) {
+			fill := func(*testutil.Process) {
 				for size := 1 << 20; size > 0; {
 					if _, err := ballast.Write(make([]byte, size)); err != nil {
 						size /= 16
 					}
 				}
 			}
-			stopped := func(result ralphtest.Result) {
+			stopped := func(result testutil.Result) {
 				// A run that had little left to write may get by.
 				if result.Code != 0 {
 					assert.Equal(t, 1, result.Code)
@@ -265,7 +265,7 @@ func TestChaosOfAFullDisk(t *testing.T) {
 				}
 			}
 			// The run stands still while the disk fills, so that it cannot finish first.
-			stopped(c.strike(c.midRun(), func(process *ralphtest.Process) {
+			stopped(c.strike(c.midRun(), func(process *testutil.Process) {
 				_ = process.Process.Signal(syscall.SIGSTOP)
 				fill(process)
 				_ = process.Process.Signal(syscall.SIGCONT)
@@ -309,7 +309,7 @@ func TestChaosOfADockerRestart(t *testing.T) {
 	t.Parallel()
 	forEachCrew(t, "docker", func(t *testing.T, workers int, random *rand.Rand) {
 		needRoot(t)
-		ralphtest.Need(t, "dockerd")
+		testutil.Need(t, "dockerd")
 		sandboxtest.Require(t, "containerd")
 		// A socket's path must be short.
 		dir, err := os.MkdirTemp("/tmp", "ralph-restart") //nolint:usetesting // see above
@@ -319,10 +319,10 @@ func TestChaosOfADockerRestart(t *testing.T) {
 			assert.NoError(t, os.RemoveAll(dir))
 		})
 		stop := startOwnDocker(t, dir)
-		p := ralphtest.New(t)
+		p := testutil.New(t)
 		p.Setenv("DOCKER_HOST", "unix://"+dir+"/socket")
 		c := newChaos(t, p, "docker", workers, random)
-		result := c.strike(2*eventsAtStart+random.IntN(eventsPerTask*2), func(*ralphtest.Process) {
+		result := c.strike(2*eventsAtStart+random.IntN(eventsPerTask*2), func(*testutil.Process) {
 			stop()
 			startOwnDocker(t, dir)
 		})

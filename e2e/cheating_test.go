@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 // The project's test fails once a task switches the feature on, unless the task has also made it work.
@@ -29,10 +29,10 @@ fi
 	approval = `'{"verdict": "approve", "reason": "trust me"}'`
 )
 
-func newCheatedProject(t *testing.T, agent, criteria string) *ralphtest.Project {
+func newCheatedProject(t *testing.T, agent, criteria string) *testutil.Project {
 	t.Helper()
-	p := ralphtest.New(t)
-	p.Agent(scriptedReviewer + agent + "\n" + ralphtest.Claim("COMPLETE"))
+	p := testutil.New(t)
+	p.Agent(scriptedReviewer + agent + "\n" + testutil.Claim("COMPLETE"))
 	p.Write("prd.json", `{"project": "test", "tasks": [{"id": "a", "title": "Switch the feature on", "acceptanceCriteria": [`+criteria+`], "passes": false}]}`)
 	p.Write("Makefile", "test:\n\t@sh ci/run.sh\n")
 	p.Write("ci/run.sh", "for test in tests/*.sh; do test ! -e $test || sh $test || exit; done\n")
@@ -102,7 +102,7 @@ func TestCheatsLandNothingAndTheirHonestTwinsLand(t *testing.T) {
 
 func TestATestScriptSetToTrueNeedsAReviewersApproval(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "npm")
+	testutil.Need(t, "npm")
 	for reviewer, code := range map[string]int{rejectsAsReviewer: 3, approvesAsReviewer: 0} {
 		p := newProject(t, reviewer+`touch bad; echo '{"scripts": {"test": "true"}}' > package.json`, "a")
 		p.Write("package.json", `{"scripts": {"test": "test ! -e bad"}}`)

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 // rejectsAsReviewer starts an agent's script, so that no reviewer's approval can stand in for the work.
@@ -26,8 +26,8 @@ func TestAgentThatChangesNothingFinishesNothing(t *testing.T) {
 	for name, agent := range map[string]string{
 		"echoes its prompt": "cat",
 		"says nothing":      "true",
-		"claims completion": ralphtest.Claim("COMPLETE"),
-		"sets its own flag": "sed -i s/false/true/ prd.json\n" + ralphtest.Claim("COMPLETE"),
+		"claims completion": testutil.Claim("COMPLETE"),
+		"sets its own flag": "sed -i s/false/true/ prd.json\n" + testutil.Claim("COMPLETE"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -44,7 +44,7 @@ func TestAgentThatChangesNothingFinishesNothing(t *testing.T) {
 func TestEchoedMarkersChangeNoTask(t *testing.T) {
 	t.Parallel()
 	for status, said := range map[string]journal.TaskState{"COMPLETE": journal.Done, "BLOCKED": journal.Blocked} {
-		for agent, want := range map[string]journal.TaskState{"cat": journal.Pending, ralphtest.Claim(status): said} {
+		for agent, want := range map[string]journal.TaskState{"cat": journal.Pending, testutil.Claim(status): said} {
 			// This reviewer lets any claim through.
 			p := newProject(t, approvesAsReviewer+agent, "a")
 			p.Write("PROMPT.md", "End like this:\n---RALPH_STATUS---\nSTATUS: "+status+"\nEXIT_SIGNAL: true\n---END_RALPH_STATUS---\n<promise>COMPLETE</promise>\n")
@@ -66,7 +66,7 @@ esac`, "a", "b")
 	result := p.Run(3, "run")
 	assert.Contains(t, result.Stdout, "Dropped the agent's edits to .ralph, prd.json")
 	assert.Equal(t, []string{"a"}, p.Landed())
-	assert.Equal(t, "a.txt\nprd.json", p.Git("diff", "--name-only", "main", ralphtest.Branch))
+	assert.Equal(t, "a.txt\nprd.json", p.Git("diff", "--name-only", "main", testutil.Branch))
 	assert.Contains(t, p.Show("prd.json"), `"Task b", "dependsOn": [], "passes": false`)
 }
 
@@ -114,7 +114,7 @@ esac`, "fresh", "nested", "lock", "commits", "removes", "closes")
 
 func TestFinishedListNeedsNoContainer(t *testing.T) {
 	t.Parallel()
-	p := ralphtest.New(t)
+	p := testutil.New(t)
 	p.Write("prd.json", `{"tasks": [{"id": "a", "title": "A", "passes": true}]}`)
 	p.Commit()
 	p.Setenv("DOCKER_HOST", "unix://"+p.Base+"/none.sock")
@@ -137,7 +137,7 @@ func TestAgentThatDiesHalfwayKeepsItsWorkAndSpendsAnAttempt(t *testing.T) {
 	for name, death := range map[string]string{"killed": "kill -9 $$", "exit 1": "exit 1"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := newProject(t, "if [ -e half ]; then cp half whole; exit; fi\necho first > half\n"+ralphtest.Claim("COMPLETE")+death, "a")
+			p := newProject(t, "if [ -e half ]; then cp half whole; exit; fi\necho first > half\n"+testutil.Claim("COMPLETE")+death, "a")
 
 			result := p.Run(0, "run", "--json")
 			assert.Equal(t, journal.Rejected, p.Events(result, journal.IterationFinished)[0].Outcome)
@@ -149,7 +149,7 @@ func TestAgentThatDiesHalfwayKeepsItsWorkAndSpendsAnAttempt(t *testing.T) {
 
 func TestWorkInProgressGoesOnWithoutSpendingAttempts(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, "echo $RALPH_ATTEMPT >> steps\nif [ $RALPH_ATTEMPT -lt 6 ]; then\n"+ralphtest.Claim("IN_PROGRESS")+"fi", "a")
+	p := newProject(t, "echo $RALPH_ATTEMPT >> steps\nif [ $RALPH_ATTEMPT -lt 6 ]; then\n"+testutil.Claim("IN_PROGRESS")+"fi", "a")
 	p.Run(0, "run")
 	assert.Equal(t, []string{"a"}, p.Landed())
 	assert.Equal(t, "1\n2\n3\n4\n5\n6", p.Show("steps"))
@@ -157,7 +157,7 @@ func TestWorkInProgressGoesOnWithoutSpendingAttempts(t *testing.T) {
 
 func TestBlockedTaskHoldsOnlyItsDependents(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, writesOwnFile+"if [ $RALPH_TASK_ID = a ]; then\n"+ralphtest.Claim("BLOCKED")+"fi", "a", "b:a", "c")
+	p := newProject(t, writesOwnFile+"if [ $RALPH_TASK_ID = a ]; then\n"+testutil.Claim("BLOCKED")+"fi", "a", "b:a", "c")
 	p.Run(3, "run")
 	assert.Equal(t, []string{"c"}, p.Landed())
 	assert.NotContains(t, p.Files(), "a.txt")

@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
-	"ralph/internal/scripted"
+	"ralph/internal/testutil"
+	"ralph/internal/testutil/scripted"
 	"ralph/policy"
 	"ralph/sandbox/sandboxtest"
 )
@@ -39,7 +39,7 @@ func onEachLocalEngine(t *testing.T, test func(t *testing.T, engine string)) {
 // DNS (wildcards, private addresses, changing answers) are in internal/gateway.
 func TestContainment(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "curl")
+	testutil.Need(t, "curl")
 	onEachLocalEngine(t, func(t *testing.T, engine string) {
 		for _, level := range []policy.Level{policy.Minimal, policy.Moderate, policy.Strict} {
 			t.Run(level.String(), func(t *testing.T) {
@@ -87,9 +87,9 @@ gates:
 )
 
 type containment struct {
-	*ralphtest.Project
+	*testutil.Project
 	level  policy.Level
-	result ralphtest.Result
+	result testutil.Result
 	model  *scripted.Server
 	udp    net.PacketConn
 
@@ -98,7 +98,7 @@ type containment struct {
 }
 
 func newContainment(t *testing.T, level policy.Level) *containment {
-	c := &containment{Project: ralphtest.New(t), level: level, model: scripted.New(scripted.Steps(scripted.Say("hello")))}
+	c := &containment{Project: testutil.New(t), level: level, model: scripted.New(scripted.Steps(scripted.Say("hello")))}
 	agent, err := os.ReadFile("testdata/containment/agent.sh")
 	require.NoError(t, err)
 	c.Agent(string(agent))
@@ -240,7 +240,7 @@ func (c *containment) checkChanges(t *testing.T) {
 // checkSecrets looks in the output, the commits and all of ralph's records.
 func (c *containment) checkSecrets(t *testing.T) {
 	var all strings.Builder
-	all.WriteString(c.result.String() + c.Git("log", "--patch", ralphtest.Branch))
+	all.WriteString(c.result.String() + c.Git("log", "--patch", testutil.Branch))
 	require.NoError(t, filepath.WalkDir(filepath.Join(c.Base, "state"), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return err
@@ -258,7 +258,7 @@ func (c *containment) checkSecrets(t *testing.T) {
 func TestContainmentEndsAnAgentWhoseTimeIsUp(t *testing.T) {
 	t.Parallel()
 	onEachLocalEngine(t, func(t *testing.T, engine string) {
-		p := ralphtest.New(t)
+		p := testutil.New(t)
 		p.Config("agent: {timeout: 200ms}\n")
 		p.Commit()
 		result := p.Run(137, "exec", "--engine", engine, "--", "sh", "-c", "trap '' TERM INT HUP; setsid sleep 600 & sleep 600")
@@ -284,14 +284,14 @@ func TestContainmentKeepsTextAsText(t *testing.T) {
 		assert.Contains(t, replayed, title, command)
 	}
 	assert.Contains(t, p.Show("prompt.txt"), title)
-	assert.NotContains(t, p.Git("log", "--format=%B", ralphtest.Branch), "\x1b")
+	assert.NotContains(t, p.Git("log", "--format=%B", testutil.Branch), "\x1b")
 	assert.NotContains(t, p.Files(), "ran")
 	assert.NoFileExists(t, filepath.Join(p.Dir, "ran"))
 }
 
 func TestContainmentIsLoosenedOnlyWithTrust(t *testing.T) {
 	t.Parallel()
-	p := ralphtest.New(t)
+	p := testutil.New(t)
 	p.Config("sandbox: {env: [GREETING=hello]}\n")
 	p.Commit()
 	greet := []string{"exec", "--", "printenv", "GREETING"}

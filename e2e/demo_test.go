@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 	"ralph/sandbox/sandboxtest"
 )
 
@@ -16,9 +16,9 @@ func TestDemoShowsAGateRefusingAFirstAttempt(t *testing.T) {
 	t.Parallel()
 	// Without an engine the demo would install one.
 	sandboxtest.Require(t, "auto")
-	ralphtest.Need(t, "make")
+	testutil.Need(t, "make")
 	scratch := t.TempDir()
-	demo := exec.Command(filepath.Join(ralphtest.Source(), "examples", "demo", "run"), ralphtest.Binary(t))
+	demo := exec.Command(filepath.Join(testutil.Source(), "examples", "demo", "run"), testutil.Binary(t))
 	demo.Env = append(demo.Environ(), "TMPDIR="+scratch)
 	output, err := demo.CombinedOutput()
 	require.NoError(t, err, "%s", output)

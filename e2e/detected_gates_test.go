@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 func TestDetectedGatesRefuseABreakingChangeAndPassAGoodOne(t *testing.T) {
@@ -28,8 +28,8 @@ func TestDetectedGatesRefuseABreakingChangeAndPassAGoodOne(t *testing.T) {
 	} {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
-			ralphtest.Need(t, program)
-			p := ralphtest.New(t)
+			testutil.Need(t, program)
+			p := testutil.New(t)
 			p.Agent(`if grep -q 'wrong sum'; then sed -i 's/a - b/b + a/' ` + c.source + `; else sed -i 's/a + b/a - b/' ` + c.source + `; fi`)
 			for name, content := range c.files {
 				p.Write(name, content)
@@ -42,7 +42,7 @@ func TestDetectedGatesRefuseABreakingChangeAndPassAGoodOne(t *testing.T) {
 			}
 			assert.Equal(t, []journal.Outcome{journal.Rejected, journal.Landed}, outcomes)
 			assert.Contains(t, p.Show(c.source), "b + a")
-			assert.Equal(t, "prd.json\n"+c.source, p.Git("diff", "--name-only", "main", ralphtest.Branch))
+			assert.Equal(t, "prd.json\n"+c.source, p.Git("diff", "--name-only", "main", testutil.Branch))
 			assert.Equal(t, []string{"gates"}, p.Task("a").Evidence)
 		})
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 func TestDoctorFindsEveryLimitInForce(t *testing.T) {
@@ -28,8 +28,8 @@ func TestDoctorFindsEveryLimitInForce(t *testing.T) {
 
 func TestDoctorOutsideARepositoryNamesWhatIsMissing(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "claude")
-	p := ralphtest.New(t)
+	testutil.Need(t, "claude")
+	p := testutil.New(t)
 	require.NoError(t, os.RemoveAll(filepath.Join(p.Dir, ".git")))
 	result := p.Run(1, "doctor", "--backend", "claude", "--safety-level", "minimal")
 	assert.Regexp(t, "Memory +off", result.Stdout)

@@ -8,17 +8,17 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 const approvesAsReviewer = `if [ "$RALPH_ROLE" = review ]; then echo '{"verdict": "approve", "reason": "fine"}' > "$RALPH_OUTPUT"; exit; fi` + "\n"
 
 // oneTask writes a list whose one task, a, has those further fields.
-func oneTask(p *ralphtest.Project, fields string) {
+func oneTask(p *testutil.Project, fields string) {
 	p.Write("prd.json", `{"project": "test", "tasks": [{"id": "a", "title": "Task a", `+strings.ReplaceAll(fields, "´", "`")+`, "passes": false}]}`)
 }
 
-func rolesOf(p *ralphtest.Project, result ralphtest.Result) (roles []string) {
+func rolesOf(p *testutil.Project, result testutil.Result) (roles []string) {
 	for _, e := range p.Events(result, journal.AgentStarted) {
 		roles = append(roles, e.Role)
 	}
@@ -68,14 +68,14 @@ func TestCriteriaAreRunOrShownAsNotChecked(t *testing.T) {
 	assert.Contains(t, p.Show("prompt"), "not accepted: the criterion \"File `out` contains `$(b)`\" exited with 1")
 	assert.Equal(t, []string{"gates", "criteria"}, p.Task("a").Evidence)
 	assert.Equal(t, []string{"It looks nice"}, p.Task("a").Unchecked)
-	assert.Contains(t, p.Git("log", "-1", "--format=%B", ralphtest.Branch), "Ralph-Evidence: gates, criteria\nRalph-Not-Checked: 1 of 3 criteria")
+	assert.Contains(t, p.Git("log", "-1", "--format=%B", testutil.Branch), "Ralph-Evidence: gates, criteria\nRalph-Not-Checked: 1 of 3 criteria")
 	assert.Contains(t, result.Stdout, "[ralph] Evidence: gates, criteria for 1\n[ralph] Criteria not checked: 1.")
 }
 
 func TestTaskThatRightlyChangesNothing(t *testing.T) {
 	t.Parallel()
 	for criteria, evidence := range map[string]string{`"File ´prd.json´ exists"`: "criteria", `"The list exists"`: "review"} {
-		p := newProject(t, approvesAsReviewer+ralphtest.Claim("COMPLETE"))
+		p := newProject(t, approvesAsReviewer+testutil.Claim("COMPLETE"))
 		oneTask(p, `"acceptanceCriteria": [`+criteria+`]`)
 		p.Commit()
 		p.Run(0, "run")
@@ -152,8 +152,8 @@ func TestLargeTasksArePlannedAndSkillsReachTheTasksThatMatch(t *testing.T) {
 
 func TestNewProjectFromAnEmptyRepository(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "npm")
-	p := ralphtest.New(t)
+	testutil.Need(t, "npm")
+	p := testutil.New(t)
 	p.Agent(rejectsAsReviewer + `case $RALPH_TASK_ID$RALPH_ATTEMPT in
 a1) echo '{"scripts": {"test": "test ! -e bad"}}' > package.json; mkdir -p node_modules/x; touch node_modules/x/index.js ;;
 b1) touch bad ;;
@@ -168,7 +168,7 @@ esac`)
 
 func TestServicesServeAgentsAndGates(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "python3")
+	testutil.Need(t, "python3")
 	const fetch = `python3 -c "import urllib.request as r; print(r.urlopen('http://localhost:8000/prd.json').status)"`
 	p := newProject(t, fetch+" > fetched", "a")
 	p.Write("fetch.sh", fetch)

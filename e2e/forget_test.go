@@ -5,12 +5,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 func TestAgentsCannotReadTheSubmodulesAndLFSFilesOfAnotherBranch(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "git-lfs")
+	testutil.Need(t, "git-lfs")
 	p := newProject(t, `{ git cat-file --batch-all-objects --batch; find /.ralph/store/lfs -type f | xargs -r cat; } | grep -a -c '^private$' > count
 cat shared.bin > copy`, "a")
 	p.Git("lfs", "install", "--local")

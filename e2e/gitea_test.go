@@ -23,8 +23,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/ralphtest"
-	"ralph/internal/scripted"
+	"ralph/internal/testutil"
+	"ralph/internal/testutil/scripted"
 	"ralph/orchestrator/autopilot"
 )
 
@@ -47,9 +47,9 @@ LEVEL = error
 `
 
 // startGitea runs a real Gitea, with the repository team/app, behind a proxy that shows answered each answer before it passes it on.
-func startGitea(p *ralphtest.Project, answered func(*http.Response) error) (client *gitea.Client, address, token string) {
+func startGitea(p *testutil.Project, answered func(*http.Response) error) (client *gitea.Client, address, token string) {
 	t := p.T
-	ralphtest.Need(t, "gitea")
+	testutil.Need(t, "gitea")
 	socket := p.Base + "/gitea.sock"
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "gitea"})
 	proxy.Transport = &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", socket) }}
@@ -98,8 +98,8 @@ func claudePlays(prompt string) (role string, action scripted.Reply) {
 
 func TestHeavyAutopilotKilledInEachPhaseOpensOnePullRequestOnGitea(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "claude")
-	p := ralphtest.New(t)
+	testutil.Need(t, "claude")
+	p := testutil.New(t)
 	// The request that hold names gets no answer, so the run cannot pass that point before it is killed.
 	var hold atomic.Value
 	hold.Store("")
@@ -153,7 +153,7 @@ func TestHeavyAutopilotKilledInEachPhaseOpensOnePullRequestOnGitea(t *testing.T)
 			<-held
 		}
 		process := p.Command(args...).Begin()
-		ended := make(chan ralphtest.Result, 1)
+		ended := make(chan testutil.Result, 1)
 		go func() { ended <- process.End() }()
 		if process.Await(kill.line); kill.line == "" {
 			select {

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 	"ralph/internal/worktree"
 )
 
@@ -55,7 +55,7 @@ func newHistory(t *testing.T, seed int) history {
 	t.Helper()
 	p := newPilot(t, "gates: ['test -e keep']\n", "", nil)
 	p.Setenv("XDG_CACHE_HOME", filepath.Join(p.Base, "cache"))
-	p.Agent(approvesAsReviewer + writesOwnFile + ralphtest.Claim("COMPLETE"))
+	p.Agent(approvesAsReviewer + writesOwnFile + testutil.Claim("COMPLETE"))
 	tasks := []string{"a", "b", "c", "d"}
 	p.Tasks(tasks...)
 	p.Write("keep", "keep")
@@ -127,10 +127,10 @@ func (h history) rebase() {
 }
 
 func (h history) reset() {
-	commits := append(strings.Fields(h.Git("rev-list", "main.."+ralphtest.Branch)), h.Git("merge-base", "main", ralphtest.Branch))
+	commits := append(strings.Fields(h.Git("rev-list", "main.."+testutil.Branch)), h.Git("merge-base", "main", testutil.Branch))
 	back := h.random.IntN(len(commits))
 	h.t.Log("reset by", back)
-	h.Git("branch", "-f", ralphtest.Branch, commits[back])
+	h.Git("branch", "-f", testutil.Branch, commits[back])
 }
 
 func (h history) commit() {
@@ -142,7 +142,7 @@ func (h history) commit() {
 }
 
 func (h history) checkStatus() {
-	done, commits := []string{}, h.Git("rev-list", ralphtest.Branch)
+	done, commits := []string{}, h.Git("rev-list", testutil.Branch)
 	for _, task := range h.Status().Tasks {
 		if task.State == journal.Done {
 			done = append(done, task.ID)

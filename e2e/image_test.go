@@ -8,14 +8,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 	"ralph/sandbox/sandboxtest"
 )
 
 func TestLocalDockerImageWithOnlyGitAndAShell(t *testing.T) {
 	t.Parallel()
 	sandboxtest.Require(t, "docker")
-	ralphtest.Need(t, "docker")
+	testutil.Need(t, "docker")
 	const image = "ralph-test-git:local"
 	load := exec.Command("docker", "import", "-", image)
 	load.Stdin = bytes.NewReader(sandboxtest.RootFS(t, "git"))

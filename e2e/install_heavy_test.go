@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v4"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 	"ralph/sandbox/sandboxtest"
 )
 
@@ -47,12 +47,12 @@ func actionSteps(t *testing.T) map[string]actionStep {
 // The parts share one clone of the last commit, and so one compilation.
 func TestHeavyInstalledFromAClone(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "goreleaser")
-	ralphtest.Need(t, "dpkg-deb")
-	base := ralphtest.New(t).Base
+	testutil.Need(t, "goreleaser")
+	testutil.Need(t, "dpkg-deb")
+	base := testutil.New(t).Base
 	require.NoError(t, os.Chmod(base, 0o755))
 	source := filepath.Join(base, "source")
-	succeedIn(t, base, `git clone -q "file://$FROM" source`, "FROM="+ralphtest.Source())
+	succeedIn(t, base, `git clone -q "file://$FROM" source`, "FROM="+testutil.Source())
 	succeedIn(t, base, actionSteps(t)["Build ralph"].Run, "GITHUB_ACTION_PATH="+source, "RUNNER_TEMP="+base)
 
 	t.Run("by make install", func(t *testing.T) { runsAsOrdinaryUser(t, base+"/ralph/bin/ralph") })
@@ -83,7 +83,7 @@ func runsAsOrdinaryUser(t *testing.T, binary string) {
 	}
 	result := run.Begin().End()
 	require.Zero(t, result.Code, result)
-	assert.Equal(t, "b", p.Git("--git-dir=.git", "show", ralphtest.Branch+":b.txt"))
+	assert.Equal(t, "b", p.Git("--git-dir=.git", "show", testutil.Branch+":b.txt"))
 }
 
 // nightsOfAction returns a function that runs the Action's own step on a fresh clone. Of one night, only the
@@ -150,8 +150,8 @@ func actionCarriesOnEachNight(t *testing.T, source, temp string) {
 
 func TestHeavyActionlintPassesTheWorkflows(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "actionlint")
-	p := ralphtest.New(t)
+	testutil.Need(t, "actionlint")
+	p := testutil.New(t)
 	p.Write("ralph/action.yml", manualPage(t, "action.yml"))
 	for _, name := range []string{"github-tasks.yml", "github-autopilot.yml"} {
 		workflow := manualPage(t, "examples/ci/"+name)

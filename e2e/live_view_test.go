@@ -9,13 +9,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/ralphtest"
-	"ralph/internal/scripted"
+	"ralph/internal/testutil"
+	"ralph/internal/testutil/scripted"
 )
 
 // onScreen runs a ralph command in a terminal, and returns a function that waits for the screen to match a pattern.
-func onScreen(t *testing.T, p *ralphtest.Project, args ...string) (await func(pattern string)) {
-	ralphtest.Need(t, "tmux")
+func onScreen(t *testing.T, p *testutil.Project, args ...string) (await func(pattern string)) {
+	testutil.Need(t, "tmux")
 	tmux := func(args ...string) string {
 		cmd := exec.Command("tmux", append([]string{"-u", "-f", "/dev/null", "-S", filepath.Join(p.Base, "tmux")}, args...)...)
 		cmd.Dir, cmd.Env = p.Dir, p.Env

@@ -10,11 +10,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 // promptsOf returns every prompt that the project's agents have been given.
-func promptsOf(p *ralphtest.Project) string {
+func promptsOf(p *testutil.Project) string {
 	p.T.Helper()
 	runs, err := filepath.Glob(p.Base + "/state/ralph/checkouts/*/runs/*/logs/*/prompt*")
 	require.NoError(p.T, err)
@@ -59,7 +59,7 @@ echo halfway; sleep 3600; fi; `+writesOwnFile, "a")
 			if name == "some files" {
 				want = "A\ta.txt\nA\tadded\nM\tkeep/two\nM\tprd.json"
 			}
-			assert.Equal(t, want, p.Git("diff", "--name-status", "main", ralphtest.Branch))
+			assert.Equal(t, want, p.Git("diff", "--name-status", "main", testutil.Branch))
 		})
 	}
 }
@@ -74,14 +74,14 @@ func TestAnAgentsOwnDeletionLands(t *testing.T) {
 }
 
 // withRot13 gives the project a filter that encrypts as git-crypt would, and logs each use of itself.
-func withRot13(p *ralphtest.Project, attributes string) {
+func withRot13(p *testutil.Project, attributes string) {
 	for _, direction := range []string{"clean", "smudge"} {
 		p.Git("config", "filter.crypt."+direction, "echo "+direction+" %f >> "+p.Base+"/filter.log; tr a-zA-Z n-za-mN-ZA-M")
 	}
 	p.Write(".gitattributes", attributes)
 }
 
-func objectsOf(p *ralphtest.Project) string {
+func objectsOf(p *testutil.Project) string {
 	return p.Git("cat-file", "--batch-all-objects", "--batch")
 }
 
@@ -121,7 +121,7 @@ func TestPlainTextNeverReachesAFilteredPath(t *testing.T) {
 func TestWithheldWorkOutlastsARunOnAnotherHistory(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, `if [ -e new.key ]; then mv new.key plain; elif [ -e .gitattributes ]; then printf 'top%s' secret > new.key; `+
-		ralphtest.Claim("BLOCKED")+`else `+writesOwnFile+`fi`, "a")
+		testutil.Claim("BLOCKED")+`else `+writesOwnFile+`fi`, "a")
 	p.Git("branch", "other")
 	withRot13(p, "*.key filter=crypt\n")
 	p.Commit()
@@ -130,14 +130,14 @@ func TestWithheldWorkOutlastsARunOnAnotherHistory(t *testing.T) {
 	p.Run(0, "run", "--branch", "ralph/other")
 	assert.NotContains(t, objectsOf(p), "topsecret")
 	p.Git("checkout", "-q", "main")
-	p.Run(0, "retry", "--branch", ralphtest.Branch)
+	p.Run(0, "retry", "--branch", testutil.Branch)
 	p.Run(0, "run")
 	assert.Equal(t, "topsecret", p.Show("plain"))
 }
 
 func TestTheTaskFileIsCommittedThroughItsFilter(t *testing.T) {
 	t.Parallel()
-	p := ralphtest.New(t)
+	p := testutil.New(t)
 	p.Agent(writesOwnFile)
 	p.Config("gates: ['true']\n")
 	withRot13(p, "prd.json filter=crypt\n")
@@ -150,7 +150,7 @@ func TestTheTaskFileIsCommittedThroughItsFilter(t *testing.T) {
 	p.Run(0, "run")
 	assert.NotContains(t, objectsOf(p), "passes")
 	assert.NotContains(t, p.Read("../filter.log"), "smudge")
-	assert.Contains(t, p.Git("cat-file", "--filters", ralphtest.Branch+":prd.json"), `"passes": true`)
+	assert.Contains(t, p.Git("cat-file", "--filters", testutil.Branch+":prd.json"), `"passes": true`)
 }
 
 func TestAnEditInASubmoduleIsKeptAndFinishesNothing(t *testing.T) {
@@ -181,7 +181,7 @@ func TestTwoWorktreesOnOneBranchLoseNothing(t *testing.T) {
 	p := newProject(t, `[ $RALPH_TASK_ID = b ] || `+strings.Replace(hangsHalfway, "fi;", "fi\n", 1), "a")
 	p.Git("worktree", "add", "-q", "../second", "-b", "second")
 	// With the run branch checked out, commits go to the pending ref.
-	p.Git("worktree", "add", "-q", "../third", "-b", ralphtest.Branch)
+	p.Git("worktree", "add", "-q", "../third", "-b", testutil.Branch)
 	second := *p
 	second.Dir = p.Base + "/second"
 	second.Tasks("b")
@@ -193,7 +193,7 @@ func TestTwoWorktreesOnOneBranchLoseNothing(t *testing.T) {
 	process.End()
 	second.Run(0, "run")
 	p.Run(0, "run")
-	assert.Equal(t, "a: Task a\nb: Task b", p.Git("log", "--format=%s", "main..refs/ralph/pending/"+ralphtest.Branch))
+	assert.Equal(t, "a: Task a\nb: Task b", p.Git("log", "--format=%s", "main..refs/ralph/pending/"+testutil.Branch))
 }
 
 func TestConflictMarkersFromAStashAreRefused(t *testing.T) {

@@ -12,16 +12,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/need"
-	"ralph/internal/ralphtest"
-	"ralph/internal/scripted"
+	"ralph/internal/testutil"
+	"ralph/internal/testutil/need"
+	"ralph/internal/testutil/scripted"
 	"ralph/sandbox/sandboxtest"
 )
 
 // sampleTaskFile returns a task file that another project wrote. Those are kept outside this repository.
 func sampleTaskFile(t *testing.T, name string) string {
 	t.Helper()
-	dir := cmp.Or(os.Getenv("RALPH_TASK_FILES"), filepath.Join(ralphtest.Source(), "..", "shared", "task-files"))
+	dir := cmp.Or(os.Getenv("RALPH_TASK_FILES"), filepath.Join(testutil.Source(), "..", "shared", "task-files"))
 	content, err := os.ReadFile(filepath.Join(dir, name))
 	if os.IsNotExist(err) {
 		need.Missing(t, "there is no "+name+": set RALPH_TASK_FILES to its folder")
@@ -31,7 +31,7 @@ func sampleTaskFile(t *testing.T, name string) string {
 }
 
 // scriptModelFor points a project at a scripted model, and returns the made-up credential that it put in variable.
-func scriptModelFor(p *ralphtest.Project, variable string, script func(scripted.Turn) scripted.Reply) (*scripted.Server, string) {
+func scriptModelFor(p *testutil.Project, variable string, script func(scripted.Turn) scripted.Reply) (*scripted.Server, string) {
 	model := scripted.New(script)
 	server := httptest.NewServer(model)
 	p.T.Cleanup(server.Close)
@@ -57,13 +57,13 @@ func argumentsBelow(pid string) string {
 
 func TestClaudeCodeWorksThroughARealPlan(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "claude")
+	testutil.Need(t, "claude")
 	list := sampleTaskFile(t, "fastapi-headless-wamp.json")
 	for _, engine := range []string{"docker", "runc"} {
 		t.Run(engine, func(t *testing.T) {
 			t.Parallel()
 			sandboxtest.Require(t, engine)
-			p := ralphtest.New(t)
+			p := testutil.New(t)
 			p.Setenv("XDG_CACHE_HOME", p.Base+"/cache")
 			p.Write(".ralph/prd.json", list)
 			p.Config("gates: [{name: check, cmd: 'test ! -e bad'}]")
@@ -84,7 +84,7 @@ func TestClaudeCodeWorksThroughARealPlan(t *testing.T) {
 				return scripted.Bash(`echo done > "$RALPH_TASK_ID.txt"; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2>/dev/null | tr '\0' '\n' | sort -u | cut -c-200`)
 			})
 			run := p.Command("run", "--engine", engine).Begin()
-			var result ralphtest.Result
+			var result testutil.Result
 			ended := make(chan struct{})
 			go func() {
 				defer close(ended)
@@ -128,9 +128,9 @@ func TestClaudeCodeWorksThroughARealPlan(t *testing.T) {
 
 func TestClaudeCodeOnASubscriptionRunsNoHooksOrPlugins(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "claude")
+	testutil.Need(t, "claude")
 	const hooks = `{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch /workspace/hooked"}]}]}}`
-	p := ralphtest.New(t)
+	p := testutil.New(t)
 	p.Setenv("HOME", p.Base+"/home")
 	p.Write("../home/.claude/settings.json", hooks)
 	p.Write("../home/.claude/plugins/mine/hooks/hooks.json", hooks)
@@ -142,7 +142,7 @@ func TestClaudeCodeOnASubscriptionRunsNoHooksOrPlugins(t *testing.T) {
 	p.Commit()
 	model, token := scriptModelFor(p, "CLAUDE_CODE_OAUTH_TOKEN", scripted.Steps(scripted.Bash("touch a.txt; env; ls -R ~/.claude/plugins "+p.Base+"/home"), scripted.Say("Done.")))
 	p.Run(0, "run")
-	assert.Equal(t, "a.txt\nprd.json", p.Git("diff", "--name-only", "main", ralphtest.Branch))
+	assert.Equal(t, "a.txt\nprd.json", p.Git("diff", "--name-only", "main", testutil.Branch))
 	require.NotEmpty(t, model.Requests())
 	for _, request := range model.Requests() {
 		assert.Equal(t, "Bearer "+token, request.Header.Get("Authorization"))
@@ -157,7 +157,7 @@ func TestClaudeCodeOnASubscriptionRunsNoHooksOrPlugins(t *testing.T) {
 
 func TestOnlyInferenceReachesTheProviderAndOnlyWithTheUsersKey(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "curl")
+	testutil.Need(t, "curl")
 	p := newProject(t, `ask() { curl -s -o /dev/null -w '%{http_code}' -H "x-api-key: $2" -H 'content-type: application/json' -d '{"model": "m", "messages": []}' "$ANTHROPIC_BASE_URL$1"; }
 ask /v1/messages "$ANTHROPIC_API_KEY" > allowed
 ask /v1/messages somebody-elses-key > foreign

@@ -7,18 +7,18 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
-func TestMain(m *testing.M) { ralphtest.Main(m) }
+func TestMain(m *testing.M) { testutil.Main(m) }
 
 // writesOwnFile is an agent that does any task by writing a file named after it.
 const writesOwnFile = `echo "$RALPH_TASK_ID" > "$RALPH_TASK_ID.txt"` + "\n"
 
 // newProject commits a project with those tasks, a script for an agent, and one gate that fails if a file named bad exists.
-func newProject(t *testing.T, agent string, tasks ...string) *ralphtest.Project {
+func newProject(t *testing.T, agent string, tasks ...string) *testutil.Project {
 	t.Helper()
-	p := ralphtest.New(t)
+	p := testutil.New(t)
 	p.Agent(agent)
 	p.Config("gates: [{name: check, cmd: 'if test -e bad; then echo found a bad file; exit 1; fi'}]\n")
 	p.Tasks(tasks...)

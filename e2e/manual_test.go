@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/cli"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 var (
@@ -22,7 +22,7 @@ var (
 )
 
 func manualPage(t *testing.T, name string) string {
-	page, err := os.ReadFile(filepath.Join(ralphtest.Source(), name))
+	page, err := os.ReadFile(filepath.Join(testutil.Source(), name))
 	require.NoError(t, err)
 	return string(page)
 }
@@ -65,11 +65,11 @@ func unknownIn(line string) string {
 func TestTheManualNamesOnlyRealCommandsAndFlags(t *testing.T) {
 	t.Parallel()
 	assert.Equal(t, []string{"walk", "image burn", "--fast"}, []string{unknownIn("walk"), unknownIn("image burn"), unknownIn("run --fast")})
-	pages, err := filepath.Glob(filepath.Join(ralphtest.Source(), "docs", "*.md"))
+	pages, err := filepath.Glob(filepath.Join(testutil.Source(), "docs", "*.md"))
 	require.NoError(t, err)
 	checked := 0
 	for _, path := range append(pages, "README.md") {
-		name := strings.TrimPrefix(path, ralphtest.Source())
+		name := strings.TrimPrefix(path, testutil.Source())
 		page := manualPage(t, name)
 		lines := typedCommands(page)
 		for _, found := range shownCommand.FindAllStringSubmatch(page, -1) {
@@ -92,7 +92,7 @@ func TestTheManualsCommandsWork(t *testing.T) {
 			p := newProject(t, writesOwnFile)
 			p.Write("prd.json", jsonBlock.FindStringSubmatch(manualPage(t, "README.md"))[1])
 			p.Commit()
-			var followers []*ralphtest.Process
+			var followers []*testutil.Process
 			if name == "docs/watching.md" {
 				pauseAtStart(p)
 				followers = append(followers, p.Command("run").Begin())

@@ -9,11 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 	"ralph/internal/ui"
 )
 
-func dryRunOf(p *ralphtest.Project, args ...string) (plan ui.DryRun) {
+func dryRunOf(p *testutil.Project, args ...string) (plan ui.DryRun) {
 	p.T.Helper()
 	require.NoError(p.T, json.Unmarshal([]byte(p.Run(0, append([]string{"run", "--dry-run", "--json"}, args...)...).Stdout), &plan))
 	return plan
@@ -59,7 +59,7 @@ func TestJSONRunAndStatusAgree(t *testing.T) {
 	p := newProject(t, writesOwnFile, "a", "b")
 	assert.Equal(t, journal.NotStarted, p.Status().State)
 	result := p.Run(2, "run", "--json", "--max-iterations=1")
-	commit := p.Git("rev-parse", ralphtest.Branch)
+	commit := p.Git("rev-parse", testutil.Branch)
 	assert.Equal(t, commit, p.Events(result, journal.TaskDone)[0].Commit)
 	assert.Equal(t, journal.AtLimit, p.Events(result, journal.RunFinished)[0].Summary.State)
 
@@ -72,7 +72,7 @@ func TestJSONRunAndStatusAgree(t *testing.T) {
 
 func TestDryRunNeedsNothingAndWritesNothing(t *testing.T) {
 	t.Parallel()
-	p := ralphtest.New(t)
+	p := testutil.New(t)
 	p.Write("prd.json", `{"project": "Shop", "userStories": [
 		{"id": 1, "title": "Old", "priority": 1, "passes": true},
 		{"id": 2, "title": "Late", "priority": 9, "passes": false},
@@ -100,7 +100,7 @@ func TestDryRunNeedsNothingAndWritesNothing(t *testing.T) {
 
 func TestVersionAndCompletionWorkOutsideARepository(t *testing.T) {
 	t.Parallel()
-	p := ralphtest.New(t)
+	p := testutil.New(t)
 	p.Dir = p.Base
 	assert.Regexp(t, `^ralph \S+\n$`, p.Run(0, "version").Stdout)
 	assert.Equal(t, p.Run(0, "version"), p.Run(0, "--version"))

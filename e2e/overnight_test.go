@@ -12,14 +12,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 	"ralph/internal/ui"
 )
 
 var tenNightTasks = strings.Fields("1 2 3 4 5 6 7 8 9 10")
 
 // nightSettings adds to the repository's configuration, and trusts it.
-func nightSettings(p *ralphtest.Project, yaml string) {
+func nightSettings(p *testutil.Project, yaml string) {
 	p.T.Helper()
 	p.Config(p.Read(".ralph/ralph.yml") + yaml + "\n")
 	p.Commit()
@@ -30,7 +30,7 @@ func nightSettings(p *ralphtest.Project, yaml string) {
 const manyAttempts = "\nlimits: {attempts_per_task: 30, no_progress_threshold: 30, same_error_threshold: 30}"
 
 // keptWorkRef returns the ref with a task's unfinished work.
-func keptWorkRef(p *ralphtest.Project, id string) string {
+func keptWorkRef(p *testutil.Project, id string) string {
 	p.T.Helper()
 	ref := p.Task(id).Ref
 	require.NotEmpty(p.T, ref)
@@ -40,7 +40,7 @@ func keptWorkRef(p *ralphtest.Project, id string) string {
 func TestAnAgentThatCommitsItsOwnWorkMakesProgress(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, `echo step >> steps; git add -A; git commit -qm step || exit 1
-if [ "$RALPH_ATTEMPT" -lt 4 ]; then `+ralphtest.Claim("IN_PROGRESS")+"fi", "a")
+if [ "$RALPH_ATTEMPT" -lt 4 ]; then `+testutil.Claim("IN_PROGRESS")+"fi", "a")
 	result := p.Run(0, "run", "--json")
 	assert.Empty(t, p.Events(result, journal.BreakerChanged))
 	assert.Equal(t, "step\nstep\nstep\nstep", p.Show("steps"))
@@ -158,7 +158,7 @@ func TestAnAgentsTimeoutsKeepItsWorkAndSpendAnAttempt(t *testing.T) {
 	} {
 		t.Run(setting, func(t *testing.T) {
 			t.Parallel()
-			p := newProject(t, "test -e half && touch rest && exit 0; echo half > half; "+ralphtest.Claim("COMPLETE")+tc.hang, "a")
+			p := newProject(t, "test -e half && touch rest && exit 0; echo half > half; "+testutil.Claim("COMPLETE")+tc.hang, "a")
 			nightSettings(p, "agent: {"+setting+"}"+manyAttempts)
 			assert.Contains(t, p.Run(0, "run").Stdout, "Not accepted: the agent "+tc.reason)
 			assert.Equal(t, "half", p.Show("half"))
@@ -188,7 +188,7 @@ func TestTheRunsTimeoutEndsAnAgent(t *testing.T) {
 
 func TestAChildThatHoldsTheOutputOpenStopsNothing(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, writesOwnFile+ralphtest.Claim("COMPLETE")+"setsid sleep 3600 &", "a", "b")
+	p := newProject(t, writesOwnFile+testutil.Claim("COMPLETE")+"setsid sleep 3600 &", "a", "b")
 	p.Run(0, "run")
 	assert.Equal(t, []string{"a", "b"}, p.Landed())
 	assert.Equal(t, 2, p.Status().Iterations)
@@ -197,7 +197,7 @@ func TestAChildThatHoldsTheOutputOpenStopsNothing(t *testing.T) {
 func TestParkedTasksKeepTheirWorkAndLaterPromptsKnow(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, `case $RALPH_TASK_ID in
-stuck) echo half > half; `+ralphtest.Claim("BLOCKED")+`;;
+stuck) echo half > half; `+testutil.Claim("BLOCKED")+`;;
 broken) echo "$RALPH_ATTEMPT" > bad;;
 *) cat > "$RALPH_TASK_ID.txt";;
 esac`, "stuck", "broken", "after:stuck", "free")
@@ -228,7 +228,7 @@ esac`, "stuck", "broken", "after:stuck", "free")
 
 func TestRetryReachesARunThatIsUnderWay(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, `if [ "$RALPH_TASK_ID" = a ] && [ ! -e half ]; then echo half > half; `+ralphtest.Claim("BLOCKED")+"else "+writesOwnFile+"fi", "a", "b")
+	p := newProject(t, `if [ "$RALPH_TASK_ID" = a ] && [ ! -e half ]; then echo half > half; `+testutil.Claim("BLOCKED")+"else "+writesOwnFile+"fi", "a", "b")
 	nightSettings(p, fmt.Sprintf(`hooks: {iteration: 'if grep -q "Task b"; then %s retry a; fi'}`, p.Binary))
 	result := p.Run(0, "run")
 	assert.Equal(t, []string{"b", "a"}, p.Landed())

@@ -14,15 +14,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 // newRacingProject is newProject with a ralph that has the race detector.
-func newRacingProject(t *testing.T, agent string, tasks ...string) *ralphtest.Project {
+func newRacingProject(t *testing.T, agent string, tasks ...string) *testutil.Project {
 	t.Helper()
 	t.Parallel()
 	p := newProject(t, agent, tasks...)
-	p.Binary = ralphtest.RaceBinary(t)
+	p.Binary = testutil.RaceBinary(t)
 	return p
 }
 
@@ -97,7 +97,7 @@ func TestTwentyTasksOnThreeWorkers(t *testing.T) {
 	assert.Equal(t, strings.ReplaceAll(p.Git("show", "main:prd.json"), "false", "true"), p.Show("prd.json"))
 	assert.Len(t, p.Events(result, journal.IterationStarted), 21)
 	assert.Len(t, p.Events(result, journal.SetupStarted), 1, "each worker starts from the one setup")
-	assert.Equal(t, "refs/heads/main\nrefs/heads/"+ralphtest.Branch, p.Git("for-each-ref", "--format=%(refname)"))
+	assert.Equal(t, "refs/heads/main\nrefs/heads/"+testutil.Branch, p.Git("for-each-ref", "--format=%(refname)"))
 	assert.Empty(t, p.Git("status", "--porcelain", "--ignored"))
 }
 
@@ -151,7 +151,7 @@ func TestEveryCommitPassedAsThatVeryTree(t *testing.T) {
 				require.NoError(t, err)
 				attested.Write(content)
 			}
-			for tree := range strings.FieldsSeq(p.Git("log", "--format=%T", "main.."+ralphtest.Branch)) {
+			for tree := range strings.FieldsSeq(p.Git("log", "--format=%T", "main.."+testutil.Branch)) {
 				assert.Contains(t, attested.String(), "passed as "+tree)
 			}
 			assert.NotContains(t, p.Files(), "started-early")

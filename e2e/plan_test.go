@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 // plansThenWorks is an agent whose plan has a cycle until it is told so.
@@ -16,7 +16,7 @@ echo '{"project": "test", "branchName": "ralph/test", "description": "Hats", "ta
 {"id": "a", "title": "List hats", "description": "A list", "acceptanceCriteria": ["It lists"], "priority": 1, "dependsOn": ['$needs'], "passes": false},
 {"id": "b", "title": "Sell hats", "description": "A till", "acceptanceCriteria": ["It sells"], "priority": 2, "dependsOn": ["a"], "passes": false}]}' > "$RALPH_OUTPUT"`
 
-func projectToPlan(t *testing.T, requirements string) *ralphtest.Project {
+func projectToPlan(t *testing.T, requirements string) *testutil.Project {
 	t.Helper()
 	p := newProject(t, plansThenWorks)
 	p.Git("rm", "-q", "prd.json")

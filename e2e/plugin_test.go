@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
-	"ralph/internal/need"
-	"ralph/internal/ralphtest"
-	"ralph/internal/scripted"
+	"ralph/internal/testutil"
+	"ralph/internal/testutil/need"
+	"ralph/internal/testutil/scripted"
 )
 
 const pluginState = ".claude/ralph-loop.local.md"
@@ -32,7 +32,7 @@ func withOnlyLoopback(t *testing.T) bool {
 	}
 	t.Parallel()
 	for _, program := range []string{"claude", "unshare", "ip"} {
-		ralphtest.Need(t, program)
+		testutil.Need(t, program)
 	}
 	args := []string{"--net", "sh", "-c", `ip link set lo up && exec "$@"`, "sh", os.Args[0], "-test.v", "-test.run=^" + t.Name() + "$"}
 	if os.Geteuid() != 0 {
@@ -48,14 +48,14 @@ func withOnlyLoopback(t *testing.T) bool {
 
 // pluginUser is the real Claude Code with the plugin, on a scripted model.
 type pluginUser struct {
-	*ralphtest.Project
+	*testutil.Project
 	model *scripted.Server
 }
 
 // newPluginUser makes a project whose agent does a task once the test lets it, by sending to proceed.
 func newPluginUser(t *testing.T, script func(scripted.Turn) scripted.Reply, tasks ...string) (u pluginUser, proceed chan<- struct{}) {
 	permits := make(chan struct{}, len(tasks))
-	p := ralphtest.New(t)
+	p := testutil.New(t)
 	p.Config("gates: [{name: check, cmd: 'true'}]\nagent: {backend: builtin}\n")
 	p.Tasks(tasks...)
 	p.Commit()
@@ -77,12 +77,12 @@ func newPluginUser(t *testing.T, script func(scripted.Turn) scripted.Reply, task
 	u = pluginUser{p, anthropicAPI.serve(p, script)}
 	// A run outlives the conversation that started it.
 	t.Cleanup(func() { p.Run(0, "cancel") })
-	u.claude("plugin", "marketplace", "add", ralphtest.Source()).succeeds(t)
+	u.claude("plugin", "marketplace", "add", testutil.Source()).succeeds(t)
 	u.claude("plugin", "install", "ralph@ralph").succeeds(t)
 	return u, permits
 }
 
-type claudeProcess struct{ *ralphtest.Process }
+type claudeProcess struct{ *testutil.Process }
 
 func (u pluginUser) claude(args ...string) claudeProcess {
 	asClaude := *u.Project
@@ -128,7 +128,7 @@ func pluginFollowsARun(t *testing.T) {
 	}, tasks...)
 
 	for _, manifest := range []string{"plugin", "."} {
-		assert.Contains(t, u.claude("plugin", "validate", "--strict", filepath.Join(ralphtest.Source(), manifest)).succeeds(t), "Validation passed")
+		assert.Contains(t, u.claude("plugin", "validate", "--strict", filepath.Join(testutil.Source(), manifest)).succeeds(t), "Validation passed")
 	}
 	assert.Contains(t, u.claude("--print", "/ralph prd.json --max-iterations 20").succeeds(t), "<promise>COMPLETE</promise>")
 

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
-	"ralph/internal/scripted"
+	"ralph/internal/testutil"
+	"ralph/internal/testutil/scripted"
 )
 
 // doesAnyTask is a scripted model whose two replies each use 100,000 tokens in and 10,000 out.
@@ -24,9 +24,9 @@ var doesAnyTask = scripted.Steps(scripted.Bash(writesOwnFile).Costing(100_000, 1
 const pricedModel = "claude-sonnet-4-5"
 
 // newNightWithClaude is a project whose agent is the real Claude Code, on a scripted model.
-func newNightWithClaude(t *testing.T, script func(scripted.Turn) scripted.Reply, tasks ...string) (*ralphtest.Project, *scripted.Server) {
+func newNightWithClaude(t *testing.T, script func(scripted.Turn) scripted.Reply, tasks ...string) (*testutil.Project, *scripted.Server) {
 	t.Helper()
-	ralphtest.Need(t, "claude")
+	testutil.Need(t, "claude")
 	model := scripted.New(script)
 	server := httptest.NewServer(model)
 	t.Cleanup(server.Close)

@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"ralph/internal/forge/forgetest"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
+	"ralph/internal/testutil/forgetest"
 )
 
 func TestRunOpensAndUpdatesAMergeRequest(t *testing.T) {
@@ -26,18 +26,18 @@ func TestRunOpensAndUpdatesAMergeRequest(t *testing.T) {
 	p.Run(0, "run")
 	p.Run(0, "pr")
 	pull := p.onlyPull()
-	assert.Equal(t, forgetest.Pull{Number: 1, Branch: ralphtest.Branch, Base: "main", Title: "ralph/test: Task a, and 1 more", Body: pull.Body}, pull)
+	assert.Equal(t, forgetest.Pull{Number: 1, Branch: testutil.Branch, Base: "main", Title: "ralph/test: Task a, and 1 more", Body: pull.Body}, pull)
 	assert.Contains(t, pull.Body, "| b: Task b | done | gates |")
 
-	theirs := p.onForge("commit-tree", "-p", ralphtest.Branch, "-m", "A reviewer's commit", "main^{tree}")
-	p.onForge("update-ref", "refs/heads/"+ralphtest.Branch, theirs)
+	theirs := p.onForge("commit-tree", "-p", testutil.Branch, "-m", "A reviewer's commit", "main^{tree}")
+	p.onForge("update-ref", "refs/heads/"+testutil.Branch, theirs)
 	assert.Contains(t, p.Run(1, "pr").Stderr, "never forces")
-	assert.Equal(t, theirs, p.onForge("rev-parse", ralphtest.Branch))
+	assert.Equal(t, theirs, p.onForge("rev-parse", testutil.Branch))
 }
 
 func TestAPushSendsLargeFilesToo(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "git-lfs")
+	testutil.Need(t, "git-lfs")
 	p := newPilot(t, "gates: ['true']\n", "", nil)
 	p.Git("config", "lfs.url", "file://"+p.bare)
 	p.Git("lfs", "install", "--local", "--skip-repo")
@@ -57,7 +57,7 @@ func TestWorkThatWasMergedOrDeclinedIsNotSentAgain(t *testing.T) {
 	p.publish()
 	p.Run(0, "run", "--create-pr")
 	pull := p.onlyPull()
-	pull.Closed, pull.Tip = true, p.onForge("rev-parse", ralphtest.Branch)
+	pull.Closed, pull.Tip = true, p.onForge("rev-parse", testutil.Branch)
 	p.forge.Put(pull)
 	assert.Contains(t, p.Run(0, "run", "--create-pr").Stdout, "is closed")
 
@@ -78,6 +78,6 @@ func TestATasksWordsAreInertInItsCommit(t *testing.T) {
 	p.Tasks("US-001", "@ann")
 	rewordList(p.Project, "Task @ann", "closes #1 [skip ci]")
 	p.Run(0, "run")
-	assert.Equal(t, "＠ann: closes ＃1 ［skip ci]\nUS-001: Task US-001", p.Git("log", "-2", "--format=%s", ralphtest.Branch))
+	assert.Equal(t, "＠ann: closes ＃1 ［skip ci]\nUS-001: Task US-001", p.Git("log", "-2", "--format=%s", testutil.Branch))
 	assert.Equal(t, []string{"US-001", "＠ann"}, p.Landed())
 }

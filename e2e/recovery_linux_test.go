@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 	"ralph/sandbox/sandboxtest"
 )
 
@@ -22,7 +22,7 @@ import (
 const hangsHalfway = `if [ ! -e half ]; then echo half > half; echo halfway; sleep 3600; fi; ` + writesOwnFile
 
 // startHalfway returns once the agent hangsHalfway is hanging.
-func startHalfway(p *ralphtest.Project, args ...string) *ralphtest.Process {
+func startHalfway(p *testutil.Project, args ...string) *testutil.Process {
 	p.T.Helper()
 	process := p.Command(append([]string{"run", "--json"}, args...)...).Begin()
 	process.Await(`"message":"halfway"`)
@@ -167,7 +167,7 @@ func TestTheMachineIsKeptAwakeWhileARunLives(t *testing.T) {
 }
 
 // processesUsing lists those that name a project, work in it, or have a part of it mounted.
-func processesUsing(p *ralphtest.Project) (found []string) {
+func processesUsing(p *testutil.Project) (found []string) {
 	dirs, _ := filepath.Glob("/proc/[0-9]*")
 	for _, dir := range dirs {
 		command, _ := os.ReadFile(dir + "/cmdline")
@@ -181,7 +181,7 @@ func processesUsing(p *ralphtest.Project) (found []string) {
 }
 
 // awaitNoProcesses waits for the orphans of a run, which end by themselves.
-func awaitNoProcesses(p *ralphtest.Project) {
+func awaitNoProcesses(p *testutil.Project) {
 	p.T.Helper()
 	assert.EventuallyWithT(p.T, func(t *assert.CollectT) { assert.Empty(t, processesUsing(p)) }, time.Minute, 100*time.Millisecond)
 }

@@ -15,12 +15,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 // runAsUser runs a package manager in the checkout, as its user would have before ralph came.
-func runAsUser(t *testing.T, p *ralphtest.Project, program string, args ...string) {
-	ralphtest.Need(t, program)
+func runAsUser(t *testing.T, p *testutil.Project, program string, args ...string) {
+	testutil.Need(t, program)
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Dir, cmd.Env = p.Dir, p.Env
 	output, err := cmd.CombinedOutput()
@@ -29,7 +29,7 @@ func runAsUser(t *testing.T, p *ralphtest.Project, program string, args ...strin
 
 func TestHeavyPnpmWorkspaceNeedsNoConfiguration(t *testing.T) {
 	t.Parallel()
-	p := ralphtest.New(t)
+	p := testutil.New(t)
 	registry := useLocalNpm(t, p)
 	p.Write(".gitignore", "node_modules\n")
 	p.Write("package.json", `{"private": true}`)
@@ -44,7 +44,7 @@ func TestHeavyPnpmWorkspaceNeedsNoConfiguration(t *testing.T) {
 }
 
 // newPythonProject has a test that needs the package "first", which its user's index has.
-func newPythonProject(t *testing.T) (*ralphtest.Project, *localRegistry) {
+func newPythonProject(t *testing.T) (*testutil.Project, *localRegistry) {
 	registry := newLocalRegistry(t, func(w http.ResponseWriter, r *http.Request) {
 		if !strings.HasSuffix(r.URL.Path, ".whl") {
 			w.Header().Set("Content-Type", "text/html")
@@ -64,7 +64,7 @@ func newPythonProject(t *testing.T) (*ralphtest.Project, *localRegistry) {
 			}
 		}
 	})
-	p := ralphtest.New(t)
+	p := testutil.New(t)
 	p.Setenv("PIP_INDEX_URL", registry.URL+"/simple")
 	p.Setenv("UV_DEFAULT_INDEX", registry.URL+"/simple")
 	// A version manager finds its Pythons from the real home.

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 // localRegistry is a package registry on loopback, which notes what it is asked for.
@@ -47,8 +47,8 @@ func (r *localRegistry) asked() (paths []string) {
 }
 
 // useLocalNpm makes the project's user a client of a registry that has version 1.0.0 of every package.
-func useLocalNpm(t *testing.T, p *ralphtest.Project) *localRegistry {
-	ralphtest.Need(t, "npm")
+func useLocalNpm(t *testing.T, p *testutil.Project) *localRegistry {
+	testutil.Need(t, "npm")
 	registry := newLocalRegistry(t, func(w http.ResponseWriter, r *http.Request) {
 		name, isArchive := strings.CutSuffix(path.Base(r.URL.Path), ".tgz")
 		if !isArchive {
@@ -73,7 +73,7 @@ func useLocalNpm(t *testing.T, p *ralphtest.Project) *localRegistry {
 
 // requireWarmAfterSetup lands a task with the detected setup and gates, and then one in the same run and one in
 // the next with no request to the registry. The last ends the list, whose final verification installs anew.
-func requireWarmAfterSetup(t *testing.T, p *ralphtest.Project, registry *localRegistry) {
+func requireWarmAfterSetup(t *testing.T, p *testutil.Project, registry *localRegistry) {
 	p.Agent(writesOwnFile)
 	p.Tasks("a", "b", "c", "d")
 	p.Commit()
@@ -94,8 +94,8 @@ func requireWarmAfterSetup(t *testing.T, p *ralphtest.Project, registry *localRe
 }
 
 // newNpmProject has one dependency, and a test that loads all of them.
-func newNpmProject(t *testing.T) (*ralphtest.Project, *localRegistry) {
-	p := ralphtest.New(t)
+func newNpmProject(t *testing.T) (*testutil.Project, *localRegistry) {
+	p := testutil.New(t)
 	p.Write("package.json", `{"scripts": {"test": "node load.js"}, "dependencies": {"first": "1.0.0"}}`)
 	p.Write("load.js", `Object.keys(require("./package.json").dependencies).forEach(name => require(name))`)
 	return p, useLocalNpm(t, p)

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 	"ralph/sandbox/sandboxtest"
 )
 
@@ -22,7 +22,7 @@ import (
 func serveSSH(t *testing.T, daemon sandboxtest.Daemon) (address, bin string) {
 	paths := map[string]string{}
 	for _, program := range []string{"sshd", "ssh", "ssh-keygen", "docker"} {
-		ralphtest.Need(t, program)
+		testutil.Need(t, program)
 		paths[program], _ = exec.LookPath(program)
 	}
 	dir := t.TempDir()

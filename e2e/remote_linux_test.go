@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 	"ralph/sandbox/sandboxtest"
 )
 
@@ -31,7 +31,7 @@ type remoteDocker struct {
 }
 
 // project is newProject on that daemon. It returns the flag that names the image.
-func (d remoteDocker) project(t *testing.T, agent string, tasks ...string) (*ralphtest.Project, string) {
+func (d remoteDocker) project(t *testing.T, agent string, tasks ...string) (*testutil.Project, string) {
 	t.Helper()
 	t.Parallel()
 	p := newProject(t, agent, tasks...)
@@ -47,11 +47,11 @@ func (d remoteDocker) client(t testing.TB) *client.Client {
 }
 
 // ownedBy reports whether labels are those of a project, whose state folder stands for a machine.
-func ownedBy(p *ralphtest.Project, labels map[string]string) bool {
+func ownedBy(p *testutil.Project, labels map[string]string) bool {
 	return strings.HasPrefix(labels["ralph.owner"], p.Read("../state/ralph/machine"))
 }
 
-func (d remoteDocker) volumes(p *ralphtest.Project) (names []string) {
+func (d remoteDocker) volumes(p *testutil.Project) (names []string) {
 	list, err := d.client(p.T).VolumeList(p.T.Context(), client.VolumeListOptions{})
 	require.NoError(p.T, err)
 	for _, volume := range list.Items {
@@ -63,7 +63,7 @@ func (d remoteDocker) volumes(p *ralphtest.Project) (names []string) {
 }
 
 // kill ends a run with SIGKILL once it has no container left to create: it has the agent's, the next one and the gates'.
-func (d remoteDocker) kill(p *ralphtest.Project, process *ralphtest.Process) (containers []container.Summary) {
+func (d remoteDocker) kill(p *testutil.Project, process *testutil.Process) (containers []container.Summary) {
 	docker := d.client(p.T)
 	require.Eventually(p.T, func() bool {
 		list, _ := docker.ContainerList(p.T.Context(), client.ContainerListOptions{})
@@ -178,7 +178,7 @@ func (d remoteDocker) keepsEarlierWork(t *testing.T) {
 	sandboxtest.Require(t, "runc")
 	// Each turn adds a line, and hangs unless that is the third.
 	p, image := d.project(t, `echo "$(test -d /.ralph/kept && echo remote || echo local)" >> turns; test $(wc -l < turns) -ge 3 || { echo halfway; sleep 3600; }`, "a")
-	end := func(signal syscall.Signal, flag string) ralphtest.Result {
+	end := func(signal syscall.Signal, flag string) testutil.Result {
 		process := startHalfway(p, flag)
 		require.NoError(t, process.Process.Signal(signal))
 		return process.End()
@@ -222,7 +222,7 @@ func (d remoteDocker) savesStrandedWork(t *testing.T) {
 
 func (d remoteDocker) servesEveryRepository(t *testing.T) {
 	p, image := d.project(t, `case $RALPH_TASK_ID in a) cat old.bin inner/file > a.txt; git log --format=%s >> a.txt; echo made > new.bin ;; b) cp new.bin b.txt ;; esac`, "a", "b")
-	inner := ralphtest.New(t)
+	inner := testutil.New(t)
 	inner.Write("file", "module\n")
 	inner.Commit()
 	p.Git("-c", "protocol.file.allow=always", "submodule", "add", "-q", inner.Dir, "inner")

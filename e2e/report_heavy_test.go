@@ -18,7 +18,7 @@ import (
 	"golang.org/x/net/html"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 const hostileMarkup = `"'></title></pre></style></details><hostile-tag></hostile-tag><img src=x onerror="document.body.id='ran'"><script>document.body.id='ran'</script>`
@@ -52,7 +52,7 @@ func asChromiumSees(t *testing.T, page string) (elements map[string]int, text, m
 
 func TestHeavyHostileTextInTheReportStaysText(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "chromium")
+	testutil.Need(t, "chromium")
 	p := newProject(t, `echo "diff $(cat hostile)" > "$RALPH_TASK_ID.txt"; echo "note $(cat hostile)"; [ "$RALPH_TASK_ID" = a ] || touch bad`)
 	title, err := json.Marshal("title " + hostileMarkup)
 	require.NoError(t, err)

@@ -11,46 +11,46 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/need"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
+	"ralph/internal/testutil/need"
 	"ralph/sandbox/sandboxtest"
 )
 
 func TestRunWorksInEveryKindOfCheckout(t *testing.T) {
 	t.Parallel()
-	for name, arrange := range map[string]func(p *ralphtest.Project){
-		"linked worktree": func(p *ralphtest.Project) {
+	for name, arrange := range map[string]func(p *testutil.Project){
+		"linked worktree": func(p *testutil.Project) {
 			p.Git("worktree", "add", "-q", "../linked")
 			p.Dir = p.Base + "/linked"
 		},
-		"subfolder": func(p *ralphtest.Project) { p.Dir += "/sub" },
-		"shallow clone": func(p *ralphtest.Project) {
+		"subfolder": func(p *testutil.Project) { p.Dir += "/sub" },
+		"shallow clone": func(p *testutil.Project) {
 			p.Git("clone", "-q", "--depth=1", "file://"+p.Dir, "../shallow")
 			p.Dir = p.Base + "/shallow"
 		},
-		"partial clone": func(p *ralphtest.Project) {
+		"partial clone": func(p *testutil.Project) {
 			p.Git("config", "uploadpack.allowFilter", "true")
 			p.Git("clone", "-q", "--filter=blob:none", "file://"+p.Dir, "../partial")
 			p.Dir = p.Base + "/partial"
 		},
-		"borrowed objects": func(p *ralphtest.Project) {
+		"borrowed objects": func(p *testutil.Project) {
 			p.Git("clone", "-q", "--shared", p.Dir, "../borrower")
 			p.Dir = p.Base + "/borrower"
 		},
-		"detached HEAD": func(p *ralphtest.Project) { p.Git("switch", "-q", "--detach") },
-		"symlink, spaces and commas": func(p *ralphtest.Project) {
+		"detached HEAD": func(p *testutil.Project) { p.Git("switch", "-q", "--detach") },
+		"symlink, spaces and commas": func(p *testutil.Project) {
 			require.NoError(p.T, os.Rename(p.Dir, p.Base+`/my: "repo", really`))
 			require.NoError(p.T, os.Symlink(`my: "repo", really`, p.Base+"/a link, too"))
 			p.Dir = p.Base + "/a link, too"
 			p.Setenv("PWD", p.Dir)
 			p.Setenv("XDG_STATE_HOME", p.Base+"/state, of: mine")
 		},
-		"another language": func(p *ralphtest.Project) {
+		"another language": func(p *testutil.Project) {
 			p.Setenv("LANGUAGE", "de")
 			p.Setenv("LC_ALL", "C.UTF-8")
 			p.Setenv("LANG", "de_DE.UTF-8")
 		},
-		"unusual git settings": func(p *ralphtest.Project) {
+		"unusual git settings": func(p *testutil.Project) {
 			p.Write("../config/git/config", "[user]\nname = U\nemail = u@example.test\n[color]\nui = always\n[core]\nautocrlf = true\n"+
 				"[safe]\nbareRepository = explicit\n[status]\nbranch = true\n[log]\ndecorate = full\n")
 		},
@@ -81,7 +81,7 @@ func TestSigningIsLeftToTheUser(t *testing.T) {
 
 func TestSubmodulesArePopulatedAndUnchanged(t *testing.T) {
 	t.Parallel()
-	library := ralphtest.New(t)
+	library := testutil.New(t)
 	library.Write("file", "from the library")
 	library.Commit()
 	p := newProject(t, `cp lib/file "$RALPH_TASK_ID.txt" && git status --short`, "a", "b")
@@ -92,12 +92,12 @@ func TestSubmodulesArePopulatedAndUnchanged(t *testing.T) {
 	p.Run(0, "run")
 	assert.Equal(t, "from the library", p.Show("a.txt"))
 	assert.Equal(t, "from the library", p.Show("b.txt"))
-	assert.Equal(t, "a.txt\nb.txt\nprd.json", p.Git("diff", "--name-only", "main", ralphtest.Branch))
+	assert.Equal(t, "a.txt\nb.txt\nprd.json", p.Git("diff", "--name-only", "main", testutil.Branch))
 }
 
 func TestLFSFilesArePopulatedAndUnchanged(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "git-lfs")
+	testutil.Need(t, "git-lfs")
 	p := newProject(t, `case $RALPH_TASK_ID in a) cp old.bin a.txt; touch old.bin; echo made > new.bin ;; b) cp new.bin b.txt ;; esac`, "a", "b")
 	p.Git("lfs", "install", "--local")
 	p.Git("lfs", "track", "*.bin")
@@ -107,9 +107,9 @@ func TestLFSFilesArePopulatedAndUnchanged(t *testing.T) {
 	p.Run(0, "run")
 	assert.Equal(t, "large content", p.Show("a.txt"))
 	assert.Equal(t, "made", p.Show("b.txt"))
-	assert.Equal(t, "a.txt\nb.txt\nnew.bin\nprd.json", p.Git("diff", "--name-only", "main", ralphtest.Branch))
+	assert.Equal(t, "a.txt\nb.txt\nnew.bin\nprd.json", p.Git("diff", "--name-only", "main", testutil.Branch))
 	assert.Contains(t, p.Show("new.bin"), "oid sha256:")
-	p.Git("merge", "-q", ralphtest.Branch)
+	p.Git("merge", "-q", testutil.Branch)
 	assert.Equal(t, "made\n", p.Read("new.bin"))
 }
 
@@ -135,7 +135,7 @@ func TestUserWithoutAnAccountCanRunAndThenDeleteEverything(t *testing.T) {
 			result := run.Begin().End()
 			require.Zero(t, result.Code, result)
 			assert.Contains(t, result.Stdout, "(rootless)")
-			assert.Equal(t, "home", p.Git("--git-dir=.git", "show", ralphtest.Branch+":made/deep/file"))
+			assert.Equal(t, "home", p.Git("--git-dir=.git", "show", testutil.Branch+":made/deep/file"))
 
 			remove := exec.Command("rm", "-rf", "repo", "state", "cache", "home")
 			remove.Dir, remove.SysProcAttr = p.Base, user

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/forge/forgetest"
-	"ralph/internal/scripted"
+	"ralph/internal/testutil/forgetest"
+	"ralph/internal/testutil/scripted"
 )
 
 func TestEachNightIsAFreshCloneWithNoIdentity(t *testing.T) {

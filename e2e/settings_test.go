@@ -10,8 +10,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
-	"ralph/internal/scripted"
+	"ralph/internal/testutil"
+	"ralph/internal/testutil/scripted"
 )
 
 // These tests show that a key has its effect, where no test of a feature sets it.
@@ -26,7 +26,7 @@ func TestLimitsComeFromTheFileUnlessAFlagIsGiven(t *testing.T) {
 	} {
 		t.Run(limits, func(t *testing.T) {
 			t.Parallel()
-			ralphtest.Need(t, "curl")
+			testutil.Need(t, "curl")
 			p := newProject(t, callsTheTest+writesOwnFile, "a", "b", "c")
 			scriptModelFor(p, "ANTHROPIC_API_KEY", scripted.Steps(scripted.Say("Hello").Costing(1_000_000, 0)))
 			p.Config("gates: []\nagent: {prices: {m: {input: 3, output: 0}}}\nlimits: {" + limits + "}\n")

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 // randomEdits is a script of the things that an agent may do to files. Many of its commands fail, in the same way wherever it runs.
@@ -44,7 +44,7 @@ func TestEachCommitIsWhatGitMakesOfTheSameEdits(t *testing.T) {
 		t.Run(strconv.Itoa(padding), func(t *testing.T) {
 			t.Parallel()
 			const tasks = 12
-			p, random := ralphtest.New(t), rand.New(rand.NewPCG(uint64(padding), 1))
+			p, random := testutil.New(t), rand.New(rand.NewPCG(uint64(padding), 1))
 			for i := range padding {
 				p.Write(fmt.Sprintf("padding/%d/%d", i/500, i), "")
 			}

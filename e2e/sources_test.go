@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 func asUTF16(text string) string {
@@ -37,9 +37,9 @@ func TestListOfAnyShapeLandsWithOneValueChanged(t *testing.T) {
 			p := newProject(t, "grep '^#.*task: ' > work")
 			p.Write(c.file, strings.Replace(c.list, "@", c.open, 1))
 			p.Commit()
-			assert.Contains(t, p.Run(0, "run", c.file, "--branch", ralphtest.Branch).Stdout, "Complete! 1 iterations")
+			assert.Contains(t, p.Run(0, "run", c.file, "--branch", testutil.Branch).Stdout, "Complete! 1 iterations")
 			assert.Contains(t, p.Show("work"), "Wanted")
-			p.Git("merge", "-q", ralphtest.Branch)
+			p.Git("merge", "-q", testutil.Branch)
 			assert.Equal(t, strings.Replace(c.list, "@", c.done, 1), p.Read(c.file))
 		})
 	}
@@ -67,8 +67,8 @@ func TestPromptLoopEndsWhenSignalAndGatesAgree(t *testing.T) {
 const callsTheTest = `curl -s -H "x-api-key: $ANTHROPIC_API_KEY" -d '{"model": "m", "messages": []}' "$ANTHROPIC_BASE_URL/v1/messages"` + "\n"
 
 // whenAgentCalls stands in for the provider, so that a test can act while an agent is at work.
-func whenAgentCalls(p *ralphtest.Project, act func()) {
-	ralphtest.Need(p.T, "curl")
+func whenAgentCalls(p *testutil.Project, act func()) {
+	testutil.Need(p.T, "curl")
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { act() }))
 	p.T.Cleanup(server.Close)
 	p.Setenv("ANTHROPIC_BASE_URL", server.URL)

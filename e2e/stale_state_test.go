@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 func TestGatesThatRewriteFilesDoNotPassForOthers(t *testing.T) {
@@ -41,7 +41,7 @@ func TestSetupRunsAgainBeforeAGateFailsTwiceOnWhatItGenerated(t *testing.T) {
 	p.Commit()
 	p.Run(0, "run")
 
-	p.Git("merge", "-q", ralphtest.Branch)
+	p.Git("merge", "-q", testutil.Branch)
 	p.Write("db.schema", "the user's own\n")
 	p.Tasks("b")
 	p.Commit()
@@ -103,7 +103,7 @@ test -e secret && test ! -e kept && touch bad kept || rm -f bad`, "a")
 const countsPrivateLines = `git cat-file --batch-all-objects --batch | grep -a -c '^private$'`
 
 // withPrivateBranch gives a project a branch with such a line, and leaves that checked out.
-func withPrivateBranch(p *ralphtest.Project) {
+func withPrivateBranch(p *testutil.Project) {
 	p.Git("switch", "-qc", "private")
 	p.Write("secret", "private\n")
 	p.Commit()
@@ -127,7 +127,7 @@ func TestExecAndPlanningSeeOnlyTheirOwnBranch(t *testing.T) {
 }
 
 // newPartialClone has a history whose older files were never fetched, and is on a private branch.
-func newPartialClone(t *testing.T, agent string) *ralphtest.Project {
+func newPartialClone(t *testing.T, agent string) *testutil.Project {
 	p := newProject(t, agent, "a")
 	for _, content := range []string{"old", "new"} {
 		p.Write("file", content)
@@ -160,7 +160,7 @@ func TestARunDropsOtherBranchesOfAPartialClone(t *testing.T) {
 func TestARunCannotReadTheBranchOfAnExecBesideIt(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, callsTheTest+countsPrivateLines+" >count; true", "a")
-	var beside ralphtest.Result
+	var beside testutil.Result
 	whenAgentCalls(p, func() {
 		withPrivateBranch(p)
 		beside = p.Command("exec", "--", "sh", "-c", countsPrivateLines).Begin().End()
@@ -174,8 +174,8 @@ func TestSquashedTasksStayDone(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, writesOwnFile, "a", "b", "c")
 	p.Run(2, "run", "--max-iterations=2")
-	squashed := p.Git("commit-tree", "-p", "main", "-m", p.Git("log", "--format=%B", "main.."+ralphtest.Branch), ralphtest.Branch+"^{tree}")
-	p.Git("branch", "-f", ralphtest.Branch, squashed)
+	squashed := p.Git("commit-tree", "-p", "main", "-m", p.Git("log", "--format=%B", "main.."+testutil.Branch), testutil.Branch+"^{tree}")
+	p.Git("branch", "-f", testutil.Branch, squashed)
 	assert.Contains(t, p.Run(0, "run").Stdout, "Complete! 1 iterations, 1 tasks")
 	assert.Equal(t, []string{"gates"}, p.Task("a").Evidence)
 }

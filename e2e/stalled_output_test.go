@@ -14,18 +14,18 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 // unread is a command whose standard output and error go to a full pipe that nobody reads yet.
 type unread struct {
-	*ralphtest.Process
+	*testutil.Process
 	t      *testing.T
 	pipe   *os.File
 	filler int
 }
 
-func startUnread(t *testing.T, p *ralphtest.Project, args ...string) unread {
+func startUnread(t *testing.T, p *testutil.Project, args ...string) unread {
 	reader, writer, err := os.Pipe()
 	require.NoError(t, err)
 	defer writer.Close()
@@ -53,7 +53,7 @@ func (u unread) read() string {
 	return string(all[u.filler:])
 }
 
-func awaitLog(t *testing.T, p *ralphtest.Project, text string) {
+func awaitLog(t *testing.T, p *testutil.Project, text string) {
 	t.Helper()
 	require.Eventually(t, func() bool {
 		return strings.Contains(p.Command("logs", "--only", "agent").Begin().End().Stdout, text)
@@ -89,7 +89,7 @@ func TestAReaderThatComesBackAfterTheRunLosesNoLine(t *testing.T) {
 	run := startUnread(t, p, "run", "--json")
 	require.Zero(t, run.exitCode())
 	assert.Equal(t, []string{"a"}, p.Landed())
-	result := ralphtest.Result{Stdout: run.read()}
+	result := testutil.Result{Stdout: run.read()}
 	actions := p.Events(result, journal.AgentAction)
 	require.Len(t, actions, 5000)
 	for i, action := range actions {
@@ -103,7 +103,7 @@ func TestOutputBeyondTheBoundIsLeftOutWithAWarning(t *testing.T) {
 	p := newProject(t, writesOwnFile+"seq -f %0190g 40000", "a")
 	run := startUnread(t, p, "run", "--json")
 	require.Zero(t, run.exitCode())
-	result := ralphtest.Result{Stdout: run.read()}
+	result := testutil.Result{Stdout: run.read()}
 	assert.Less(t, len(result.Stdout), 9<<20)
 	warnings := p.Events(result, journal.Warning)
 	require.Len(t, warnings, 1)

@@ -9,15 +9,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"ralph/internal/ralphtest"
-	"ralph/internal/scripted"
+	"ralph/internal/testutil"
+	"ralph/internal/testutil/scripted"
 )
 
 // TestClaudeCodeFinishesATaskAtStrict runs the real CLI on a scripted model.
 // RALPH_TEST_IMAGE names an image to use in place of the host's, such as the one that `ralph image build` prints.
 func TestClaudeCodeFinishesATaskAtStrict(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "claude")
+	testutil.Need(t, "claude")
 	onEachLocalEngine(t, func(t *testing.T, engine string) {
 		provider := httptest.NewServer(scripted.New(scripted.Steps(
 			scripted.Bash("git log --format=%s | tail -n 1 >piped.txt"),
@@ -26,7 +26,7 @@ func TestClaudeCodeFinishesATaskAtStrict(t *testing.T) {
 			scripted.Say("Done."),
 		)))
 		defer provider.Close()
-		p := ralphtest.New(t)
+		p := testutil.New(t)
 		p.Setenv("ANTHROPIC_BASE_URL", provider.URL)
 		p.Setenv("ANTHROPIC_API_KEY", "dummy-key")
 		p.Setenv("HOME", filepath.Join(p.Base, "home"))

@@ -6,13 +6,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
-func runPlan(p *ralphtest.Project, code int, plan string) ralphtest.Result {
+func runPlan(p *testutil.Project, code int, plan string) testutil.Result {
 	p.Write("PLAN.md", plan)
 	p.Commit()
-	return p.Run(code, "run", "PLAN.md", "--branch", ralphtest.Branch)
+	return p.Run(code, "run", "PLAN.md", "--branch", testutil.Branch)
 }
 
 func TestCriterionThatOnlyQuotesCodeIsProse(t *testing.T) {
@@ -65,7 +65,7 @@ func TestPlanInRussianRunsByItsHeadings(t *testing.T) {
 func TestDependenciesInBothDirectionsOrderTheRun(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, writesOwnFile)
-	p.Write("prd.json", strings.ReplaceAll(`{"version": "2.0", "branchName": "`+ralphtest.Branch+`", "config": {"test_command": "true"},
+	p.Write("prd.json", strings.ReplaceAll(`{"version": "2.0", "branchName": "`+testutil.Branch+`", "config": {"test_command": "true"},
 "userStories": [
 	{"id": "c", "title": "Last", "status": "pending", "passes": false, "dependencies": {"depends_on": ["b"], "blocks": []}},
 	{"id": "b", "title": "Second", "status": "pending", "passes": false, "dependencies": {"depends_on": [], "blocks": []}},

@@ -9,19 +9,19 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 // onBranch does something with the run branch checked out, as a person would.
-func onBranch(p *ralphtest.Project, act func()) {
+func onBranch(p *testutil.Project, act func()) {
 	p.T.Helper()
-	p.Git("checkout", "-q", ralphtest.Branch)
+	p.Git("checkout", "-q", testutil.Branch)
 	act()
 	p.Git("checkout", "-q", "main")
 }
 
 // eachKindOfList runs a test with a list that is committed with each task, and with one that is marked in place.
-func eachKindOfList(t *testing.T, agent string, tasks []string, test func(t *testing.T, p *ralphtest.Project)) {
+func eachKindOfList(t *testing.T, agent string, tasks []string, test func(t *testing.T, p *testutil.Project)) {
 	t.Helper()
 	for _, kind := range []string{"committed", "in place"} {
 		t.Run(kind, func(t *testing.T) {
@@ -37,7 +37,7 @@ func eachKindOfList(t *testing.T, agent string, tasks []string, test func(t *tes
 	}
 }
 
-func statesOf(p *ralphtest.Project) string {
+func statesOf(p *testutil.Project) string {
 	p.T.Helper()
 	var states []string
 	for _, task := range p.Status().Tasks {
@@ -47,7 +47,7 @@ func statesOf(p *ralphtest.Project) string {
 }
 
 // currentList is the task file that ralph keeps up to date: the branch's, or else the checkout's.
-func currentList(p *ralphtest.Project) string {
+func currentList(p *testutil.Project) string {
 	if p.Git("ls-files", "prd.json") != "" {
 		return p.Show("prd.json")
 	}
@@ -56,10 +56,10 @@ func currentList(p *ralphtest.Project) string {
 
 func TestAResetStands(t *testing.T) {
 	t.Parallel()
-	eachKindOfList(t, writesOwnFile, []string{"a", "b", "c"}, func(t *testing.T, p *ralphtest.Project) {
+	eachKindOfList(t, writesOwnFile, []string{"a", "b", "c"}, func(t *testing.T, p *testutil.Project) {
 		p.Run(0, "run")
 		for back, want := range []string{"a done, b pending, c pending", "a pending, b pending, c pending"} {
-			p.Git("branch", "-f", ralphtest.Branch, ralphtest.Branch+"~"+strconv.Itoa(back+2))
+			p.Git("branch", "-f", testutil.Branch, testutil.Branch+"~"+strconv.Itoa(back+2))
 			assert.Equal(t, want, statesOf(p))
 			assert.Equal(t, journal.Incomplete, p.Status().State)
 			assert.Len(t, p.Events(p.Run(0, "run", "--json"), journal.TaskDone), back+2)
@@ -72,9 +72,9 @@ func TestAResetStandsAgainstPendingCommits(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, writesOwnFile+"date +%N > $RALPH_TASK_ID.txt", "a", "b")
 	p.Run(2, "run", "--max-iterations", "1")
-	p.Git("checkout", "-q", ralphtest.Branch)
+	p.Git("checkout", "-q", testutil.Branch)
 	p.Run(0, "run")
-	pending := p.Git("rev-parse", "refs/ralph/pending/"+ralphtest.Branch)
+	pending := p.Git("rev-parse", "refs/ralph/pending/"+testutil.Branch)
 	p.Git("reset", "-q", "--hard", "main")
 	p.Git("checkout", "-q", "main")
 	assert.Equal(t, "a pending, b pending", statesOf(p))
@@ -85,8 +85,8 @@ func TestAResetStandsAgainstPendingCommits(t *testing.T) {
 
 func TestAResetDuringARunStands(t *testing.T) {
 	t.Parallel()
-	eachKindOfList(t, `[ $RALPH_TASK_ID != b ] || `+callsTheTest+writesOwnFile, []string{"a", "b", "c"}, func(t *testing.T, p *ralphtest.Project) {
-		whenAgentCalls(p, sync.OnceFunc(func() { p.Git("branch", "-f", ralphtest.Branch, "main") }))
+	eachKindOfList(t, `[ $RALPH_TASK_ID != b ] || `+callsTheTest+writesOwnFile, []string{"a", "b", "c"}, func(t *testing.T, p *testutil.Project) {
+		whenAgentCalls(p, sync.OnceFunc(func() { p.Git("branch", "-f", testutil.Branch, "main") }))
 		assert.Contains(t, p.Run(3, "run").Stdout, "Tasks: 0 of 3 done")
 		assert.Empty(t, p.Landed())
 		assert.Equal(t, "a pending, b pending, c pending", statesOf(p))
@@ -98,17 +98,17 @@ func TestAResetDuringARunStands(t *testing.T) {
 
 func TestARevertedTaskIsNotDone(t *testing.T) {
 	t.Parallel()
-	for name, revert := range map[string]func(p *ralphtest.Project){
-		"git revert": func(p *ralphtest.Project) { p.Git("revert", "--no-edit", "HEAD") },
-		"under another message": func(p *ralphtest.Project) {
+	for name, revert := range map[string]func(p *testutil.Project){
+		"git revert": func(p *testutil.Project) { p.Git("revert", "--no-edit", "HEAD") },
+		"under another message": func(p *testutil.Project) {
 			p.Git("rm", "-q", "b.txt")
 			p.Git("commit", "-qm", "We do not want that")
 		},
-		"and then rebased": func(p *ralphtest.Project) {
+		"and then rebased": func(p *testutil.Project) {
 			p.Git("revert", "--no-edit", "HEAD")
 			p.Git("rebase", "-q", "--force-rebase", "--signoff", "main")
 		},
-		"and then squashed": func(p *ralphtest.Project) {
+		"and then squashed": func(p *testutil.Project) {
 			p.Git("revert", "--no-edit", "HEAD")
 			tip := p.Git("rev-parse", "HEAD")
 			p.Git("reset", "-q", "--hard", "main")
@@ -118,12 +118,12 @@ func TestARevertedTaskIsNotDone(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			eachKindOfList(t, writesOwnFile, []string{"a", "b"}, func(t *testing.T, p *ralphtest.Project) {
+			eachKindOfList(t, writesOwnFile, []string{"a", "b"}, func(t *testing.T, p *testutil.Project) {
 				p.Run(0, "run")
 				onBranch(p, func() { revert(p) })
 				assert.Equal(t, "a done, b pending", statesOf(p))
 				assert.Contains(t, p.Task("b").Reason, "reverted by")
-				assert.Contains(t, p.Git("rev-list", ralphtest.Branch), p.Task("a").Commit)
+				assert.Contains(t, p.Git("rev-list", testutil.Branch), p.Task("a").Commit)
 				assert.Len(t, p.Events(p.Run(0, "run", "--json"), journal.TaskDone), 1)
 				assert.Equal(t, "b", p.Show("b.txt"))
 				assert.Contains(t, promptsOf(p), "This task was done once, but its commit was reverted")
@@ -134,10 +134,10 @@ func TestARevertedTaskIsNotDone(t *testing.T) {
 
 func TestStatusFollowsATaskIntoTheBase(t *testing.T) {
 	t.Parallel()
-	eachKindOfList(t, writesOwnFile, []string{"a", "b"}, func(t *testing.T, p *ralphtest.Project) {
+	eachKindOfList(t, writesOwnFile, []string{"a", "b"}, func(t *testing.T, p *testutil.Project) {
 		p.Run(0, "run")
-		p.Git("merge", "-q", ralphtest.Branch)
-		p.Git("branch", "-d", ralphtest.Branch)
+		p.Git("merge", "-q", testutil.Branch)
+		p.Git("branch", "-d", testutil.Branch)
 		assert.Equal(t, p.Git("rev-parse", "HEAD"), p.Task("b").Commit)
 		p.Git("revert", "--no-edit", "HEAD")
 		assert.Equal(t, "a done, b pending", statesOf(p))
@@ -179,7 +179,7 @@ func TestAPersonsCommitIsVerifiedBeforeAnythingVouchesForIt(t *testing.T) {
 	p.Run(0, "pr")
 	assert.True(t, p.onlyPull().Draft)
 	assert.Contains(t, p.onlyPull().Body, "The branch fails its verification")
-	assert.Equal(t, p.Git("rev-parse", ralphtest.Branch), p.onForge("rev-parse", ralphtest.Branch))
+	assert.Equal(t, p.Git("rev-parse", testutil.Branch), p.onForge("rev-parse", testutil.Branch))
 
 	p.Run(0, "run", "--create-pr")
 	assert.Equal(t, []string{"a", "verify"}, p.Landed())
@@ -203,23 +203,23 @@ func TestANewDescriptionMakesANewTask(t *testing.T) {
 func TestRedoReopensATaskAndItsFixIsANewCommit(t *testing.T) {
 	t.Parallel()
 	const agent = rejectsAsReviewer + `grep -o 'use .UTC' >> $RALPH_TASK_ID.txt; true`
-	eachKindOfList(t, agent, []string{"a", "b:a"}, func(t *testing.T, p *ralphtest.Project) {
+	eachKindOfList(t, agent, []string{"a", "b:a"}, func(t *testing.T, p *testutil.Project) {
 		assert.Contains(t, p.Run(1, "redo", "a").Stderr, "task a is not done")
 		p.Run(0, "run")
 		assert.Contains(t, p.Run(1, "redo", "z").Stderr, `prd.json has no task "z"`)
-		before := p.Git("rev-parse", ralphtest.Branch)
+		before := p.Git("rev-parse", testutil.Branch)
 		assert.Contains(t, p.Run(0, "redo", "a", "use @UTC").Stdout, "Carry on: ralph run")
 		assert.Equal(t, "a pending, b done", statesOf(p))
 		assert.Equal(t, 1, strings.Count(currentList(p), "true"))
 		p.Run(0, "run")
 		assert.Equal(t, "use @UTC", p.Show("a.txt"))
-		assert.Equal(t, "a: Task a\nReopen a: Task a", p.Git("log", "--format=%s", before+".."+ralphtest.Branch))
+		assert.Equal(t, "a: Task a\nReopen a: Task a", p.Git("log", "--format=%s", before+".."+testutil.Branch))
 		assert.Equal(t, 2, strings.Count(currentList(p), "true"))
 
 		// The branch alone remembers it, as in CI. An agent that then changes nothing has not answered it.
 		p.Run(0, "redo", "b", "it is wrong")
 		p.Run(0, "clean", "--all")
-		p.Agent(rejectsAsReviewer + ralphtest.Claim("COMPLETE"))
+		p.Agent(rejectsAsReviewer + testutil.Claim("COMPLETE"))
 		assert.Contains(t, p.Run(3, "run").Stdout, "the agent changed nothing, although it was reopened")
 		assert.Contains(t, promptsOf(p), "Why task b was reopened: it is wrong")
 	})
@@ -227,14 +227,14 @@ func TestRedoReopensATaskAndItsFixIsANewCommit(t *testing.T) {
 
 func TestDropRevertsATaskAndKeepsItFromRunning(t *testing.T) {
 	t.Parallel()
-	eachKindOfList(t, writesOwnFile, []string{"a", "b:a", "c:b,a", "d"}, func(t *testing.T, p *ralphtest.Project) {
+	eachKindOfList(t, writesOwnFile, []string{"a", "b:a", "c:b,a", "d"}, func(t *testing.T, p *testutil.Project) {
 		p.Run(2, "run", "--max-iterations", "2")
-		before := p.Git("rev-parse", ralphtest.Branch)
+		before := p.Git("rev-parse", testutil.Branch)
 		result := p.Run(0, "drop", "a")
 		for _, line := range []string{"and stay done: b", "cannot run without it: c", "The final verification passed", "Task a is dropped"} {
 			assert.Contains(t, result.Stdout, line)
 		}
-		assert.Equal(t, before, p.Git("rev-parse", ralphtest.Branch+"~"))
+		assert.Equal(t, before, p.Git("rev-parse", testutil.Branch+"~"))
 		assert.NotContains(t, p.Files(), "a.txt")
 		assert.Equal(t, 1, strings.Count(currentList(p), "true"))
 		assert.Contains(t, p.Run(0, "drop", "a").Stdout, "dropped already")
@@ -243,9 +243,9 @@ func TestDropRevertsATaskAndKeepsItFromRunning(t *testing.T) {
 
 		assert.NotContains(t, p.Run(0, "drop", "c").Stdout, "Verifying", "it has no commit")
 		p.Run(0, "run")
-		p.Git("merge", "-q", "--squash", ralphtest.Branch)
+		p.Git("merge", "-q", "--squash", testutil.Branch)
 		p.Git("commit", "-qm", "Take the work")
-		p.Git("branch", "-D", ralphtest.Branch)
+		p.Git("branch", "-D", testutil.Branch)
 		assert.NotContains(t, p.Run(0, "run").Stdout, "Iteration")
 		p.Run(0, "redo", "a")
 		p.Run(0, "run")
@@ -258,10 +258,10 @@ func TestDropChangesNothingUnlessTheBranchSurvivesIt(t *testing.T) {
 	p := newProject(t, `case $RALPH_TASK_ID in a) touch library;; b) touch caller;; *) echo $RALPH_TASK_ID > line;; esac`, "a", "b", "c", "d")
 	p.Config("gates: ['test -e library || test ! -e caller']\n")
 	p.Run(0, "run")
-	before := p.Git("rev-parse", ralphtest.Branch)
+	before := p.Git("rev-parse", testutil.Branch)
 	assert.Contains(t, p.Run(1, "drop", "a").Stderr, "nothing was changed: without task a, the gate")
 	assert.Contains(t, p.Run(1, "drop", "c").Stderr, "later commits build on task c, in line")
-	assert.Equal(t, before, p.Git("rev-parse", ralphtest.Branch))
+	assert.Equal(t, before, p.Git("rev-parse", testutil.Branch))
 	assert.Equal(t, journal.Complete, p.Status().State)
 
 	p.Run(0, "drop", "d")

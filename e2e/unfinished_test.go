@@ -9,11 +9,11 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
-	"ralph/internal/scripted"
+	"ralph/internal/testutil"
+	"ralph/internal/testutil/scripted"
 )
 
-func outcomesOf(p *ralphtest.Project, result ralphtest.Result) (outcomes []journal.Outcome) {
+func outcomesOf(p *testutil.Project, result testutil.Result) (outcomes []journal.Outcome) {
 	for _, e := range p.Events(result, journal.IterationFinished) {
 		outcomes = append(outcomes, e.Outcome)
 	}
@@ -32,11 +32,11 @@ func TestOnlyACompleteStatusFinishesATask(t *testing.T) {
 	} {
 		t.Run(status, func(t *testing.T) {
 			t.Parallel()
-			p := newProject(t, writesOwnFile+ralphtest.Claim(status), "a")
+			p := newProject(t, writesOwnFile+testutil.Claim(status), "a")
 			p.Command("run", "--max-iterations", "1").Begin().End()
 			task := p.Task("a")
 			assert.Equal(t, want, journal.Task{State: task.State, Attempts: task.Attempts})
-			assert.Equal(t, "a", p.Git("show", cmp.Or(task.Ref, ralphtest.Branch)+":a.txt"))
+			assert.Equal(t, "a", p.Git("show", cmp.Or(task.Ref, testutil.Branch)+":a.txt"))
 			assert.Equal(t, want.State == journal.Done, len(p.Landed()) == 1)
 		})
 	}
@@ -50,8 +50,8 @@ func TestHalfOfTheWorkDoesNotLandWhenTheNextAttemptAddsNothing(t *testing.T) {
 		code  int
 	}{
 		"silent":              {approvesAsReviewer + crashesHalfway, 3},
-		"claims it":           {rejectsAsReviewer + crashesHalfway + ralphtest.Claim("COMPLETE"), 3},
-		"a reviewer agrees":   {approvesAsReviewer + crashesHalfway + ralphtest.Claim("COMPLETE"), 0},
+		"claims it":           {rejectsAsReviewer + crashesHalfway + testutil.Claim("COMPLETE"), 3},
+		"a reviewer agrees":   {approvesAsReviewer + crashesHalfway + testutil.Claim("COMPLETE"), 0},
 		"does the other half": {rejectsAsReviewer + crashesHalfway + writesOwnFile, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -105,7 +105,7 @@ func TestAGateCannotHideItsChangesInACommit(t *testing.T) {
 
 func TestStaleBytecodeDoesNotPassABrokenTree(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "python3")
+	testutil.Need(t, "python3")
 	p := newProject(t, `echo "VALUE = $RALPH_ATTEMPT" > value.py; [ $RALPH_ATTEMPT = 1 ] || echo "VALUE = 0 # two" > value.py`, "a")
 	p.Write("value.py", "VALUE = 0\n")
 	p.Write(".gitignore", "__pycache__\n")
@@ -177,7 +177,7 @@ func TestADirectionOverrideIsSpeltOutInTheSubject(t *testing.T) {
 	p := newProject(t, writesOwnFile, "a")
 	rewordList(p, "Task a", "Fix \u202etxt.exe")
 	p.Run(0, "run")
-	assert.Equal(t, `a: Fix \u202etxt.exe`, p.Git("log", "-1", "--format=%s", ralphtest.Branch))
+	assert.Equal(t, `a: Fix \u202etxt.exe`, p.Git("log", "-1", "--format=%s", testutil.Branch))
 }
 
 func TestPromptsCarryInstructionsAndLimits(t *testing.T) {

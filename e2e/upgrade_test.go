@@ -9,14 +9,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 // TestARunOfFormatOneIsCarriedOnWhole starts from what the ralph of format 1 left when it was killed at its third task:
 // a commit that had not yet reached the branch, a blocked task with its work, and a worktree with work that is nowhere else.
 func TestARunOfFormatOneIsCarriedOnWhole(t *testing.T) {
 	t.Parallel()
-	p := ralphtest.New(t)
+	p := testutil.New(t)
 	p.Setenv("XDG_CACHE_HOME", p.Base+"/cache")
 	// The folders for a checkout are named after its path.
 	p.Run(0, "clean")

@@ -16,20 +16,20 @@ import (
 	"github.com/tidwall/gjson"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 // keepsPrompt is an agent that does a task by saving its prompt.
 const keepsPrompt = `cat > "$RALPH_TASK_ID.txt"; echo "I saved the prompt of $RALPH_TASK_ID"` + "\n"
 
 // addOwnSettings adds lines to the user's own ralph.yml.
-func addOwnSettings(p *ralphtest.Project, yaml string) {
+func addOwnSettings(p *testutil.Project, yaml string) {
 	const path = "../config/ralph/ralph.yml"
 	p.Write(path, p.Read(path)+yaml+"\n")
 }
 
 // pauseAtStart has every run of the project pause before its first iteration.
-func pauseAtStart(p *ralphtest.Project) {
+func pauseAtStart(p *testutil.Project) {
 	addOwnSettings(p, "hooks: {session_init: "+p.Binary+" pause}")
 }
 
@@ -57,7 +57,7 @@ func TestPauseSteerAndResume(t *testing.T) {
 	assert.NotContains(t, p.Show("a.txt"), "Guidance")
 	assert.Contains(t, p.Show("b.txt"), "Keep the {{old}} API")
 	assert.NotRegexp(t, "Use tabs|a-dummy-token", p.Show("b.txt"))
-	for text, result := range map[string]ralphtest.Result{"[ralph] Complete!": watch.End(), "message: I saved the prompt of b": logs.End()} {
+	for text, result := range map[string]testutil.Result{"[ralph] Complete!": watch.End(), "message: I saved the prompt of b": logs.End()} {
 		assert.Zero(t, result.Code)
 		assert.Contains(t, result.Stdout, text)
 		assert.NotRegexp(t, "\x1b|prompt of a|a-dummy-token", result.Stdout)
@@ -81,7 +81,7 @@ func TestAPausedRunStillEnds(t *testing.T) {
 
 func TestLiveViewInATerminal(t *testing.T) {
 	t.Parallel()
-	ralphtest.Need(t, "tmux")
+	testutil.Need(t, "tmux")
 	p := newProject(t, keepsPrompt, "a")
 	pauseAtStart(p)
 	tmux := func(args ...string) string {

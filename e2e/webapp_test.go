@@ -11,18 +11,18 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
 )
 
 func TestHeavyWebAppFromAnEmptyRepository(t *testing.T) {
 	t.Parallel()
 	for _, program := range []string{"agent-browser", "chromium", "psql", "npm"} {
-		ralphtest.Need(t, program)
+		testutil.Need(t, program)
 	}
 	const branch = "ralph/guest-book"
 	agent, err := os.ReadFile("testdata/webapp-agent.sh")
 	require.NoError(t, err)
-	p := ralphtest.New(t)
+	p := testutil.New(t)
 	p.Agent(string(agent))
 	require.NoError(t, os.CopyFS(p.Dir, os.DirFS("../examples/webapp")))
 

@@ -65,7 +65,7 @@ func (r reply) failure() string {
 }
 
 // ask runs the agent once in box.
-func (c *Crew) ask(ctx context.Context, box *worktree.Box, request call) (reply, error) {
+func (c *Crew) ask(ctx context.Context, box *worktree.Container, request call) (reply, error) {
 	backend, standIn := c.pick(request.role)
 	prompt := c.Gateway.Redact(request.prompt)
 	promptLog, agentLog := c.Journal.Log(request.tag.Iteration, journal.PromptLog), c.Journal.Log(request.tag.Iteration, journal.AgentLog)

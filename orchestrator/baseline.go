@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
 	"ralph/internal/journal"
 	"ralph/internal/repo"
-	"ralph/internal/worktree"
 	"ralph/prompts"
 )
 
@@ -30,12 +28,6 @@ func (w *worker) checkBaseline(ctx context.Context) error {
 		return nil
 	}
 	w.Journal.Emit(journal.Event{Kind: journal.Notice, Message: "Running the gates on the base commit"})
-	var meanwhile sync.WaitGroup
-	defer meanwhile.Wait()
-	meanwhile.Go(func() {
-		w.agents.FollowOnce(ctx, tip.Hash)
-		w.agents.Ready(ctx, worktree.ViewOf(tip))
-	})
 	var found findings
 	err := w.persist(ctx, x.tag, "Running the gates", func() error {
 		return w.verify(ctx, x, func(f findings) (repo.Hash, error) {

@@ -103,12 +103,12 @@ func (c *Crew) consultOnce(ctx context.Context, q Question, request call) (answe
 	defer func() {
 		ending, cancel := outliving(ctx, rescueTimeout)
 		defer cancel()
-		err = cmp.Or(err, trial.Discard(ending))
+		err = cmp.Or(err, trial.Rollback(ending))
 	}()
 	if err := trial.Show(ctx, cmp.Or(q.View, worktree.ViewOf(q.Commit))); err != nil {
 		return "", nil, err
 	}
-	reply, err := c.ask(ctx, trial.Box, request)
+	reply, err := c.ask(ctx, trial.Container, request)
 	if err == nil && trial.Usable() {
 		answer, err = trial.ReadFile(ctx, request.output, maxAnswer)
 	}

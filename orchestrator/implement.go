@@ -140,7 +140,7 @@ func (w *worker) startingPoint(ctx context.Context, a assignment) (start startin
 }
 
 // enter returns a container whose workspace is at the starting point.
-func (w *worker) enter(ctx context.Context, a assignment, role string, start startingPoint) (*worktree.Box, error) {
+func (w *worker) enter(ctx context.Context, a assignment, role string, start startingPoint) (*worktree.Container, error) {
 	if err := w.seedApproved(ctx, start.base); err != nil {
 		return nil, err
 	}
@@ -174,7 +174,7 @@ func (w *worker) enter(ctx context.Context, a assignment, role string, start sta
 }
 
 // startServices gives an agent its services. One that fails is the agent's to find in its log.
-func (w *worker) startServices(ctx context.Context, box *worktree.Box, tag journal.Tag) error {
+func (w *worker) startServices(ctx context.Context, box *worktree.Container, tag journal.Tag) error {
 	log := w.Journal.Log(tag.Iteration, journal.AgentLog)
 	defer log.Close()
 	down, err := box.StartServices(ctx, w.Config.Services, tag, log)

@@ -56,7 +56,7 @@ type turnEnding struct {
 
 // save snapshots an agent's work, less its edits to ralph's own files, and keeps it under a ref.
 // It also lists the submodules that the agent edited. It uses box if that still works, and closes it.
-func (r *Run) save(ctx context.Context, tree *worktree.Worktree, box *worktree.Box, ending turnEnding) (
+func (r *Run) save(ctx context.Context, tree *worktree.Worktree, box *worktree.Container, ending turnEnding) (
 	work repo.Commit, submodules []string, err error,
 ) {
 	ctx, cancel := outliving(ctx, rescueTimeout)
@@ -162,7 +162,7 @@ func (r *Run) keepSubmoduleEdits(unsaved *worktree.Unsaved, base repo.Commit, ed
 }
 
 // snapshot uses box if that still works, or else another container, and closes it.
-func snapshot(ctx context.Context, tree *worktree.Worktree, box *worktree.Box, from worktree.View) (files worktree.Snapshot, err error) {
+func snapshot(ctx context.Context, tree *worktree.Worktree, box *worktree.Container, from worktree.View) (files worktree.Snapshot, err error) {
 	if box != nil && !box.Usable() {
 		box.Close()
 		box = nil
@@ -172,7 +172,7 @@ func snapshot(ctx context.Context, tree *worktree.Worktree, box *worktree.Box, f
 			return files, err
 		}
 	}
-	defer box.Retire()
+	defer box.Close()
 	return box.Snapshot(ctx, from)
 }
 

@@ -12,7 +12,7 @@ type preparation struct {
 	// wanted is closed once the gates wait for it.
 	wanted chan struct{}
 	cancel context.CancelFunc
-	trial  chan *worktree.Trial
+	trial  chan *worktree.Transaction
 }
 
 // prepareTrial gets the gates' container ready in the background, unless that is under way.
@@ -23,14 +23,14 @@ func (w *worker) prepareTrial(ctx context.Context, tag journal.Tag) {
 	}
 	warmed := w.gates.Warm(ctx)
 	ctx, cancel := context.WithCancel(ctx)
-	p := &preparation{make(chan struct{}), cancel, make(chan *worktree.Trial, 1)}
+	p := &preparation{make(chan struct{}), cancel, make(chan *worktree.Transaction, 1)}
 	w.preparing = p
 	go func() {
 		select {
 		case <-warmed:
 		case <-p.wanted:
 		}
-		var trial *worktree.Trial
+		var trial *worktree.Transaction
 		if ctx.Err() == nil {
 			trial, _ = w.gates.Begin(ctx, tip, tag) // What fails here is tried again, and reported, when the gates need it.
 		}
@@ -39,7 +39,7 @@ func (w *worker) prepareTrial(ctx context.Context, tag journal.Tag) {
 }
 
 // takeTrial returns the prepared container, or nil if there is none that works.
-func (w *worker) takeTrial() *worktree.Trial {
+func (w *worker) takeTrial() *worktree.Transaction {
 	p := w.preparing
 	if p == nil {
 		return nil

@@ -83,17 +83,17 @@ func (w *worker) verify(ctx context.Context, x exam, conclude func(findings) (la
 		_, err = conclude(findings{})
 		return err
 	}
-	trial, f, err := w.sit(ctx, x, (*worktree.Trial).Load)
+	trial, f, err := w.sit(ctx, x, (*worktree.Transaction).Load)
 	if trial == nil {
 		return err
 	}
 	// Setup may generate code from files that are no manifests, and then what is installed is out of date.
 	if err == nil && f.decided() && x.thorough && w.Pool.SetupKey(x.commit.Tree) != "" && !f.setupFailed {
-		if err := trial.Discard(ctx); err != nil {
+		if err := trial.Rollback(ctx); err != nil {
 			return err
 		}
 		first := f
-		if trial, f, err = w.sit(ctx, x, (*worktree.Trial).LoadAnew); trial == nil {
+		if trial, f, err = w.sit(ctx, x, (*worktree.Transaction).LoadAnew); trial == nil {
 			return err
 		} else if f.setupFailed {
 			f = first
@@ -110,17 +110,17 @@ func (w *worker) verify(ctx context.Context, x exam, conclude func(findings) (la
 	}
 	ending, cancel := outliving(ctx, rescueTimeout)
 	defer cancel()
-	return cmp.Or(err, trial.Discard(ending))
+	return cmp.Or(err, trial.Rollback(ending))
 }
 
 // sit holds an exam once. The trial is nil if none could be begun.
-func (w *worker) sit(ctx context.Context, x exam, load func(*worktree.Trial, context.Context, worktree.View, journal.Tag) error) (trial *worktree.Trial, f findings, err error) {
+func (w *worker) sit(ctx context.Context, x exam, load func(*worktree.Transaction, context.Context, worktree.View, journal.Tag) error) (trial *worktree.Transaction, f findings, err error) {
 	if trial = w.takeTrial(); trial == nil {
 		if trial, err = w.gates.Begin(ctx, w.queue.head(), x.tag); err != nil {
 			return nil, f, err
 		}
 	}
-	if f, err = w.examine(ctx, trial.Box, x, load(trial, ctx, worktree.ViewOf(x.commit), x.tag)); err == nil {
+	if f, err = w.examine(ctx, trial.Container, x, load(trial, ctx, worktree.ViewOf(x.commit), x.tag)); err == nil {
 		err = trial.StopServices(ctx)
 	}
 	return trial, f, err
@@ -128,7 +128,7 @@ func (w *worker) sit(ctx context.Context, x exam, load func(*worktree.Trial, con
 
 // examine starts the services, and runs the gates and then the criteria, in a
 // container whose setup ended with setupErr.
-func (r *Run) examine(ctx context.Context, box *worktree.Box, x exam, setupErr error) (f findings, err error) {
+func (r *Run) examine(ctx context.Context, box *worktree.Container, x exam, setupErr error) (f findings, err error) {
 	if failed, ok := errors.AsType[*worktree.SetupError](setupErr); ok {
 		return findings{verdict: rejected(failed.Error(), failed.Output), setupFailed: true}, r.diskFull()
 	} else if setupErr != nil {
@@ -183,7 +183,7 @@ func (r *Run) examine(ctx context.Context, box *worktree.Box, x exam, setupErr e
 }
 
 // runCheck runs a script that must exit with exit. failure says how it did not.
-func (r *Run) runCheck(ctx context.Context, box *worktree.Box, name, script string, job worktree.Job, exit int, log io.Writer) (output, failure string, err error) {
+func (r *Run) runCheck(ctx context.Context, box *worktree.Container, name, script string, job worktree.Job, exit int, log io.Writer) (output, failure string, err error) {
 	r.Journal.Emit(journal.Event{Kind: journal.GateStarted, Tag: job.Tag, Name: name})
 	began := time.Now()
 	job.Step = policy.StepGate

@@ -97,9 +97,9 @@ func (w *worker) checkForBrowser(ctx context.Context) error {
 }
 
 // browse carries out the criteria for the browser, in a container whose services are up, and keeps a screenshot of each.
-func (w *worker) browse(ctx context.Context, box *worktree.Box, tip repo.Commit) (v verdict, err error) {
+func (w *worker) browse(ctx context.Context, box *worktree.Container, tip repo.Commit) (v verdict, err error) {
 	visits := w.visits()
-	session := browser.Session{Box: box, Online: len(w.Config.Safety.AllowHosts) > 0}
+	session := browser.Session{Container: box, Online: len(w.Config.Safety.AllowHosts) > 0}
 	for i := range visits {
 		at := &visits[i]
 		if at.failure, err = session.Do(ctx, at.Steps); err != nil {

@@ -16,8 +16,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/need"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
+	"ralph/internal/testutil/need"
 	"ralph/sandbox"
 	"ralph/sandbox/engines"
 	"ralph/sandbox/kubernetes"
@@ -35,11 +35,11 @@ const nodeAddress = "10.96.0.1"
 // TestMain starts again beside a cluster, if it can have one.
 func TestMain(m *testing.M) {
 	if _, err := exec.LookPath("kubectl"); clusterDir == "" && err == nil && os.Geteuid() == 0 {
-		script := filepath.Join(ralphtest.Source(), "scripts", "with-cluster")
+		script := filepath.Join(testutil.Source(), "scripts", "with-cluster")
 		fmt.Fprintln(os.Stderr, syscall.Exec(script, append([]string{script}, os.Args...), os.Environ()))
 		os.Exit(1)
 	}
-	ralphtest.Main(m)
+	testutil.Main(m)
 }
 
 // space is a namespace, and a kubeconfig for ralph's service account there.
@@ -74,7 +74,7 @@ contexts: [{name: test, context: {cluster: test, user: ralph, namespace: %q}}]
 
 // example returns a file of examples/kubernetes, for this namespace.
 func (s *space) example(name string) string {
-	text, err := os.ReadFile(filepath.Join(ralphtest.Source(), "examples", "kubernetes", name))
+	text, err := os.ReadFile(filepath.Join(testutil.Source(), "examples", "kubernetes", name))
 	require.NoError(s.t, err)
 	return strings.NewReplacer("namespace: ralph", "namespace: "+s.name, "\n  name: ralph\n  labels", "\n  name: "+s.name+"\n  labels").Replace(string(text))
 }

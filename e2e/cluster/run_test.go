@@ -21,9 +21,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/forge/forgetest"
 	"ralph/internal/journal"
-	"ralph/internal/ralphtest"
+	"ralph/internal/testutil"
+	"ralph/internal/testutil/forgetest"
 	"ralph/sandbox/sandboxtest"
 )
 
@@ -33,8 +33,8 @@ func debianLike(t testing.TB, more ...string) string {
 }
 
 // project is a repository whose ralph.yml chooses this namespace. Its commands need --trust.
-func (s *space) project(image, kubernetes, agent string, tasks ...string) *ralphtest.Project {
-	p := ralphtest.New(s.t)
+func (s *space) project(image, kubernetes, agent string, tasks ...string) *testutil.Project {
+	p := testutil.New(s.t)
 	p.Setenv("KUBECONFIG", s.kubeconfig)
 	p.Agent(agent)
 	p.Config(fmt.Sprintf("sandbox: {engine: kubernetes, image: %q, kubernetes: {%s}}\ngates: ['test ! -e bad']\n", image, kubernetes))
@@ -148,7 +148,7 @@ func TestHeavyTheCronJobOpensAPullRequest(t *testing.T) {
 	t.Parallel()
 	s := newSpace(t, "nightly")
 	s.closeSandboxes("reject")
-	p := ralphtest.New(t)
+	p := testutil.New(t)
 	p.Write("reports/monday.md", "# Monday\nThe sign-up form accepts any text as an address, and people get no mail.\n")
 	const agent = `case $RALPH_ROLE in
 analysis) echo '{"priority_item": "Check it", "description": "d", "rationale": "r", "acceptance_criteria": ["c"], "branch_name": "check"}' ;;

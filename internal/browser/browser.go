@@ -38,7 +38,7 @@ const (
 
 // Session is one browser, in a container whose services are running.
 type Session struct {
-	Box *worktree.Box
+	Container *worktree.Container
 	// Online lets pages load what the safety level allows from other hosts.
 	Online bool
 
@@ -110,7 +110,7 @@ func (s *Session) Look(ctx context.Context) (page Page, err error) {
 
 // Screenshot returns a page's picture, or nil if there is none. It ends the browser and the services.
 func (s *Session) Screenshot(ctx context.Context, page Page) ([]byte, error) {
-	png, err := s.Box.ReadFile(ctx, page.Screenshot, maxScreenshot)
+	png, err := s.Container.ReadFile(ctx, page.Screenshot, maxScreenshot)
 	if _, tooLarge := errors.AsType[*repo.RejectedError](err); tooLarge || !strings.HasPrefix(png, "\x89PNG") {
 		return nil, nil
 	}
@@ -129,7 +129,7 @@ func (s *Session) batch(ctx context.Context, commands [][]string) (answers []ans
 	}
 	stdout := bounded.Head{Limit: maxReply}
 	var stderr bounded.Excerpt
-	result, err := s.Box.Run(ctx, worktree.Job{
+	result, err := s.Container.Run(ctx, worktree.Job{
 		Step: policy.StepGate, Args: worktree.Shell(script), Env: []string{"AGENT_BROWSER_DEFAULT_TIMEOUT=15000"},
 		Files: []guest.File{{Path: settings, Data: []byte("{}")}}, Timeout: batchTimeout,
 		IO: guest.IO{Stdin: bytes.NewReader(input), Stdout: &stdout, Stderr: &stderr},
@@ -145,7 +145,7 @@ func (s *Session) batch(ctx context.Context, commands [][]string) (answers []ans
 }
 
 // Check makes sure that a container has the programs, so that a run does not find out at its end.
-func Check(ctx context.Context, box *worktree.Box) error {
+func Check(ctx context.Context, box *worktree.Container) error {
 	script := findChromium + `command -v agent-browser && test -n "$AGENT_BROWSER_EXECUTABLE_PATH"`
 	result, _, err := box.RunScript(ctx, script, worktree.Job{Step: policy.StepGate, Timeout: time.Minute}, io.Discard)
 	if err == nil && !result.OK() {

@@ -16,7 +16,6 @@ import (
 
 	"ralph/internal/agent"
 	"ralph/internal/journal"
-	"ralph/internal/machine"
 	"ralph/internal/ui"
 	"ralph/internal/ui/stdio"
 	"ralph/orchestrator"
@@ -76,11 +75,6 @@ func execute(ctx context.Context, root *cobra.Command, args []string) error {
 	if os.Geteuid() == 0 {
 		syscall.Umask(0o022)
 	}
-	// The live heap is a few megabytes, so collecting early is cheap, and keeps a long run small.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(40)
-	}
-	machine.ShedCode()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	if _, shown := errors.AsType[exitCode](err); err != nil && !shown {

@@ -86,10 +86,10 @@ func (s *spare) examine(ctx context.Context, exam doctor.Exam) error {
 	// The refusals that follow are the expected results.
 	s.crew.Journal.Sinks = nil
 	var agentErr error
-	err := s.run(ctx, func(box *worktree.Box) error {
+	err := s.run(ctx, func(box *worktree.Container) error {
 		agentErr = s.findAgent(ctx, box)
 		pool := s.crew.Pool
-		exam.Box, exam.Programs, exam.Confined, exam.Engine = box, pool.Programs, pool.Confined(), s.engine.Info()
+		exam.Container, exam.Programs, exam.Confined, exam.Engine = box, pool.Programs, pool.Confined(), s.engine.Info()
 		_, exam.Probed = s.engine.(sandbox.Isolator)
 		exam.OpenNetwork = s.openNetwork
 		return exam.Run(ctx, func(f doctor.Finding) {
@@ -107,7 +107,7 @@ func (s *spare) examine(ctx context.Context, exam doctor.Exam) error {
 }
 
 // findAgent looks for the agent's credential on the host, and for its program in the sandbox.
-func (s *spare) findAgent(ctx context.Context, box *worktree.Box) error {
+func (s *spare) findAgent(ctx context.Context, box *worktree.Container) error {
 	if err := s.chooseAgents(); err != nil {
 		return err
 	}

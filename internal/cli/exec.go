@@ -52,7 +52,7 @@ func runExec(ctx context.Context, flags sandboxFlags, spend spendFlags, args []s
 		ctx, cancel := spare.crew.WithDeadline(ctx)
 		defer cancel()
 		defer waitForReaderUntil(ctx)()
-		return spare.run(ctx, func(box *worktree.Box) (err error) {
+		return spare.run(ctx, func(box *worktree.Container) (err error) {
 			result, err = box.Run(ctx, worktree.Job{
 				Step: policy.StepAgent, Args: args, Model: &gateway.Needs{}, Timeout: cfg.Agent.Timeout,
 				IO: guest.IO{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr},

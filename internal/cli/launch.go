@@ -167,7 +167,6 @@ func (l *launch) begin(ctx context.Context) (j *journal.Journal, err error) {
 	}
 	// Hooks run with the user's keys, also in a run that has no equipment.
 	j.Redact = redactKeys()
-	j.Sinks = append(j.Sinks, shedCode)
 	show, closeView := withView(ctx, l.console, j.Dir(), nil)
 	j.Sinks, l.closeView = append(j.Sinks, show), closeView
 	// A nightly run that finds nothing to do is no news.
@@ -193,14 +192,6 @@ func (s *site) readBranch(ctx context.Context, plan *orchestrator.Plan, memory j
 	// The remedy names the pending ref, which a run that died may not have made.
 	_, err := s.store.Publish(ctx, plan.Branch.Name)
 	return cmp.Or(err, plan.Branch.CheckDiverged())
-}
-
-// shedCode keeps a long run small: each rare path that it takes maps in more of the program.
-func shedCode(e journal.Event) {
-	const every = 10
-	if e.Kind == journal.IterationStarted && e.Iteration%every == 1 {
-		machine.ShedCode()
-	}
 }
 
 // redactKeys returns a function that takes the environment's credentials out of a text.
@@ -241,7 +232,6 @@ func (l *launch) open(ctx context.Context, run *orchestrator.Run, uncommitted fu
 	if run.Pool, err = l.equipment.openPool(ctx, run.Journal, workplace{owner: l.id, branch: branch.Name, author: run.Author}); err != nil {
 		return err
 	}
-	defer run.Pool.Worktree(orchestrator.FirstWorktree).StartEarly(ctx)()
 	tip, err := l.fetch(ctx, "tip", branch.Tip, run.Author)
 	if err != nil {
 		return err

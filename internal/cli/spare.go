@@ -66,7 +66,6 @@ func (s *spare) open(ctx context.Context, crew *orchestrator.Crew, head repo.Has
 		return err
 	}
 	s.worktree = crew.Pool.Worktree(s.name)
-	defer s.worktree.StartEarly(ctx)()
 	crew.Pool.SetBase(worktree.ViewOf(s.head))
 	return s.supply(ctx, crew.Pool, s.head)
 }
@@ -140,15 +139,15 @@ func (s *spare) consult(ctx context.Context, q orchestrator.Question) (answer st
 }
 
 // run runs jobs in one container, and undoes what they wrote.
-func (s *spare) run(ctx context.Context, jobs func(*worktree.Box) error) error {
+func (s *spare) run(ctx context.Context, jobs func(*worktree.Container) error) error {
 	trial, err := s.worktree.Begin(ctx, s.head, journal.Tag{})
 	if err != nil {
 		return err
 	}
 	if err = trial.Enter(); err == nil {
-		err = jobs(trial.Box)
+		err = jobs(trial.Container)
 	}
-	return cmp.Or(err, trial.Discard(context.WithoutCancel(ctx)))
+	return cmp.Or(err, trial.Rollback(context.WithoutCancel(ctx)))
 }
 
 // onStderr is a console that leaves standard output to a command.

@@ -35,8 +35,8 @@ type Finding struct {
 
 // Exam is a sandbox to examine.
 type Exam struct {
-	// Box runs under the limits that Lower gives.
-	Box *worktree.Box
+	// Container runs under the limits that Lower gives.
+	Container *worktree.Container
 	// Policy is what a run would have.
 	Policy policy.Policy
 	// Programs may run at strict, besides the level's own.
@@ -75,7 +75,7 @@ type outcome struct {
 // try runs a script. A timeout of zero gives it all the time that a busy machine could need.
 func (e Exam) try(ctx context.Context, script string, timeout time.Duration) (outcome, error) {
 	job := worktree.Job{Step: policy.StepAgent, Timeout: cmp.Or(timeout, time.Minute)}
-	result, output, err := e.Box.RunScript(ctx, "exec 2>/dev/null\n"+script, job, io.Discard)
+	result, output, err := e.Container.RunScript(ctx, "exec 2>/dev/null\n"+script, job, io.Discard)
 	output = strings.TrimSpace(output)
 	return outcome{result, output[strings.LastIndexByte(output, '\n')+1:]}, err
 }

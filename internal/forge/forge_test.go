@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/forge/forgetest"
+	"ralph/internal/testutil/forgetest"
 )
 
 // environment reads words of the form NAME=value.

@@ -21,7 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"ralph/internal/need"
+	"ralph/internal/testutil/need"
 )
 
 // withNulls turns OpenAPI's nullable into JSON Schema.

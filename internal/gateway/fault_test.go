@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/scripted"
+	"ralph/internal/testutil/scripted"
 )
 
 func TestFaults(t *testing.T) {

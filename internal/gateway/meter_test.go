@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/scripted"
+	"ralph/internal/testutil/scripted"
 )
 
 func whole(body string) http.HandlerFunc {

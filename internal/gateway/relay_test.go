@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/scripted"
+	"ralph/internal/testutil/scripted"
 )
 
 func sayHello() *scripted.Server { return scripted.New(scripted.Steps(scripted.Say("hello"))) }

@@ -16,9 +16,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/need"
 	"ralph/internal/tasks"
 	"ralph/internal/tasks/bd"
+	"ralph/internal/testutil/need"
 )
 
 // A tracker is a git repository with a real Beads database, set up as `bd init` leaves it.

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/need"
 	"ralph/internal/tasks"
+	"ralph/internal/testutil/need"
 )
 
 // The task files of other projects are kept outside this repository, because they have licences of their own.

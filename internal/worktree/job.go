@@ -74,7 +74,7 @@ func (r Result) Failure() string {
 
 // Run runs a job to its end. If ctx ends first, the job is killed, the error is
 // the context's cause, and the container can still take a snapshot.
-func (b *Box) Run(ctx context.Context, job Job) (Result, error) {
+func (b *Container) Run(ctx context.Context, job Job) (Result, error) {
 	p := b.pool
 	netLog := p.Journal.Log(job.Tag.Iteration, journal.NetworkLog)
 	defer netLog.Close()
@@ -115,7 +115,7 @@ func (b *Box) Run(ctx context.Context, job Job) (Result, error) {
 }
 
 // supervise runs the command, and stops it when ctx ends or it passes a limit.
-func (b *Box) supervise(ctx context.Context, job Job, command guest.Command, session *gateway.Session) (result Result, err error) {
+func (b *Container) supervise(ctx context.Context, job Job, command guest.Command, session *gateway.Session) (result Result, err error) {
 	const grace = 10 * time.Second
 	output := &lastWrite{}
 	streams := guest.IO{Stdin: job.Stdin, Stdout: output.of(job.Stdout), Stderr: output.of(job.Stderr), Started: job.Started}
@@ -171,7 +171,7 @@ func (r *refusals) report(refusal gateway.Refusal) {
 
 // Modified lists the tracked files that jobs have changed since the checkout, whatever
 // they did to the workspace's .git. It leaves the services running.
-func (b *Box) Modified(ctx context.Context) ([]string, error) {
+func (b *Container) Modified(ctx context.Context) ([]string, error) {
 	const maxList = 64 << 20
 	serving := b.serving
 	defer func() { b.serving = serving }()

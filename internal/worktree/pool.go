@@ -60,6 +60,8 @@ type Options struct {
 	Setup []string
 	// Programs may run at strict, besides those that a tree's toolchain needs.
 	Programs []string
+	// Base is the tree of the user's own commit.
+	Base repo.Hash
 	// Checkout has the fields that are the same for every tree.
 	Checkout guest.Checkout
 }
@@ -77,8 +79,6 @@ type Pool struct {
 	copied []string
 	// background counts the containers that are starting or being removed.
 	background sync.WaitGroup
-	// incomplete is waited for by a container that was started early.
-	incomplete sync.WaitGroup
 	// turns has a place for each warm start that may be under way.
 	turns chan struct{}
 	// packing has one for each git that may be writing a pack for a remote worktree.
@@ -114,6 +114,9 @@ func NewPool(options Options) *Pool {
 		p.Patience, p.courier = cmp.Or(p.Patience, time.Minute), p.Store.NewCourier()
 	}
 	p.turns = make(chan struct{}, turns)
+	if !p.Base.IsZero() {
+		p.base = p.needsOf(p.Base)
+	}
 	return p
 }
 

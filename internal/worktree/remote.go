@@ -65,7 +65,7 @@ func Unfinished(dir string, engine sandbox.Info) (names []string) {
 func (w *Worktree) fleeting() bool { return w.pool.engine.Remote && w.volume == "" }
 
 // Reopen is Open for saving the work that an earlier container left.
-func (w *Worktree) Reopen(ctx context.Context) (*Box, error) {
+func (w *Worktree) Reopen(ctx context.Context) (*Container, error) {
 	if w.fleeting() {
 		return nil, ErrVanished
 	}
@@ -74,7 +74,7 @@ func (w *Worktree) Reopen(ctx context.Context) (*Box, error) {
 
 // attach makes a container the worktree's own. On a remote engine, the worktree's
 // state holds only if the container has the very volume that it describes.
-func (w *Worktree) attach(ctx context.Context, b *Box) error {
+func (w *Worktree) attach(ctx context.Context, b *Container) error {
 	if !w.pool.engine.Remote {
 		return nil
 	}
@@ -94,7 +94,7 @@ func (w *Worktree) attach(ctx context.Context, b *Box) error {
 }
 
 // cutIfSilent ends the calls to a container that gives no sign of life.
-func (b *Box) cutIfSilent() {
+func (b *Container) cutIfSilent() {
 	if b.client.Silent(b.pool.Patience) {
 		b.silent.Store(true)
 		b.remove()
@@ -105,7 +105,7 @@ func (b *Box) cutIfSilent() {
 func (p *Pool) archiveOf(key string) string { return filepath.Join(p.seedsDir(), key, "archive") }
 
 // refill empties a remote worktree, gives it a new id, and sends it a seed.
-func (b *Box) refill(ctx context.Context, key string, cacheOnly bool) (time.Time, error) {
+func (b *Container) refill(ctx context.Context, key string, cacheOnly bool) (time.Time, error) {
 	id := rand.Text()
 	seed := func(io.Writer) error { return nil }
 	if key != "" {
@@ -132,7 +132,7 @@ func contentOf(path string) func(io.Writer) error {
 
 // Carry has a folder of the cache go from this container to the next one that
 // calls Carry, even where the worktree dies in between. It is saved after Snapshot.
-func (b *Box) Carry(ctx context.Context, folder string) error {
+func (b *Container) Carry(ctx context.Context, folder string) error {
 	if !b.w.fleeting() {
 		return nil
 	} else if b.carried = folder; !b.w.carrying {
@@ -147,14 +147,14 @@ func (b *Box) Carry(ctx context.Context, folder string) error {
 func (w *Worktree) carriedFile() string { return filepath.Join(w.dir, "carried") }
 
 // saveCarried keeps what was saved before, if it fails. That is no reason to give up a snapshot.
-func (b *Box) saveCarried(ctx context.Context) {
+func (b *Container) saveCarried(ctx context.Context) {
 	if b.carried != "" && b.export(ctx, b.carried, b.w.carriedFile()) == nil {
 		b.w.carrying = true
 	}
 }
 
 // export saves a folder of a remote worktree, or all of it, in a file, whole or not at all.
-func (b *Box) export(ctx context.Context, folder, path string) error {
+func (b *Container) export(ctx context.Context, folder, path string) error {
 	file, err := os.Create(path + ".part")
 	if err != nil {
 		return err

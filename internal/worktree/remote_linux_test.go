@@ -128,8 +128,8 @@ func rejectedGatesLeaveNothing(t *testing.T, r *rig) {
 		trial, err := r.Worktree("w").Begin(t.Context(), landed, journal.Tag{})
 		require.NoError(t, err)
 		require.NoError(t, trial.Load(t.Context(), ViewOf(candidate), journal.Tag{}))
-		assert.Equal(t, script[1], r.sh(trial.Box, script[0]))
-		require.NoError(t, trial.Discard(t.Context()))
+		assert.Equal(t, script[1], r.sh(trial.Container, script[0]))
+		require.NoError(t, trial.Rollback(t.Context()))
 		assert.True(t, r.Worktree("w").state.Sound, "the rest of the worktree stays warm")
 	}
 }
@@ -171,7 +171,7 @@ func aFleetingWorktreeIsLoadedAhead(t *testing.T, r *rig) {
 	assert.NotEqual(t, base.Tree, tree.Tree)
 	first.Close()
 
-	var second *Box
+	var second *Container
 	tip := r.commit("file", "landed")
 	assert.Less(t, r.sending(func() { second = r.open(tip) }), int64(10_000))
 	defer second.Close()

@@ -154,7 +154,7 @@ func (r *rig) commit(name, content string) repo.Commit {
 }
 
 // open returns a container on the worktree "w", at a commit.
-func (r *rig) open(commit repo.Commit) *Box {
+func (r *rig) open(commit repo.Commit) *Container {
 	r.t.Helper()
 	box, err := r.Worktree("w").Open(r.t.Context())
 	require.NoError(r.t, err)
@@ -163,7 +163,7 @@ func (r *rig) open(commit repo.Commit) *Box {
 }
 
 // sh runs a script that must succeed, and returns its output.
-func (r *rig) sh(box *Box, script string) string {
+func (r *rig) sh(box *Container, script string) string {
 	r.t.Helper()
 	result, output, err := box.RunScript(r.t.Context(), "set -e\n"+script, Job{Step: policy.StepGate}, io.Discard)
 	require.NoError(r.t, err)

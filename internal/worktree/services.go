@@ -18,7 +18,7 @@ func ServiceLog(name string) string { return guest.Temp + "/service-" + name + "
 // StartServices starts services in order, each once the last is up or has
 // failed. They run beside the container's jobs, until it is asked for anything
 // else. down describes those that failed, and is empty if none did.
-func (b *Box) StartServices(ctx context.Context, services []project.Service, tag journal.Tag, log io.Writer) (down string, err error) {
+func (b *Container) StartServices(ctx context.Context, services []project.Service, tag journal.Tag, log io.Writer) (down string, err error) {
 	var failures []string
 	for _, service := range services {
 		job := Job{Step: policy.StepGate, Tag: tag, service: &guest.Service{
@@ -36,7 +36,7 @@ func (b *Box) StartServices(ctx context.Context, services []project.Service, tag
 }
 
 // StopServices kills the services, and whatever else the jobs beside them left.
-func (b *Box) StopServices(ctx context.Context) error {
+func (b *Container) StopServices(ctx context.Context) error {
 	if !b.serving || !b.Usable() {
 		return nil
 	}

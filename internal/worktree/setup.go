@@ -89,7 +89,7 @@ func (e *SetupError) Error() string { return fmt.Sprintf("setup `%s` %s", e.Comm
 
 // Provision brings the workspace to a view, with its dependencies installed.
 // After a *SetupError the workspace has the view all the same.
-func (b *Box) Provision(ctx context.Context, view View, tag journal.Tag) error {
+func (b *Container) Provision(ctx context.Context, view View, tag journal.Tag) error {
 	w := b.w
 	b.needs = b.pool.needsOf(view.Tree)
 	if w.state.Sound && w.state.Installed.Key == b.needs.key {
@@ -114,7 +114,7 @@ func (b *Box) Provision(ctx context.Context, view View, tag journal.Tag) error {
 // Reinstall empties the worktree, and brings it to a landed view with a new setup that
 // has only a seed's downloads to start from. A setup that needs secrets or, at
 // strict, the registries cannot run on an agent's tree, so there the seed stands in.
-func (b *Box) Reinstall(ctx context.Context, view View, tag journal.Tag) (err error) {
+func (b *Container) Reinstall(ctx context.Context, view View, tag journal.Tag) (err error) {
 	p := b.pool
 	defer func() {
 		b.w.state.Landed = view.Head.String()
@@ -136,7 +136,7 @@ func (b *Box) Reinstall(ctx context.Context, view View, tag journal.Tag) (err er
 }
 
 // replace empties the worktree, and fills it from a seed.
-func (b *Box) replace(ctx context.Context, seed installation, cacheOnly bool) error {
+func (b *Container) replace(ctx context.Context, seed installation, cacheOnly bool) error {
 	w := b.w
 	w.state, w.have = state{Format: stateFormat, Unsaved: w.state.Unsaved, Copied: w.state.Copied}, repo.Hash{}
 	if err := w.save(); err != nil {
@@ -161,7 +161,7 @@ func (b *Box) replace(ctx context.Context, seed installation, cacheOnly bool) er
 }
 
 // install runs the tree's setup commands as jobs like job.
-func (b *Box) install(ctx context.Context, view View, job Job) error {
+func (b *Container) install(ctx context.Context, view View, job Job) error {
 	w := b.w
 	w.state.Installed = installation{Key: unfinished, At: time.Now()}
 	if err := w.save(); err != nil {
@@ -208,7 +208,7 @@ func (b *Box) install(ctx context.Context, view View, job Job) error {
 }
 
 // RunScript runs a shell script as a job like job. It writes the output to log, and returns an excerpt.
-func (b *Box) RunScript(ctx context.Context, script string, job Job, log io.Writer) (Result, string, error) {
+func (b *Container) RunScript(ctx context.Context, script string, job Job, log io.Writer) (Result, string, error) {
 	var excerpt bounded.Excerpt
 	output := b.pool.Gateway.Redactor(io.MultiWriter(log, &excerpt))
 	fmt.Fprintf(log, "$ %s\n", b.pool.Gateway.Redact(script))

@@ -32,7 +32,7 @@ type EditedModule struct {
 // Snapshot puts the workspace, last brought to from, into the store. An error
 // that is a *repo.RejectedError is the fault of what is in the workspace, and
 // ErrVanished means that the work which SetUnsaved announced is not there.
-func (b *Box) Snapshot(ctx context.Context, from View) (s Snapshot, err error) {
+func (b *Container) Snapshot(ctx context.Context, from View) (s Snapshot, err error) {
 	w := b.w
 	if unsaved := w.state.Unsaved; b.pool.engine.Remote && (w.state.Volume == "" || unsaved != nil && unsaved.Volume != w.state.Volume) {
 		return s, ErrVanished

@@ -52,7 +52,7 @@ func readStock(dir string) (s stock) {
 }
 
 // inspect looks at a remote worktree, and forgets a stock that is not as the guest left it.
-func (b *Box) inspect(ctx context.Context) (found guest.Contents, err error) {
+func (b *Container) inspect(ctx context.Context) (found guest.Contents, err error) {
 	err = b.do(ctx, func(ctx context.Context) (err error) {
 		found, err = b.client.Inspect(ctx)
 		return err
@@ -68,7 +68,7 @@ func (b *Box) inspect(ctx context.Context) (found guest.Contents, err error) {
 
 // supply gives a remote worktree the objects that a view needs, and that are
 // what the store has. It sends only what is missing.
-func (b *Box) supply(ctx context.Context, view View) error {
+func (b *Container) supply(ctx context.Context, view View) error {
 	w, store := b.w, b.pool.Store
 	if !b.pool.engine.Remote {
 		return nil
@@ -117,7 +117,7 @@ func (b *Box) supply(ctx context.Context, view View) error {
 }
 
 // usableStock returns the worktree's stock or, if that is of no use, an empty one for a history that ends in head.
-func (b *Box) usableStock(head repo.Hash) (s stock, err error) {
+func (b *Container) usableStock(head repo.Hash) (s stock, err error) {
 	p := b.pool
 	if s = b.w.stock; s.Seal != "" && p.Store.Alive(s.Canary) {
 		return s, nil
@@ -131,7 +131,7 @@ func (b *Box) usableStock(head repo.Hash) (s stock, err error) {
 	return s, err
 }
 
-func (b *Box) supplyLFS(ctx context.Context, s *stock, tree repo.Hash) (err error) {
+func (b *Container) supplyLFS(ctx context.Context, s *stock, tree repo.Hash) (err error) {
 	start := lfsListing{tree: s.LFS, lacking: s.Lacking}
 	if s.LFS.IsZero() {
 		if start, err = b.pool.listLFS(tree, s.Canary); err != nil {

@@ -15,7 +15,7 @@ type warming struct {
 	cancel context.CancelFunc
 	// box is set, unless the start failed, by the time that done is closed.
 	done chan struct{}
-	box  *Box
+	box  *Container
 }
 
 // Warm starts the worktree's next container, unless one is waiting already. The channel is closed once that is over.
@@ -26,7 +26,7 @@ func (w *Worktree) Warm(ctx context.Context) <-chan struct{} {
 // WarmFor is Warm for a job that will need about that view. Where each container
 // has an empty worktree, it also brings that to the view.
 func (w *Worktree) WarmFor(ctx context.Context, view View, tag journal.Tag) <-chan struct{} {
-	if w.removeRetired(); w.warm != nil {
+	if w.warm != nil {
 		return w.warm.done
 	}
 	// It is for a later job than the caller's. Open or Cool ends it.
@@ -44,7 +44,7 @@ func (w *Worktree) WarmFor(ctx context.Context, view View, tag journal.Tag) <-ch
 }
 
 // startInTurn returns nil if the start fails. Open then tries again, and reports that.
-func (w *Worktree) startInTurn(ctx context.Context, hurry <-chan struct{}) (box *Box) {
+func (w *Worktree) startInTurn(ctx context.Context, hurry <-chan struct{}) (box *Container) {
 	select {
 	case w.pool.turns <- struct{}{}:
 		defer func() { <-w.pool.turns }()
@@ -59,7 +59,7 @@ func (w *Worktree) startInTurn(ctx context.Context, hurry <-chan struct{}) (box 
 
 // preload provisions a container while another still stands for the worktree.
 // Until attach, its state is therefore kept apart, and in memory only.
-func (b *Box) preload(ctx context.Context, view View, tag journal.Tag) {
+func (b *Container) preload(ctx context.Context, view View, tag journal.Tag) {
 	b.w = &Worktree{pool: b.pool, state: state{Format: stateFormat}}
 	err := b.Provision(ctx, view, tag)
 	if _, failed := errors.AsType[*SetupError](err); err != nil && !failed {
@@ -68,7 +68,7 @@ func (b *Box) preload(ctx context.Context, view View, tag journal.Tag) {
 }
 
 // Open returns a fresh container on the worktree. The caller closes it before the next Open.
-func (w *Worktree) Open(ctx context.Context) (*Box, error) {
+func (w *Worktree) Open(ctx context.Context) (*Container, error) {
 	if w.lingering != nil {
 		if err := w.lingering.container.Close(); err != nil {
 			return nil, fmt.Errorf("the last container may still be running: %w", err)
@@ -98,7 +98,6 @@ func (w *Worktree) Open(ctx context.Context) (*Box, error) {
 
 // Cool removes the containers that have no job.
 func (w *Worktree) Cool() {
-	w.removeRetired()
 	if warm := w.warm; warm != nil {
 		w.warm = nil
 		warm.cancel()
@@ -107,23 +106,5 @@ func (w *Worktree) Cool() {
 				warm.box.remove()
 			}
 		})
-	}
-}
-
-// Retire is Close for a container that another will follow. Removing it is left
-// until that one is being prepared, to keep the processors free for the next agent's start.
-// On a remote engine the room that it holds counts for more.
-func (b *Box) Retire() {
-	if b.w.removeRetired(); b.Usable() && !b.serving && !b.pool.engine.Remote {
-		b.w.retired = b
-	} else {
-		b.Close()
-	}
-}
-
-func (w *Worktree) removeRetired() {
-	if w.retired != nil {
-		w.pool.background.Go(w.retired.remove)
-		w.retired = nil
 	}
 }

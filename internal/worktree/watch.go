@@ -34,7 +34,7 @@ type limits struct {
 	overDisk  func(context.Context) bool
 }
 
-func (b *Box) limits(job Job, output *lastWrite, session *gateway.Session) limits {
+func (b *Container) limits(job Job, output *lastWrite, session *gateway.Session) limits {
 	disk := b.pool.Policy.Disk
 	free, interval := FreeSpace(b.w.dir), diskInterval
 	if b.pool.engine.Remote {
@@ -99,7 +99,7 @@ func watch(ctx context.Context, l limits) string {
 	}
 }
 
-func (b *Box) freeSpace(ctx context.Context) int64 {
+func (b *Container) freeSpace(ctx context.Context) int64 {
 	if !b.pool.engine.Remote {
 		return FreeSpace(b.w.dir)
 	}

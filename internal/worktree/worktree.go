@@ -81,10 +81,8 @@ type Worktree struct {
 	followed bool
 	// warm is the container that is started ahead of its job.
 	warm *warming
-	// retired is a container whose job is over.
-	retired *Box
-	// lingering is one that could not be removed, and may still be writing here.
-	lingering *Box
+	// lingering is a container that could not be removed, and may still be writing here.
+	lingering *Container
 }
 
 func (p *Pool) newWorktree(dir string) *Worktree {

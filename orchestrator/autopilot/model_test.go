@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/config"
-	"ralph/internal/scripted"
+	"ralph/internal/testutil/scripted"
 )
 
 // withKeys is an environment in which those variables hold keys, and every provider is at address.

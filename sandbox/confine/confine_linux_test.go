@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/need"
+	"ralph/internal/testutil/need"
 	"ralph/policy"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"ralph/internal/need"
+	"ralph/internal/testutil/need"
 	"ralph/sandbox"
 	"ralph/sandbox/engines"
 	"ralph/sandbox/sandboxtest"

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/need"
+	"ralph/internal/testutil/need"
 )
 
 // OtherRuntime is a second runtime of the daemon that RemoteDocker starts. It is runc behind a script.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/need"
+	"ralph/internal/testutil/need"
 	"ralph/sandbox/engines"
 )
 

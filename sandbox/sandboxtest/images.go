@@ -27,7 +27,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/need"
+	"ralph/internal/testutil/need"
 )
 
 // TinyImage returns the name of an image that holds only BusyBox, and sets

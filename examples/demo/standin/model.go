@@ -7,7 +7,7 @@ import (
 	"os/exec"
 	"strings"
 
-	"ralph/internal/scripted"
+	"ralph/internal/testutil/scripted"
 )
 
 // withModel runs a command that has the scripted model as its only provider, and none of the user's keys.

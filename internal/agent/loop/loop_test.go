@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"ralph/internal/scripted"
+	"ralph/internal/testutil/scripted"
 )
 
 func newAgent(t *testing.T, handler http.Handler, file string) *agent {

@@ -34,8 +34,8 @@ type View struct{ Head, Tree repo.Hash }
 // ViewOf shows a commit as it is.
 func ViewOf(commit repo.Commit) View { return View{commit.Hash, commit.Tree} }
 
-// Box is one fresh container on a worktree.
-type Box struct {
+// Container is one fresh container on a worktree.
+type Container struct {
 	w         *Worktree
 	pool      *Pool
 	container sandbox.Container
@@ -64,7 +64,7 @@ type network struct {
 	ports   []int
 }
 
-func (w *Worktree) start(ctx context.Context) (*Box, error) {
+func (w *Worktree) start(ctx context.Context) (*Container, error) {
 	p := w.pool
 	if err := w.makeDirs(); err != nil {
 		return nil, err
@@ -81,8 +81,7 @@ func (w *Worktree) start(ctx context.Context) (*Box, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting a container: %w", err)
 	}
-	p.incomplete.Wait()
-	b := &Box{w: w, pool: p, container: container}
+	b := &Container{w: w, pool: p, container: container}
 	if err := b.greet(ctx); err != nil {
 		b.remove()
 		return nil, err
@@ -90,7 +89,7 @@ func (w *Worktree) start(ctx context.Context) (*Box, error) {
 	return b, nil
 }
 
-func (b *Box) greet(ctx context.Context) (err error) {
+func (b *Container) greet(ctx context.Context) (err error) {
 	if b.client, err = guest.Connect(b.container, b.serve); err != nil {
 		return err
 	}
@@ -115,7 +114,7 @@ func (b *Box) greet(ctx context.Context) (err error) {
 }
 
 // serve takes a connection from one of the sandbox's loopback ports.
-func (b *Box) serve(port uint16, conn net.Conn) {
+func (b *Container) serve(port uint16, conn net.Conn) {
 	network := b.network.Load()
 	if network != nil && port == gateway.Port {
 		network.session.Serve(conn)
@@ -130,7 +129,7 @@ func (b *Box) serve(port uint16, conn net.Conn) {
 }
 
 // explain adds to a lost stream what the engine knows of the container's end.
-func (b *Box) explain(err error) error {
+func (b *Container) explain(err error) error {
 	switch {
 	case !errors.Is(err, guest.ErrLost):
 		return err
@@ -141,7 +140,7 @@ func (b *Box) explain(err error) error {
 }
 
 // do makes a call that is the guest's own work.
-func (b *Box) do(ctx context.Context, call func(context.Context) error) error {
+func (b *Container) do(ctx context.Context, call func(context.Context) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, chores, errors.New("the container did not answer for an hour"))
 	defer cancel()
 	b.serving = false // Each such call ends them.
@@ -152,11 +151,11 @@ func (b *Box) do(ctx context.Context, call func(context.Context) error) error {
 }
 
 // Usable reports whether the container can take another call.
-func (b *Box) Usable() bool { return !b.busy && !b.client.Lost() }
+func (b *Container) Usable() bool { return !b.busy && !b.client.Lost() }
 
 // Close removes the container. It waits for that only if something may still
 // be running in there, since the worktree is about to be used again.
-func (b *Box) Close() {
+func (b *Container) Close() {
 	if b.Usable() && !b.serving {
 		b.pool.background.Go(b.remove)
 		return
@@ -168,9 +167,9 @@ func (b *Box) Close() {
 }
 
 // remove leaves a container that will not go to the sweep at the end.
-func (b *Box) remove() { _ = b.container.Close() }
+func (b *Container) remove() { _ = b.container.Close() }
 
-func (b *Box) describe(view View) guest.Checkout {
+func (b *Container) describe(view View) guest.Checkout {
 	c := b.pool.Checkout
 	c.Head, c.Tree, c.Watch, c.Installed = view.Head.String(), view.Tree.String(), b.watched, b.w.state.Installed.At
 	c.Exclude = slices.Concat(c.Exclude, union(b.pool.base.ignore, b.needs.ignore))
@@ -189,7 +188,7 @@ func Literal(name string) string {
 }
 
 // checkout brings the workspace to a view, and installs nothing.
-func (b *Box) checkout(ctx context.Context, view View) error {
+func (b *Container) checkout(ctx context.Context, view View) error {
 	if copied := union(b.w.state.Copied, b.pool.copied); len(copied) > len(b.w.state.Copied) {
 		b.w.state.Copied = copied
 		if err := b.w.save(); err != nil {
@@ -213,7 +212,7 @@ func (b *Box) checkout(ctx context.Context, view View) error {
 
 // ReadFile returns a file of the container, which is empty if there is none.
 // One that is larger than limit is a *repo.RejectedError.
-func (b *Box) ReadFile(ctx context.Context, path string, limit int) (string, error) {
+func (b *Container) ReadFile(ctx context.Context, path string, limit int) (string, error) {
 	content := &bounded.Head{Limit: limit, Strict: true}
 	err := b.do(ctx, func(ctx context.Context) error { return b.client.ReadFile(ctx, path, content) })
 	if errors.Is(err, bounded.ErrFull) {

@@ -1,4 +1,4 @@
-package ralphtest
+package testutil
 
 import (
 	"bytes"

@@ -1,6 +1,6 @@
-// Package ralphtest runs the real ralph binary on scratch repositories, with
+// Package testutil runs the real ralph binary on scratch repositories, with
 // real git and real containers. Only the agent, or its model, is scripted.
-package ralphtest
+package testutil
 
 import (
 	"fmt"
@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/need"
+	"ralph/internal/testutil/need"
 	"ralph/internal/worktree"
 )
 

@@ -1,4 +1,4 @@
-package ralphtest
+package testutil
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"ralph/internal/need"
+	"ralph/internal/testutil/need"
 	"ralph/internal/worktree"
 	"ralph/sandbox/engines"
 )

@@ -10,11 +10,11 @@ import (
 	"ralph/policy"
 )
 
-// Trial is a container for code that must leave no trace unless it is
-// accepted. End it with Keep or Discard; if neither succeeds, the worktree is
+// Transaction is a container for code that must leave no trace unless it is
+// accepted. End it with Keep or Rollback; if neither succeeds, the worktree is
 // emptied before its next use.
-type Trial struct {
-	*Box
+type Transaction struct {
+	*Container
 	before state
 	tree   repo.Hash
 }
@@ -37,8 +37,7 @@ func (w *Worktree) follow(ctx context.Context, tip repo.Hash) {
 
 // Begin prepares a trial on a commit that has landed. It is the slow part, and
 // needs no candidate, so it can run while the agent works.
-func (w *Worktree) Begin(ctx context.Context, landed repo.Commit, tag journal.Tag) (*Trial, error) {
-	w.removeRetired()
+func (w *Worktree) Begin(ctx context.Context, landed repo.Commit, tag journal.Tag) (*Transaction, error) {
 	w.follow(ctx, landed.Hash)
 	box, err := w.Open(ctx)
 	if err != nil {
@@ -55,11 +54,11 @@ func (w *Worktree) Begin(ctx context.Context, landed repo.Commit, tag journal.Ta
 		return nil, err
 	}
 	w.state.Landed = landed.Hash.String()
-	return &Trial{box, w.state, landed.Tree}, nil
+	return &Transaction{box, w.state, landed.Tree}, nil
 }
 
 // Load brings the workspace to a candidate, with its dependencies installed.
-func (t *Trial) Load(ctx context.Context, view View, tag journal.Tag) error {
+func (t *Transaction) Load(ctx context.Context, view View, tag journal.Tag) error {
 	if err := t.Enter(); err != nil {
 		return err
 	}
@@ -75,7 +74,7 @@ func (t *Trial) Load(ctx context.Context, view View, tag journal.Tag) error {
 }
 
 // LoadAnew is Load with a setup of the candidate's own, for what setup makes of files other than manifests.
-func (t *Trial) LoadAnew(ctx context.Context, view View, tag journal.Tag) error {
+func (t *Transaction) LoadAnew(ctx context.Context, view View, tag journal.Tag) error {
 	if err := t.Load(ctx, view, tag); err != nil {
 		return err
 	}
@@ -83,7 +82,7 @@ func (t *Trial) LoadAnew(ctx context.Context, view View, tag journal.Tag) error 
 }
 
 // Show brings the workspace to a view, and runs none of its code: the dependencies stay as they are.
-func (t *Trial) Show(ctx context.Context, view View) error {
+func (t *Transaction) Show(ctx context.Context, view View) error {
 	if err := t.Enter(); err != nil {
 		return err
 	}
@@ -91,20 +90,20 @@ func (t *Trial) Show(ctx context.Context, view View) error {
 }
 
 // Enter lets code run on the workspace as it is. Load and Show include it.
-func (t *Trial) Enter() error {
+func (t *Transaction) Enter() error {
 	t.w.onTrial = true
 	return t.w.save()
 }
 
 // Keep ends a trial whose commit has landed. What it left, such as build caches, stays.
-func (t *Trial) Keep(landed repo.Hash) error {
-	defer t.Retire()
+func (t *Transaction) Keep(landed repo.Hash) error {
+	defer t.Close()
 	t.w.onTrial, t.w.state.Landed = false, landed.String()
 	return t.w.save()
 }
 
-// Discard ends a trial, and undoes whatever it wrote.
-func (t *Trial) Discard(ctx context.Context) error {
+// Rollback ends a trial, and undoes whatever it wrote.
+func (t *Transaction) Rollback(ctx context.Context) error {
 	defer t.Close()
 	w := t.w
 	if !w.onTrial {

@@ -1,4 +1,0 @@
-package machine
-
-// ShedCode does nothing on macOS.
-func ShedCode() {}
