@@ -52,15 +52,14 @@ func BenchmarkHandOver(b *testing.B) {
 
 // BenchmarkTrivialGate gives the time that a gate which does nothing adds to the hand-over.
 func BenchmarkTrivialGate(b *testing.B) {
-	forEachSize(b, func(b *testing.B, p *testutil.Project) {
-		baseline := oneDockerRun(b, p)
-		for _, engine := range engineNames {
-			b.Run(engine, func(b *testing.B) {
-				without := handOver(b, p, engine, "moderate", "[]")
-				report(b, handOver(b, p, engine, "moderate", "[{name: nothing, cmd: 'true'}]")-without, "docker-run", baseline)
-			})
-		}
-	})
+	p := projectOf(b, 1_000)
+	baseline := oneDockerRun(b, p)
+	for _, engine := range engineNames {
+		b.Run(engine, func(b *testing.B) {
+			without := handOver(b, p, engine, "moderate", "[]")
+			report(b, handOver(b, p, engine, "moderate", "[{name: nothing, cmd: 'true'}]")-without, "docker-run", baseline)
+		})
+	}
 }
 
 // handOver has ralph work through tasks that are new to the project.

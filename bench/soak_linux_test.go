@@ -81,7 +81,7 @@ func soak(p *testutil.Project, args []string, iterations int) (samples []vitals,
 }
 
 // BenchmarkSoak compares the last tenth of a long run with the first. The goals are
-// under 45 MB resident, nothing that grows, and a ratio of at most 1.1.
+// nothing that grows, and a ratio of at most 1.1.
 func BenchmarkSoak(b *testing.B) {
 	sandboxtest.Require(b, "runc")
 	const warmUp, spare = 5, 10

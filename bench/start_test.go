@@ -21,7 +21,6 @@ var repositories = []struct {
 	{"files=1000", func(b *testing.B) *testutil.Project { return projectOf(b, 1_000) }},
 	{"files=100000", func(b *testing.B) *testutil.Project { return projectOf(b, 100_000) }},
 	{"commits=50000", withLongHistory},
-	{"megabytes=400", withLargeFiles},
 }
 
 // withLongHistory has 1,000 files, and commits that change one each.
@@ -33,19 +32,6 @@ func withLongHistory(b *testing.B) *testutil.Project {
 	}
 	fastImport(b, p, commits)
 	p.Git("repack", "-adq")
-	return p
-}
-
-// withLargeFiles has 1,000 small files, and four that do not compress.
-func withLargeFiles(b *testing.B) *testutil.Project {
-	p, random, content := projectOf(b, 1_000), rand.NewChaCha8([32]byte{}), make([]byte, 100<<20)
-	for i := range 4 {
-		_, _ = random.Read(content)
-		p.Write(fmt.Sprintf("assets/%d.bin", i), string(content))
-	}
-	p.Git("config", "core.compression", "1")
-	p.Commit()
-	p.Git("repack", "-adq", "--window=0")
 	return p
 }
 

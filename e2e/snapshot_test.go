@@ -37,7 +37,7 @@ func randomEdits(random *rand.Rand, count int) string {
 	return script.String() + "true\n"
 }
 
-// The guest works out changes without git where it can. In a large workspace it also watches the gates' folders.
+// The guest works out changes without git where it can.
 func TestEachCommitIsWhatGitMakesOfTheSameEdits(t *testing.T) {
 	t.Parallel()
 	for _, padding := range []int{0, 5000} {

@@ -129,17 +129,11 @@ func (s *Store) importFrom(ctx context.Context, gitDir, name string, commit Hash
 	} else if slices.Contains(tips, commit) {
 		return s.setRef(name, commit)
 	}
-	var revisions strings.Builder
-	fmt.Fprintln(&revisions, commit)
-	for _, tip := range tips {
-		fmt.Fprintf(&revisions, "^%s\n", tip)
-	}
-	if objects := filepath.Join(gitDir, "objects"); len(tips) > 0 || !s.linkAll(ctx, objects, commit) {
-		// Packing straight into the store reuses the checkout's deltas, and needs no second pass to index
-		// them. Compressing loose objects again would take longer than all the rest. A partial clone may lack old files.
-		_, err = s.git.borrowing(objects).feed(ctx, revisions.String(), "pack-objects", "-q", "--revs", "--non-empty",
-			"--delta-base-offset", "--window=0", "--compression=0", "--missing=allow-any", s.path("objects/pack/pack"))
-	}
+	// Packing straight into the store reuses the checkout's deltas, and needs no second pass to index them. Compression is
+	// off, as it would take longer than all the rest. Missing objects are allowed, as a partial clone may lack old files.
+	_, err = s.git.borrowing(filepath.Join(gitDir, "objects")).feed(ctx, revisions([]Hash{commit}, tips...),
+		"pack-objects", "-q", "--revs", "--non-empty", "--delta-base-offset", "--window=0", "--compression=0", "--missing=allow-any",
+		s.path("objects/pack/pack"))
 	if err != nil {
 		return fmt.Errorf("copying the history of %s into the store: %w", commit, err)
 	}

@@ -45,8 +45,6 @@ type Container struct {
 	commands int
 	// network is how the running command reaches out, and nil between commands.
 	network atomic.Pointer[network]
-	// watched is set if its guest may watch folders.
-	watched bool
 	// busy is set while a call may not have finished inside.
 	busy bool
 	// serving is set while services may be running.
@@ -171,7 +169,7 @@ func (b *Container) remove() { _ = b.container.Close() }
 
 func (b *Container) describe(view View) guest.Checkout {
 	c := b.pool.Checkout
-	c.Head, c.Tree, c.Watch, c.Installed = view.Head.String(), view.Tree.String(), b.watched, b.w.state.Installed.At
+	c.Head, c.Tree, c.Installed = view.Head.String(), view.Tree.String(), b.w.state.Installed.At
 	c.Exclude = slices.Concat(c.Exclude, union(b.pool.base.ignore, b.needs.ignore))
 	for _, cut := range b.w.stock.cuts {
 		c.Shallow = slices.Concat(c.Shallow, []byte(cut.String()+"\n"))

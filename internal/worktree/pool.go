@@ -250,11 +250,3 @@ func union(lists ...[]string) []string {
 	slices.Sort(all)
 	return slices.Compact(all)
 }
-
-// small reports whether the pool has so few worktrees that watches on those of the gates leave most of the user's free.
-func (p *Pool) small() bool {
-	const worktrees = 16
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return len(p.worktrees) <= worktrees
-}

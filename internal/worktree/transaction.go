@@ -43,7 +43,6 @@ func (w *Worktree) Begin(ctx context.Context, landed repo.Commit, tag journal.Ta
 	if err != nil {
 		return nil, err
 	}
-	box.watched = w.pool.small()
 	err = box.Provision(ctx, ViewOf(landed), tag)
 	// A candidate may mend a setup that fails, and is charged with it otherwise.
 	if _, failed := errors.AsType[*SetupError](err); failed || err == nil {

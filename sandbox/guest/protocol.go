@@ -116,8 +116,6 @@ type Checkout struct {
 	// Have is the tree that the workspace is known to hold, which saves looking
 	// at every file. Empty means unknown.
 	Have string
-	// Watch makes Modified quick in a large workspace, with some of the user's inotify watches.
-	Watch bool
 	// KeepUntracked leaves even the untracked files that git does not ignore.
 	KeepUntracked bool
 	// Head and Branch are what the workspace's throwaway .git points at.

@@ -2,7 +2,6 @@ package index
 
 import (
 	"bytes"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sys/unix"
 )
 
 type repository struct {
@@ -134,61 +132,32 @@ func TestScanSeesEachKindOfChange(t *testing.T) {
 		"mv a .git/a; echo > .git/a/b/c; mv .git/a a": {Touched: []string{"a/b/c"}},
 		"git init -q a": {},
 	} {
-		for _, watch := range []*Watch{nil, NewWatch(0)} {
-			t.Run(fmt.Sprintf("%s/watched=%t", script, watch != nil), func(t *testing.T) {
-				r := newRepository(t, "a/b/c", "a/d", "e", "f/b/c")
-				scan := r.scanner(watch)
-				require.Zero(t, scan())
-				r.run(script)
-				assert.Equal(t, want, scan())
-				assert.Equal(t, want, scan(), "a second scan")
-			})
-			if watch != nil {
-				require.NoError(t, unix.Close(watch.fd))
-			}
-		}
+		t.Run(script, func(t *testing.T) {
+			r := newRepository(t, "a/b/c", "a/d", "e", "f/b/c")
+			scan := r.scanner()
+			require.Zero(t, scan())
+			r.run(script)
+			assert.Equal(t, want, scan())
+		})
 	}
 }
 
 // scanner waits for the file system's clock to pass that of the files, so that none counts as changed in the index's own tick.
-func (r repository) scanner(watch *Watch) func() Changes {
+func (r repository) scanner() func() Changes {
 	r.run("until touch .git/now; test .git/now -nt .git/index; do :; done")
 	now, err := os.Stat(r.dir + ".git/now")
 	require.NoError(r, err)
-	x, scanner := r.index(), &Scanner{Root: r.dir, Watch: watch}
+	x := r.index()
 	return func() Changes {
-		changes, err := scanner.Scan(x, now.ModTime())
+		changes, err := Scan(r.dir, x, now.ModTime())
 		require.NoError(r, err)
 		return changes
 	}
 }
 
-func TestWatchMissesNoWriteThroughAMapOrAnotherName(t *testing.T) {
-	r := newRepository(t, "a/mapped", "b/linked")
-	r.run("ln b/linked .git/other; git update-index --really-refresh; git rm -q --cached b/linked; git add -A")
-	watch := NewWatch(0)
-	require.NotNil(t, watch)
-	scan := r.scanner(watch)
-	require.Zero(t, scan())
-
-	file, err := os.OpenFile(r.dir+"a/mapped", os.O_RDWR, 0)
-	require.NoError(t, err)
-	memory, err := unix.Mmap(int(file.Fd()), 0, 1, unix.PROT_WRITE, unix.MAP_SHARED)
-	require.NoError(t, err)
-	memory[0] = 'x'
-	require.NoError(t, unix.Munmap(memory))
-	require.NoError(t, file.Close())
-	r.run("echo more >> .git/other")
-	assert.Equal(t, Changes{Touched: []string{"a/mapped", "b/linked"}}, scan())
-}
-
 func TestScanDoubtsAFileAsNewAsTheIndex(t *testing.T) {
 	r := newRepository(t, "a")
-	changes, err := (&Scanner{Root: r.dir}).Scan(r.index(), time.Time{})
+	changes, err := Scan(r.dir, r.index(), time.Time{})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a"}, changes.Touched)
-}
-
-func TestWatchLeavesMostWatchesToTheUser(t *testing.T) {
-	assert.Nil(t, NewWatch(1<<30))
 }

@@ -27,81 +27,40 @@ func (c *Changes) add(more Changes) {
 	c.Untracked = append(c.Untracked, more.Untracked...)
 }
 
-// Scanner compares a work tree with an index. With a Watch, it looks again only at the folders in which something has happened.
-type Scanner struct {
-	// Root ends in a slash. Watch may be nil.
-	Root  string
-	Watch *Watch
-
-	seen map[string]sight
-}
-
-// sight is what was found in a folder, which holds for as long as its watch has that number.
-type sight struct {
-	watch   int
-	changes Changes
-	// folders has the names of the real folders among those that are tracked.
-	folders map[string]bool
-}
-
-// Scan finds the changes since an index was written, at that time by the file system's clock.
-func (s *Scanner) Scan(x Index, written time.Time) (Changes, error) {
-	if s.seen == nil {
-		s.seen = map[string]sight{}
-	}
-	pass := scan{Scanner: s, written: written}
-	pass.group.SetLimit(runtime.GOMAXPROCS(0))
-	pass.group.Go(func() error { return pass.folder("", x) })
-	err := pass.group.Wait()
-	for _, list := range [][]string{pass.found.Touched, pass.found.Gone, pass.found.Untracked} {
+// Scan compares the work tree at root, which ends in a slash, with an index. written is the index file's modification time.
+func Scan(root string, x Index, written time.Time) (Changes, error) {
+	s := scan{root: root, written: written}
+	s.group.SetLimit(runtime.GOMAXPROCS(0))
+	s.group.Go(func() error { return s.walk("", x) })
+	err := s.group.Wait()
+	for _, list := range [][]string{s.found.Touched, s.found.Gone, s.found.Untracked} {
 		slices.Sort(list)
 	}
-	return pass.found, err
-}
-
-// Forget must be told of each path whose entry has changed since the last scan.
-func (s *Scanner) Forget(paths []string) {
-	for _, path := range paths {
-		delete(s.seen, "")
-		for at, char := range path {
-			if char == '/' {
-				delete(s.seen, path[:at+1])
-			}
-		}
-	}
+	return s.found, err
 }
 
 // scan is one pass over the tracked folders.
 type scan struct {
-	*Scanner
+	root    string
 	written time.Time
 	group   errgroup.Group
-	// mu guards found and seen.
+
 	mu    sync.Mutex
 	found Changes
 }
 
-func (s *scan) folder(prefix string, x Index) (err error) {
-	// The watch comes first, so that no change falls between the two.
-	watch := s.Watch.add(s.Root + prefix)
-	s.mu.Lock()
-	last := s.seen[prefix]
-	s.mu.Unlock()
-	if watch == 0 || watch != last.watch {
-		if last, err = s.look(prefix, x, watch); err != nil {
-			return err
-		}
+// walk scans a folder, whose entries are x, and the tracked folders below it.
+func (s *scan) walk(prefix string, x Index) error {
+	changes, folders, err := s.compare(prefix, x)
+	if err != nil {
+		return err
 	}
 	s.mu.Lock()
-	s.seen[prefix] = last
-	s.found.add(last.changes)
+	s.found.add(changes)
 	s.mu.Unlock()
-	for len(x) > 0 && len(last.folders) > 0 {
-		name, inside, rest := x.next(len(prefix))
-		if x = rest; inside == nil || !last.folders[string(name)] {
-			continue
-		}
-		if visit := func() error { return s.folder(prefix+string(name)+"/", inside) }; !s.group.TryGo(visit) {
+	for folder, entries := range folders {
+		// Waiting for a free goroutine could deadlock, so without one the folder is scanned here.
+		if visit := func() error { return s.walk(folder, entries) }; !s.group.TryGo(visit) {
 			if err := visit(); err != nil {
 				return err
 			}
@@ -110,23 +69,23 @@ func (s *scan) folder(prefix string, x Index) (err error) {
 	return nil
 }
 
-// look compares one folder's own files with their entries.
-func (s *scan) look(prefix string, x Index, watch int) (sight, error) {
-	dir, err := os.Open(s.Root + prefix)
+// compare checks one folder's own files. It also returns the entries of each tracked subfolder that is still a folder.
+func (s *scan) compare(prefix string, x Index) (changes Changes, folders map[string]Index, err error) {
+	dir, err := os.Open(s.root + prefix)
 	if err != nil {
-		return sight{}, err
+		return changes, nil, err
 	}
 	defer dir.Close()
 	listing, err := dir.ReadDir(-1)
 	if err != nil {
-		return sight{}, err
+		return changes, nil, err
 	}
 	others := make(map[string]fs.DirEntry, len(listing))
 	for _, entry := range listing {
 		others[entry.Name()] = entry
 	}
 	delete(others, ".git")
-	seen, fd := sight{watch: watch, folders: map[string]bool{}}, int(dir.Fd())
+	folders, fd := map[string]Index{}, int(dir.Fd())
 	for len(x) > 0 {
 		e := x[0]
 		name, inside, rest := x.next(len(prefix))
@@ -134,28 +93,24 @@ func (s *scan) look(prefix string, x Index, watch int) (sight, error) {
 		x = rest
 		if onDisk == nil || onDisk.IsDir() != (inside != nil || e.mode() == filemode.Submodule) {
 			for _, e := range tracked {
-				seen.changes.Gone = append(seen.changes.Gone, string(e.path()))
+				changes.Gone = append(changes.Gone, string(e.path()))
 			}
 			continue
 		}
 		delete(others, onDisk.Name())
 		if inside != nil {
-			seen.folders[onDisk.Name()] = true
+			folders[prefix+onDisk.Name()+"/"] = inside
 		} else if !onDisk.IsDir() {
 			var stat unix.Stat_t
 			if unix.Fstatat(fd, onDisk.Name(), &stat, unix.AT_SYMLINK_NOFOLLOW) != nil || !e.describes(&stat, s.written) {
-				seen.changes.Touched = append(seen.changes.Touched, string(e.path()))
-			}
-			// A write through another name is no event in this folder.
-			if stat.Nlink > 1 {
-				seen.watch = 0
+				changes.Touched = append(changes.Touched, string(e.path()))
 			}
 		}
 	}
 	for name := range others {
-		seen.changes.Untracked = append(seen.changes.Untracked, prefix+name)
+		changes.Untracked = append(changes.Untracked, prefix+name)
 	}
-	return seen, nil
+	return changes, folders, nil
 }
 
 // describes reports whether a file is certainly as it was. No process can set a change time, but

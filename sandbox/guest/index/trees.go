@@ -13,8 +13,7 @@ import (
 
 // Trees are the git trees that an index makes.
 type Trees struct {
-	Root    plumbing.Hash
-	Folders int
+	Root plumbing.Hash
 	// Changed has the content of the trees that lead to the paths asked for.
 	Changed map[plumbing.Hash][]byte
 	// cache is the index's extension that spares git from reading every tree.
@@ -23,14 +22,14 @@ type Trees struct {
 
 // Trees hashes every folder, and keeps the content of those that are above one of the sorted paths.
 func (x Index) Trees(paths []string) Trees {
-	b := treeBuilder{paths: paths, Trees: Trees{Changed: map[plumbing.Hash][]byte{}}}
-	b.Root, b.cache = b.folder(x, "", nil)
-	return b.Trees
+	b := treeBuilder{paths: paths, changed: map[plumbing.Hash][]byte{}}
+	root, cache := b.folder(x, "", nil)
+	return Trees{Root: root, Changed: b.changed, cache: cache}
 }
 
 type treeBuilder struct {
-	Trees
-	paths []string
+	paths   []string
+	changed map[plumbing.Hash][]byte
 	// open holds the content of each folder that is being hashed, outer ones first.
 	open []byte
 }
@@ -49,14 +48,14 @@ func (b *treeBuilder) folder(x Index, prefix string, name []byte) (hash plumbing
 		b.open = append(append(append(b.open, name...), 0), hash[:]...)
 	}
 	content := b.open[start:]
-	b.open, b.Folders = b.open[:start], b.Folders+1
+	b.open = b.open[:start]
 	// The store, which detects collisions, hashes these again. Doing that here would take ten times as long.
 	sum := sha1.New()
 	fmt.Fprintf(sum, "tree %d\x00", len(content))
 	sum.Write(content)
 	sum.Sum(hash[:0])
 	if at, _ := slices.BinarySearch(b.paths, prefix); at < len(b.paths) && strings.HasPrefix(b.paths[at], prefix) {
-		b.Changed[hash] = slices.Clone(content)
+		b.changed[hash] = slices.Clone(content)
 	}
 	return hash, slices.Concat(fmt.Appendf(nil, "%s\x00%d %d\n", name, files, folders), hash[:], cache)
 }

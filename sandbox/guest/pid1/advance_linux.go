@@ -18,11 +18,10 @@ import (
 // advance brings the workspace to c.Tree by touching only the files that differ. l may be nil.
 func (g git) advance(l *ledger, c guest.Checkout) (_ *ledger, err error) {
 	if l == nil {
-		if l, err = readLedger(c.Watch); err != nil {
+		if l, err = readLedger(); err != nil {
 			return nil, err
 		}
 	}
-	l.looking.Wait()
 	have := c.Have
 	if have == "" || have == c.Tree && l.tree != have {
 		l.sum(nil)

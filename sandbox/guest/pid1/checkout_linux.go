@@ -41,7 +41,7 @@ func (w *workspace) checkout(c guest.Checkout) error {
 		if err := g.dropAllBytecode(); err != nil {
 			return err
 		}
-		if l, err = readLedger(c.Watch); err == nil {
+		if l, err = readLedger(); err == nil {
 			l.sum(nil)
 		}
 	}
@@ -53,7 +53,6 @@ func (w *workspace) checkout(c guest.Checkout) error {
 		return err
 	}
 	w.ledger = l
-	l.lookAhead()
 	return nil
 }
 

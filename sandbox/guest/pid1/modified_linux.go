@@ -10,7 +10,8 @@ import (
 // modified lists the tracked files that differ from the current checkout. It uses the guest's own repository,
 // since a command can commit its changes in the workspace's, or tell that one to overlook them.
 func (w *workspace) modified(to io.Writer) error {
-	touched, scanErr := w.ledger.touched()
+	changes, scanErr := w.ledger.changes()
+	touched := slices.Concat(changes.Touched, changes.Gone)
 	if scanErr == nil && len(touched) == 0 {
 		return nil
 	}

@@ -59,9 +59,6 @@ func (w *workspace) snapshot(from guest.Checkout, restore bool, pack, lfs io.Wri
 
 // changedTree gives git only the files that the ledger has seen change, and gives up at any warning.
 func (g git) changedTree(l *ledger) (string, error) {
-	if l == nil {
-		return "", errStale
-	}
 	changes, err := l.changes()
 	if err != nil {
 		return "", err
