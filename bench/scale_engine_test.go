@@ -47,7 +47,7 @@ type simulatedContainer struct {
 type simulatedVolume struct {
 	hasGuest atomic.Bool
 	mu       sync.Mutex
-	contents guest.Contents
+	contents guest.VolumeInfo
 }
 
 var apiVersion = regexp.MustCompile(`^/v[\d.]+`)

@@ -69,9 +69,9 @@ func (g *simulatedGuest) answer(conn *guest.Conn) {
 	}
 	reply := guest.Reply{Now: time.Now()}
 	switch request.Call {
-	case guest.CallInspect, guest.CallRefill, guest.CallStock:
-		g.stocked.Add(received)
-		reply.Contents = g.volume.after(request)
+	case guest.CallInspect, guest.CallResetVolume, guest.CallAddPack:
+		g.packBytes.Add(received)
+		reply.VolumeInfo = g.volume.after(request)
 	case guest.CallFree:
 		reply.Bytes = 1 << 40
 	case guest.CallCheckout:
@@ -88,14 +88,14 @@ func (g *simulatedGuest) answer(conn *guest.Conn) {
 	_ = answer.Finish(reply) // The host sees a lost stream.
 }
 
-func (v *simulatedVolume) after(request guest.Request) guest.Contents {
+func (v *simulatedVolume) after(request guest.Request) guest.VolumeInfo {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	switch request.Call {
-	case guest.CallRefill:
+	case guest.CallResetVolume:
 		v.contents.ID = request.ID
-	case guest.CallStock:
-		v.contents.Seal = rand.Text()
+	case guest.CallAddPack:
+		v.contents.Fingerprint = rand.Text()
 	}
 	return v.contents
 }
@@ -130,6 +130,10 @@ func (g *simulatedGuest) agent(env []string, stdout io.Writer) error {
 	return nil
 }
 
+func modelRequest(content string) string {
+	return `{"model": "claude-sonnet-4-5", "stream": true, "messages": [{"role": "user", "content": "` + content + `"}]}`
+}
+
 func (g *simulatedGuest) askModel(baseURL string, size int) error {
 	stream, err := g.session.OpenStream()
 	if err != nil {
@@ -138,7 +142,7 @@ func (g *simulatedGuest) askModel(baseURL string, size int) error {
 	conn := &guest.Conn{Stream: stream}
 	defer conn.Close()
 	const line = `A line of a file that the agent has read, \"quoted\" in part.\n`
-	body := `{"model": "claude-sonnet-4-5", "stream": true, "messages": [{"role": "user", "content": "` + strings.Repeat(line, size/len(line)) + `"}]}`
+	body := modelRequest(strings.Repeat(line, size/len(line)))
 	request, err := http.NewRequest(http.MethodPost, baseURL+"/v1/messages", strings.NewReader(body))
 	if err != nil {
 		return err

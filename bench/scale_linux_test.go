@@ -36,7 +36,7 @@ func BenchmarkScale(b *testing.B) {
 		"s": took.Seconds(), "x-ideal": took.Seconds() / each.Seconds() * float64(s.workers) / float64(s.tasks),
 		"MB-peak": used.peakMB, "MB-git": used.gitMB, "gits": used.gits, "descriptors": used.descriptors, "threads": used.threads,
 		"cpu-ms/task": used.cpuMS / float64(s.tasks), "git-cpu-ms/task": used.gitCPUMS / float64(s.tasks),
-		"pack-kB/task": float64(s.stocked.Load()) / 1000 / float64(s.tasks),
+		"pack-kB/task": float64(s.packBytes.Load()) / 1000 / float64(s.tasks),
 		"containers":   float64(s.docker.most), "containers/task": float64(s.docker.created) / float64(s.tasks),
 	} {
 		b.ReportMetric(value, unit)

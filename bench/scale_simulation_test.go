@@ -47,8 +47,8 @@ type simulation struct {
 	passed   sync.Map
 	requests atomic.Int64
 	agents   atomic.Int64
-	// stocked counts the bytes of the packs that were sent to volumes.
-	stocked atomic.Int64
+	// packBytes counts the bytes of the packs that were sent to volumes.
+	packBytes atomic.Int64
 	// allWorking is closed once every worker has an agent.
 	allWorking chan struct{}
 }
@@ -76,7 +76,7 @@ func (s *simulation) serveModel(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(io.Discard, r.Body)
 	time.Sleep(s.modelTime/2 + rand.N(s.modelTime))
 	// The scripted model would read and keep the whole request.
-	r.Body = io.NopCloser(strings.NewReader(`{"model": "claude-sonnet-4-5", "stream": true, "messages": [{"role": "user", "content": "Go on"}]}`))
+	r.Body = io.NopCloser(strings.NewReader(modelRequest("Go on")))
 	scripted.New(scripted.Steps(scripted.Say("That is done."))).ServeHTTP(w, r)
 }
 
@@ -97,7 +97,9 @@ func (s *simulation) prepare(p *testutil.Project) []string {
 	// Every fourth task waits for one that is two rounds before it.
 	p.Write("prd.json", jsonList(s.tasks, func(i int) (needs int, found bool) { return i - 2*s.workers, i%4 == 0 && i >= 2*s.workers }))
 	p.Commit()
-	return []string{"run", "--engine=docker", "--image=simulated", "--parallel", strconv.Itoa(s.workers), "--max-iterations=1000000", "--calls=1000000"}
+	return []string{
+		"run", "--engine=docker", "--image=simulated", "--parallel", strconv.Itoa(s.workers), "--max-iterations=1000000", "--calls=1000000",
+	}
 }
 
 // check makes sure that each task has landed exactly once, as a tree that passed the gate, and that nothing is left over.
@@ -133,7 +135,9 @@ func (s *simulation) check(p *testutil.Project, result testutil.Result) {
 }
 
 func TestManyWorkersLandEveryTaskOnce(t *testing.T) {
-	s := &simulation{workers: 25, tasks: 75, breakEvery: 25, requestBytes: []int{10_000}, modelTime: 50 * time.Millisecond, startTime: 50 * time.Millisecond}
+	s := &simulation{
+		workers: 25, tasks: 75, breakEvery: 25, requestBytes: []int{10_000}, modelTime: 50 * time.Millisecond, startTime: 50 * time.Millisecond,
+	}
 	p := testutil.New(t)
 	s.check(p, p.Command(s.prepare(p)...).Begin().End())
 }

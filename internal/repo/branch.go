@@ -21,8 +21,8 @@ type Branch struct {
 	// Diverged is the newest commit that ralph landed, if the branch has moved on without it.
 	Diverged Hash
 
-	// own is the branch's newest commit even if HEAD has that. It is zero if there is no such branch.
-	own Hash
+	// newest is the branch's newest commit, even if HEAD has that too. It is zero if there is no such branch.
+	newest Hash
 }
 
 // CheckDiverged refuses a branch that has two tips, since only the user can say what is to become of them.
@@ -49,13 +49,13 @@ func (s *Store) withStore() git {
 func (s *Store) Resolve(ctx context.Context, name string) (branch Branch, err error) {
 	g, head := s.withStore(), s.checkout.Head
 	branch = Branch{Name: name, Tip: head, Base: head}
-	if branch.own, branch.Diverged, err = s.newestTip(ctx, g, name); err != nil || branch.own.IsZero() {
+	if branch.newest, branch.Diverged, err = s.newestTip(ctx, g, name); err != nil || branch.newest.IsZero() {
 		return branch, err
 	}
-	if merged, err := g.contains(ctx, head, branch.own); err != nil || merged {
+	if merged, err := g.contains(ctx, head, branch.newest); err != nil || merged {
 		return branch, err
 	}
-	branch.Tip, branch.Continued = branch.own, true
+	branch.Tip, branch.Continued = branch.newest, true
 	if !head.IsZero() {
 		// With no common history, HEAD stays the base.
 		if base, err := g.run(ctx, "merge-base", head.String(), branch.Tip.String()); err == nil {
@@ -65,7 +65,8 @@ func (s *Store) Resolve(ctx context.Context, name string) (branch Branch, err er
 	return branch, nil
 }
 
-// newestTip weighs the user's branch against landed commits that are not on it yet.
+// newestTip picks between the user's branch and the landed commits that are not on it yet. If each has commits that the other
+// lacks, the user's is the tip and ralph's is returned as diverged.
 func (s *Store) newestTip(ctx context.Context, g git, name string) (tip, diverged Hash, err error) {
 	tips, err := g.resolve(ctx, "refs/heads/"+name, PendingRef(name))
 	if err != nil {
@@ -81,7 +82,7 @@ func (s *Store) newestTip(ctx context.Context, g git, name string) (tip, diverge
 	switch position, err := s.compare(ctx, name, ours, theirs); position {
 	case ahead:
 		return ours, diverged, err
-	case apart:
+	case forked:
 		return theirs, ours, err
 	default:
 		return theirs, diverged, err
@@ -92,32 +93,32 @@ func (s *Store) newestTip(ctx context.Context, g git, name string) (tip, diverge
 type position int
 
 const (
-	// taken means that the branch or HEAD has the commit.
-	taken position = iota
+	// merged means that the branch or HEAD has the commit.
+	merged position = iota
 	// ahead means that the branch can move forward to it.
 	ahead
 	// reset means that the user has moved the branch back from one of the commits that lead to it.
 	reset
-	// apart means that each has commits that the other lacks.
-	apart
+	// forked means that each has commits that the other lacks.
+	forked
 )
 
 func (s *Store) compare(ctx context.Context, name string, ours, theirs Hash) (position, error) {
 	g := s.withStore()
 	if ours.IsZero() {
-		return taken, nil
-	} else if !theirs.IsZero() && theirs == s.ref(ref("published", name)) && s.follows(ours, theirs) {
+		return merged, nil
+	} else if !theirs.IsZero() && theirs == s.ref(ref("published", name)) && s.hasParent(ours, theirs) {
 		return ahead, nil // The usual case, which needs no git.
 	}
 	for _, holder := range []Hash{theirs, s.checkout.Head} {
 		if has, err := g.contains(ctx, holder, ours); err != nil || has {
-			return taken, err
+			return merged, err
 		}
 	}
 	if theirs.IsZero() {
 		return ahead, nil
 	} else if forward, err := g.contains(ctx, ours, theirs); err != nil || !forward {
-		return apart, err
+		return forked, err
 	}
 	between, betweenErr := g.feed(ctx, revisions([]Hash{ours}, theirs, s.checkout.Head), "rev-list", "--stdin")
 	visited, visitedErr := g.run(ctx, "rev-list", "--walk-reflogs", "--max-count=1000", "refs/heads/"+name, "--")
@@ -129,8 +130,8 @@ func (s *Store) compare(ctx context.Context, name string, ours, theirs Hash) (po
 	return ahead, errors.Join(betweenErr, visitedErr)
 }
 
-// follows reports whether a commit of the store has that parent.
-func (s *Store) follows(commit, parent Hash) bool {
+// hasParent reports whether a commit of the store has that first parent.
+func (s *Store) hasParent(commit, parent Hash) bool {
 	found, err := s.Commit(commit)
 	return err == nil && found.Parent == parent
 }

@@ -74,7 +74,7 @@ type Settings struct {
 // Settings reads them from git's configuration and environment.
 func (c *Checkout) Settings(ctx context.Context) Settings {
 	settings := Settings{Author: DefaultIdentity}
-	// This fails exactly where git would have to guess.
+	// With useConfigOnly, git fails instead of guessing a name from the machine's.
 	if ident, err := c.git.run(ctx, "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"); err == nil {
 		name, rest, _ := strings.Cut(ident, " <")
 		email, _, _ := strings.Cut(rest, ">")

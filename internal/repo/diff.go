@@ -55,7 +55,7 @@ func (s *Store) differences(from, to Hash) ([]Change, error) {
 	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return nil, err
 	}
-	// Walking both in step passes over most of what they share. The map pairs the rest, whatever order they have.
+	// Both lists are nearly sorted by name, so walking them in step skips most equal entries. The map pairs the rest, in any order.
 	pairs := map[string]Change{}
 	for len(before)+len(after) > 0 {
 		switch both := len(before) > 0 && len(after) > 0; {

@@ -63,7 +63,7 @@ func (s *Store) WithFolder(tree Hash, name string, folder Hash) (Hash, error) {
 	return s.with(tree, name, Entry{filemode.Dir, folder})
 }
 
-// Restore returns tree with the paths, files or folders, as from has them, and lists those that differed.
+// Restore returns tree with the named files or folders put back as they are in from. It also lists those that differed.
 func (s *Store) Restore(tree, from Hash, names []string) (restored Hash, differed []string, err error) {
 	for _, name := range names {
 		now, nowErr := s.Lookup(tree, name)

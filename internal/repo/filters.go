@@ -22,9 +22,9 @@ const lfsFilter = "lfs"
 // FilteredPath is a path that git would store through a clean filter, such as git-crypt's.
 type FilteredPath struct{ Path, Filter string }
 
-// Filtered lists the files that differ between two trees and have a filter other than LFS. No sandbox runs such a
-// filter, so they hold the very text that it is there to hide. The attributes of both trees count, and those of the
-// run's base commit, so that a change cannot get past by removing the attribute.
+// Filtered lists the files that differ between two trees and have a filter other than LFS. No sandbox runs such a filter, so
+// committing them would store the plain text that the filter is meant to hide. The attributes of both trees and of the run's
+// base commit all count, so that a change cannot get past by removing the attribute.
 func (s *Store) Filtered(ctx context.Context, from, to Hash) ([]FilteredPath, error) {
 	changes, err := s.Diff(from, to)
 	if err != nil || len(changes) == 0 {
@@ -45,7 +45,7 @@ func (s *Store) Filtered(ctx context.Context, from, to Hash) ([]FilteredPath, er
 		if err != nil {
 			return nil, err
 		}
-		// A filter may also be named in the user's own attributes, but then it has to be in their configuration.
+		// The user's own attributes can name a filter too, so git is asked whenever their configuration defines one.
 		if checked[files] || !filters && len(s.checkout.filterDrivers(ctx)) == 0 {
 			continue
 		}
@@ -105,7 +105,8 @@ func (s *Store) filtersUnder(ctx context.Context, files string, paths []string) 
 }
 
 func filtersOf(ctx context.Context, g git, paths []string, options ...string) (filtered []FilteredPath, err error) {
-	out, err := g.feed(ctx, strings.Join(paths, "\x00"), slices.Concat([]string{"check-attr", "-z", "--stdin"}, options, []string{"filter"})...)
+	args := slices.Concat([]string{"check-attr", "-z", "--stdin"}, options, []string{"filter"})
+	out, err := g.feed(ctx, strings.Join(paths, "\x00"), args...)
 	// Each answer is the path, the attribute and its value.
 	for answer := range slices.Chunk(strings.Split(out, "\x00"), 3) {
 		if len(answer) == 3 && !slices.Contains([]string{"unspecified", "unset", "set", ""}, answer[2]) {

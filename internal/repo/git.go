@@ -97,7 +97,7 @@ func (g git) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(quiet, g.options, args)...)
 	cmd.Dir, cmd.Env = g.dir, g.env
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
-	// Out of reach of Ctrl-C, and ended gently, git leaves no lock file behind.
+	// Git gets its own process group, which Ctrl-C does not reach, and SIGTERM on cancellation, so that it removes its lock files.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	err := cmd.Run()
@@ -134,7 +134,7 @@ func (g git) resolve(ctx context.Context, names ...string) ([]Hash, error) {
 	return hashes, err
 }
 
-// contains reports whether commit is in the history of tip. Nothing is in a history that does not exist.
+// contains reports whether commit is in the history of tip. The zero hash contains only itself.
 func (g git) contains(ctx context.Context, tip, commit Hash) (bool, error) {
 	if tip.IsZero() || commit.IsZero() || tip == commit {
 		return tip == commit, nil

@@ -49,7 +49,7 @@ type Revision struct {
 
 // revisions yields the newest revision of each file below dir, in the history that args give.
 func (c *Checkout) revisions(ctx context.Context, dir string, args ...string) (iter.Seq[Revision], error) {
-	// No path starts with a slash.
+	// A slash marks the header of each commit, as no path starts with one.
 	log := []string{"log", "-z", "--format=/%H %ct", "--name-only", "--no-renames", "--diff-filter=AM", "--root"}
 	out, err := c.git.run(ctx, slices.Concat(log, args, []string{"--", dir})...)
 	return func(yield func(Revision) bool) {
@@ -93,7 +93,8 @@ func (c *Checkout) CommitDates(ctx context.Context, dir string) (map[string]time
 // RecentFiles lists the files that match a glob in dir and were committed since a
 // time, on base or on a branch, here or fetched, whose name starts with prefix.
 func (c *Checkout) RecentFiles(ctx context.Context, base Hash, prefix, dir, glob string, since time.Time) (files []Revision, err error) {
-	found, err := c.revisions(ctx, dir, fmt.Sprintf("--since=@%d +0000", since.Unix()), "--glob=refs/heads/"+prefix+"*", "--glob="+fetchedRefs+prefix+"*", base.String())
+	after := fmt.Sprintf("--since=@%d +0000", since.Unix())
+	found, err := c.revisions(ctx, dir, after, "--glob=refs/heads/"+prefix+"*", "--glob="+fetchedRefs+prefix+"*", base.String())
 	for revision := range found {
 		if match, _ := path.Match(glob, path.Base(revision.Path)); match {
 			files = append(files, revision)
@@ -104,7 +105,8 @@ func (c *Checkout) RecentFiles(ctx context.Context, base Hash, prefix, dir, glob
 
 // Heading returns the text of a Markdown file's first top heading, or "".
 func (c *Checkout) Heading(ctx context.Context, file Revision) string {
-	line, _ := c.git.run(ctx, "grep", "-h", "-I", "--no-color", "--no-line-number", "--no-column", "--max-count=1", "-e", "^# ", file.Commit.String(), "--", file.Path)
+	line, _ := c.git.run(ctx, "grep", "-h", "-I", "--no-color", "--no-line-number", "--no-column", "--max-count=1",
+		"-e", "^# ", file.Commit.String(), "--", file.Path)
 	return strings.TrimSpace(strings.TrimPrefix(line, "#"))
 }
 
@@ -145,5 +147,5 @@ func (s *Store) LandFile(ctx context.Context, branch Branch, name string, conten
 // Newest returns the newest commit of a run branch, whether or not HEAD has it. It is zero if there is none.
 func (s *Store) Newest(ctx context.Context, name string) (Hash, error) {
 	branch, err := s.Resolve(ctx, name)
-	return branch.own, cmp.Or(err, branch.CheckDiverged())
+	return branch.newest, cmp.Or(err, branch.CheckDiverged())
 }

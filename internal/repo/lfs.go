@@ -20,8 +20,14 @@ func lfsPath(lfsDir, id string) string { return filepath.Join(lfsDir, "objects",
 
 func (c *Checkout) lfsDir() string { return filepath.Join(c.GitDir, "lfs") }
 
-// madeLFS lists the objects that came from a sandbox and are still to be exported.
-func (s *Store) madeLFS() string { return s.path("lfs-new") }
+// unexportedLFS is a folder with an empty file for each object that came from a sandbox, and must be copied to the checkout.
+func (s *Store) unexportedLFS() string { return s.path("lfs-new") }
+
+// usesLFS reports whether any .gitattributes of a commit names the LFS filter.
+func (g git) usesLFS(ctx context.Context, commit Hash) bool {
+	files, _ := g.with("GIT_LITERAL_PATHSPECS=0").run(ctx, "grep", "-l", "filter=lfs", commit.String(), "--", "*.gitattributes")
+	return files != ""
+}
 
 // ImportLFS copies the LFS objects of a commit that the checkout has. It
 // reports whether the repository uses LFS at all, and lists the files whose
@@ -30,9 +36,8 @@ func (s *Store) ImportLFS(ctx context.Context, commit Commit) (used bool, missin
 	if _, err := os.Stat(s.checkout.lfsDir()); err != nil {
 		return false, nil, nil // git-lfs has never run here.
 	}
-	// The store's git, as git-lfs would install its hooks in the user's repository.
-	attributes, err := s.git.with("GIT_LITERAL_PATHSPECS=0").run(ctx, "grep", "-l", "filter=lfs", commit.Hash.String(), "--", "*.gitattributes")
-	if attributes == "" || exitedWith(err, 1) {
+	// This runs in the store, as git-lfs would install its hooks in the user's repository.
+	if !s.git.usesLFS(ctx, commit.Hash) {
 		return false, nil, nil
 	}
 	out, err := s.git.run(ctx, "lfs", "ls-files", "--long", commit.Hash.String())
@@ -54,14 +59,14 @@ func (s *Store) ImportLFS(ctx context.Context, commit Commit) (used bool, missin
 }
 
 func (s *Store) acceptLFS(archive io.Reader) error {
-	if err := os.MkdirAll(s.madeLFS(), 0o755); err != nil {
+	if err := os.MkdirAll(s.unexportedLFS(), 0o755); err != nil {
 		return err
 	}
 	for reader := tar.NewReader(archive); ; {
 		header, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil || !lfsID.MatchString(header.Name) || header.Typeflag != tar.TypeReg || header.PAXRecords["GNU.sparse.size"] != "" || header.PAXRecords["GNU.sparse.realsize"] != "" {
+		} else if err != nil || !lfsID.MatchString(header.Name) || !isPlainFile(header) {
 			return &RejectedError{"the snapshot's LFS objects are malformed"}
 		}
 		if err := writeLFS(s.LFSDir(), header.Name, reader); errors.Is(err, io.ErrUnexpectedEOF) {
@@ -69,14 +74,19 @@ func (s *Store) acceptLFS(archive io.Reader) error {
 		} else if err != nil {
 			return err
 		}
-		if err := os.WriteFile(filepath.Join(s.madeLFS(), header.Name), nil, 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(s.unexportedLFS(), header.Name), nil, 0o644); err != nil {
 			return err
 		}
 	}
 }
 
+// isPlainFile is false for a sparse file, which could unpack to far more than the size of the upload.
+func isPlainFile(header *tar.Header) bool {
+	return header.Typeflag == tar.TypeReg && header.PAXRecords["GNU.sparse.size"] == "" && header.PAXRecords["GNU.sparse.realsize"] == ""
+}
+
 func (s *Store) exportLFS() error {
-	made, _ := os.ReadDir(s.madeLFS()) // The folder is made with the first object.
+	made, _ := os.ReadDir(s.unexportedLFS()) // The folder is made with the first object.
 	for _, file := range made {
 		if err := copyLFS(s.checkout.lfsDir(), s.LFSDir(), file.Name()); err != nil {
 			return err

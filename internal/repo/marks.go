@@ -27,9 +27,9 @@ const (
 // Mark is how a task stands on a branch.
 type Mark struct {
 	Kind MarkKind
-	// Commit is the one that made it so.
+	// Commit is the one that gave the task this mark.
 	Commit Hash
-	// Evidence is that of a task which has landed, and Why the reason for which one was reopened.
+	// Evidence names the checks that a landed task passed. Why is the reason for which a task was reopened.
 	Evidence []string
 	Why      string
 	// Standing has the commits that finished the task and are not reverted, oldest first. After a redo there are several.
@@ -50,7 +50,7 @@ type MarkQuery struct {
 
 // Marks reads from a branch, as it is now, how its tasks stand, by their keys.
 //
-// The commits that HEAD lacks speak for any task. Those that HEAD has speak only for the recorded ones: a
+// A commit that HEAD lacks can mark any task. One that HEAD has can mark only the tasks in q.Recorded: a
 // task that was merged long ago must not keep a new list from asking for the same again.
 func (s *Store) Marks(ctx context.Context, b Branch, q MarkQuery) (map[string]Mark, error) {
 	g, marks := s.withStore(), map[string]Mark{}
@@ -108,14 +108,14 @@ func (s *Store) logSince(ctx context.Context, b Branch, commits []Hash) ([]logEn
 // removedFrom reports whether a commit that the history no longer mentions was taken off the branch. The other
 // explanation is a squash merge under a new message, after which the branch is deleted or moved to the base.
 func (s *Store) removedFrom(ctx context.Context, b Branch, commit Hash) bool {
-	if b.own.IsZero() || b.Continued {
+	if b.newest.IsZero() || b.Continued {
 		return b.Continued
 	}
-	movedBack, _ := s.withStore().contains(ctx, commit, b.own) // A pruned commit tells nothing.
-	return movedBack && commit != b.own
+	movedBack, _ := s.withStore().contains(ctx, commit, b.newest) // A pruned commit tells nothing.
+	return movedBack && commit != b.newest
 }
 
-// marksOf adds up a log. A commit that is reverted says nothing, unless its revert is reverted in turn.
+// marksOf works out each task's mark from a log. A reverted commit is ignored, unless its revert is reverted in turn.
 func marksOf(log []logEntry, renamed map[string]string) map[string]Mark {
 	reverted := map[Hash]bool{}
 	for _, entry := range slices.Backward(log) {

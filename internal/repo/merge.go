@@ -17,7 +17,7 @@ func (s *Store) Rebase(ctx context.Context, work, tip Commit) (tree Hash, confli
 	if err != nil {
 		return Hash{}, nil, err
 	}
-	if tree, err = s.combine(base.Tree, work.Tree, tip.Tree); errors.Is(err, errOverlap) {
+	if tree, err = s.mergeDisjoint(base.Tree, work.Tree, tip.Tree); errors.Is(err, errOverlap) {
 		return s.merge(ctx, work, tip)
 	}
 	return tree, nil, err
@@ -25,9 +25,9 @@ func (s *Store) Rebase(ctx context.Context, work, tip Commit) (tree Hash, confli
 
 var errOverlap = errors.New("both sides change one file, or one empties a folder that the other changes")
 
-// combine is the merge that needs no git, and so keeps the merge queue short: that of two sides which change different
-// files. It gives errOverlap wherever git would merge a file's text, or could follow a renamed file or folder.
-func (s *Store) combine(base, ours, theirs Hash) (Hash, error) {
+// mergeDisjoint merges two trees that change different files. It starts no git process, which keeps the merge queue fast. It
+// gives errOverlap wherever git would merge a file's text, or could follow a renamed file or folder.
+func (s *Store) mergeDisjoint(base, ours, theirs Hash) (Hash, error) {
 	switch base {
 	case ours:
 		return theirs, nil
@@ -54,7 +54,7 @@ func (s *Store) combine(base, ours, theirs Hash) (Hash, error) {
 		case change.Old.subtree().IsZero() || merged.subtree().IsZero() || other.subtree().IsZero():
 			return Hash{}, errOverlap
 		default:
-			if merged.Hash, err = s.combine(change.Old.Hash, merged.Hash, other.Hash); err != nil {
+			if merged.Hash, err = s.mergeDisjoint(change.Old.Hash, merged.Hash, other.Hash); err != nil {
 				return Hash{}, err
 			}
 		}

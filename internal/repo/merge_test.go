@@ -62,7 +62,7 @@ func TestMergeWithoutGitAgreesWithGit(t *testing.T) {
 		start := files{}.edited(t, s, random, 5)
 		base := commit(Hash{}, start)
 		work, tip := commit(base.Hash, start.edited(t, s, random, 2)), commit(base.Hash, start.edited(t, s, random, 2))
-		tree, err := s.combine(base.Tree, work.Tree, tip.Tree)
+		tree, err := s.mergeDisjoint(base.Tree, work.Tree, tip.Tree)
 		if errors.Is(err, errOverlap) {
 			continue
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 )
 
-// overhead is about what it takes to keep a packed object, besides its data.
-const overhead = 100
+// entryOverhead is about how many bytes a cached packEntry takes, besides its data.
+const entryOverhead = 100
 
 // packEntry is an object as a pack holds it. Since a delta names its base by hash, the entry fits into any pack.
 type packEntry struct {
@@ -22,7 +22,7 @@ type packEntry struct {
 	data       []byte
 }
 
-// packer makes entries, which go-git can only write straight into one pack. The zero value is ready.
+// packer encodes entries one by one, which go-git cannot do: it writes only whole packs. The zero value is ready.
 type packer struct{ zlib *zlib.Writer }
 
 func (p *packer) whole(kind plumbing.ObjectType, hash Hash, content []byte) packEntry {
@@ -55,7 +55,7 @@ func (p *packer) encode(kind plumbing.ObjectType, base, data []byte) []byte {
 
 func writePack(to io.Writer, objects []packEntry) error {
 	sum := sha1.New()
-	// It keeps its first error for Flush.
+	// A bufio.Writer keeps its first error for Flush.
 	out := bufio.NewWriterSize(io.MultiWriter(to, sum), 32<<10)
 	_, _ = out.Write(binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(objects))))
 	for _, object := range objects {

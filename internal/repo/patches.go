@@ -5,10 +5,26 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"ralph/internal/bounded"
 )
+
+// diffTree starts the git command that prints a patch.
+var diffTree = []string{"diff-tree", "-r", "-M", "--patch", "--no-ext-diff", "--no-textconv"}
+
+// Patch shows the change from one tree to another: a list of the files, then a
+// unified diff. It reports whether it had to cut that at limit bytes.
+func (s *Store) Patch(ctx context.Context, from, to Hash, limit int) (patch string, cut bool, err error) {
+	out := &bounded.Head{Limit: limit, Strict: true}
+	err = s.git.stream(ctx, nil, out, slices.Concat(diffTree, []string{"--stat=120", from.String(), to.String()})...)
+	// git fails once its output is refused.
+	if out.Cut() {
+		err = nil
+	}
+	return strings.ToValidUTF8(out.String(), "\uFFFD"), out.Cut(), err
+}
 
 // CommitPatch is the start of what Patch would show for a commit.
 type CommitPatch struct {
@@ -17,9 +33,8 @@ type CommitPatch struct {
 	Cut bool
 }
 
-// Patches shows commits with one run of git, each up to a limit in bytes, until
-// all together reach total. It leaves out those that the store does not have, and
-// from each the file at the path except, unless that is empty.
+// Patches returns the diffs of several commits from one run of git. Each is cut at each bytes, and no more are read once all
+// together reach total bytes. Commits that the store lacks are left out, and so is the file at the path except, if given.
 func (s *Store) Patches(ctx context.Context, commits []Hash, except string, each, total int) (map[Hash]*CommitPatch, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -31,7 +46,7 @@ func (s *Store) Patches(ctx context.Context, commits []Hash, except string, each
 	for _, commit := range commits {
 		input.WriteString(commit.String() + "\n")
 	}
-	args := []string{"diff-tree", "--stdin", "--root", "-r", "-M", "--stat=100", "--patch", "--no-ext-diff", "--no-textconv", "--format=%x00%H"}
+	args := slices.Concat(diffTree, []string{"--stdin", "--root", "--stat=100", "--format=%x00%H"})
 	if except != "" {
 		args = append(args, "--", ":(exclude,literal)"+except)
 	}

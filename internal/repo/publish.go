@@ -59,7 +59,7 @@ func (s *Store) publish(ctx context.Context, branch string, commit Hash) (publis
 		if err := s.export(ctx, commit, theirs, pending, s.checkout.Head); err != nil {
 			return published, err
 		}
-		if ours, err = s.replacing(ctx, branch, pending, commit); err != nil {
+		if ours, err = s.newerOf(ctx, branch, pending, commit); err != nil {
 			return published, err
 		}
 	}
@@ -70,7 +70,7 @@ func (s *Store) publish(ctx context.Context, branch string, commit Hash) (publis
 	switch position {
 	case reset:
 		published.Kept, err = s.keep(ctx, branch, ours)
-	case apart:
+	case forked:
 		published.Pending = true
 	case ahead:
 		published.Pending = commit.IsZero() || !s.moveBranch(ctx, branch, ours)
@@ -86,11 +86,11 @@ func (s *Store) publish(ctx context.Context, branch string, commit Hash) (publis
 	return published, s.setRef(ref("published", branch), commit)
 }
 
-// replacing returns the newer of the pending commit and one that has landed. If neither leads to the other,
-// the pending one came from a run in another worktree, and gets a ref of its own before it is replaced.
-func (s *Store) replacing(ctx context.Context, branch string, pending, landed Hash) (Hash, error) {
+// newerOf returns the newer of the pending commit and one that has landed. If neither leads to the other, the pending one came
+// from a run in another worktree, and gets a ref of its own before it is replaced.
+func (s *Store) newerOf(ctx context.Context, branch string, pending, landed Hash) (Hash, error) {
 	g := s.checkout.git
-	if pending.IsZero() || s.follows(landed, pending) {
+	if pending.IsZero() || s.hasParent(landed, pending) {
 		return landed, nil
 	} else if older, err := g.contains(ctx, pending, landed); err != nil || older {
 		return pending, err
@@ -113,12 +113,12 @@ func (s *Store) moveBranch(ctx context.Context, branch string, commit Hash) bool
 	if branch == s.checkout.Branch && s.checkout.Head.IsZero() {
 		return false
 	}
-	// The reflog is how a reset is told from a branch that was never moved.
+	// compare needs the reflog to tell a branch that the user has reset from one that was never moved.
 	_, err := s.checkout.git.run(ctx, "branch", "--force", "--no-track", "--create-reflog", "--", branch, commit.String())
 	return err == nil
 }
 
-// export copies commit into the user's repository, less the history of the commits that it has.
+// export copies commit and its history into the user's repository. have lists commits that are there already.
 func (s *Store) export(ctx context.Context, commit Hash, have ...Hash) error {
 	have = slices.DeleteFunc(slices.Clone(have), func(hash Hash) bool {
 		_, err := s.Commit(hash)

@@ -56,8 +56,9 @@ func (r *Remote) transfer(ctx context.Context, args ...string) (string, error) {
 func tokenEnv(server *url.URL, token string) []string {
 	env := []string{"RALPH_GIT_TOKEN=" + token}
 	count, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
+	key := fmt.Sprintf("credential.%s://%s.helper", server.Scheme, server.Host)
 	for _, helper := range []string{"", `!f() { echo username=oauth2; printf 'password=%s\n' "$RALPH_GIT_TOKEN"; }; f`} {
-		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=credential.%s://%s.helper", count, server.Scheme, server.Host), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, helper))
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, helper))
 		count++
 	}
 	return append(env, "GIT_CONFIG_COUNT="+strconv.Itoa(count))
@@ -83,8 +84,9 @@ const fetchedRefs = "refs/ralph/fetched/"
 // Fetch brings in the base branch, and the branches whose names start with prefix. It returns the base's commit.
 func (r *Remote) Fetch(ctx context.Context, base, prefix string) (Hash, error) {
 	const baseRef = "refs/ralph/base"
-	_, err := r.transfer(ctx, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--prune", "--no-prune-tags", "--refmap=",
-		"--", r.Name, "+refs/heads/"+base+":"+baseRef, "+refs/heads/"+prefix+"*:"+fetchedRefs+prefix+"*")
+	branches := "+refs/heads/" + prefix + "*:" + fetchedRefs + prefix + "*"
+	_, err := r.transfer(ctx, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head",
+		"--prune", "--no-prune-tags", "--refmap=", "--", r.Name, "+refs/heads/"+base+":"+baseRef, branches)
 	if err != nil {
 		return Hash{}, fmt.Errorf("could not fetch %s from %s, so check git.base_branch and your access: %w", base, r.Name, err)
 	}
@@ -95,12 +97,13 @@ func (r *Remote) Fetch(ctx context.Context, base, prefix string) (Hash, error) {
 // Push moves the remote's branch forward to commit. It never forces, and sends no other ref.
 func (r *Remote) Push(ctx context.Context, branch string, commit Hash) error {
 	// With hooks off, nothing else would send the large files.
-	if attributes, _ := r.checkout.git.with("GIT_LITERAL_PATHSPECS=0").run(ctx, "grep", "-l", "filter=lfs", commit.String(), "--", "*.gitattributes"); attributes != "" {
+	if r.checkout.git.usesLFS(ctx, commit) {
 		if _, err := r.transfer(ctx, "lfs", "push", "--", r.Name, commit.String()); err != nil {
 			return fmt.Errorf("could not push the LFS files of %s to %s: %w", branch, r.Name, err)
 		}
 	}
-	push := []string{"push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", "--no-signed", "--", r.Name, commit.String() + ":refs/heads/" + branch}
+	refspec := commit.String() + ":refs/heads/" + branch
+	push := []string{"push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", "--no-signed", "--", r.Name, refspec}
 	_, err := r.transfer(ctx, push...)
 	// The connection may have dropped, or the push of a ralph that was killed may have got in between.
 	if err != nil {
@@ -110,7 +113,8 @@ func (r *Remote) Push(ctx context.Context, branch string, commit Hash) error {
 	case err == nil:
 		return nil
 	case strings.Contains(err.Error(), "[rejected]"):
-		return fmt.Errorf("%s on %s has commits that yours lacks, and ralph never forces a push: merge them into your %[1]s, and run `ralph pr`", branch, r.Name)
+		return fmt.Errorf("%s on %s has commits that yours lacks, and ralph never forces a push: "+
+			"merge them into your %[1]s, and run `ralph pr`", branch, r.Name)
 	}
 	return fmt.Errorf("could not push %s to %s, so check that you may write there: %w", branch, r.Name, err)
 }

@@ -13,7 +13,7 @@ func linkBySubject(log []logEntry) {
 		entry := &log[i]
 		entry.reverts = slices.DeleteFunc(entry.reverts, func(hash Hash) bool { return !known[hash] })
 		target, isRevert := strings.CutPrefix(strings.TrimSuffix(entry.subject, `"`), `Revert "`)
-		// That is git's word for the revert of a revert.
+		// "Reapply" is git's subject for the revert of a revert.
 		if original, found := strings.CutPrefix(entry.subject, `Reapply "`); found {
 			target, isRevert = `Revert "`+original, true
 		}

@@ -44,9 +44,9 @@ type Store struct {
 	mu       sync.Mutex // go-git's storage is not safe for concurrent use
 	objects  *filesystem.Storage
 	digests  map[folder]Hash
-	extents  map[Hash]extent
+	sizes    map[Hash]treeSize
 	listings listings
-	// mostPaths is the size of the largest tree that was measured. A small project needs few listings kept.
+	// mostPaths is the number of paths in the largest tree that was measured. It sizes the cache of listings.
 	mostPaths int
 }
 
@@ -55,12 +55,12 @@ func NewStore(dir string, checkout *Checkout) *Store {
 	options := filesystem.Options{LargeObjectThreshold: 1 << 20, MaxOpenDescriptors: 8}
 	return &Store{
 		dir: dir, checkout: checkout,
-		// The user's settings could name merge drivers and filters for an agent's attributes to start.
+		// The user's configuration is ignored, as an agent's .gitattributes could start the merge drivers and filters that it defines.
 		git: newGit(dir).with("GIT_DIR="+dir, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
 			"GIT_CONFIG_COUNT=0", "GIT_CONFIG_PARAMETERS=", "GIT_ATTR_NOSYSTEM=1"),
 		objects: filesystem.NewStorageWithOptions(osfs.New(dir), cache.NewObjectLRU(256*cache.KiByte), options),
 		digests: map[folder]Hash{},
-		extents: map[Hash]extent{},
+		sizes:   map[Hash]treeSize{},
 	}
 }
 
@@ -120,7 +120,7 @@ func (s *Store) importFrom(ctx context.Context, gitDir, name string, commit Hash
 	if s.ref(name) == commit {
 		return nil
 	}
-	if err := s.shareShallow(gitDir); err != nil {
+	if err := s.copyShallow(gitDir); err != nil {
 		return err
 	}
 	tips, err := s.tips()
@@ -141,7 +141,7 @@ func (s *Store) importFrom(ctx context.Context, gitDir, name string, commit Hash
 	return s.setRef(name, commit)
 }
 
-// tips lists the commits that have a ref, and so their whole history.
+// tips lists the commits that have a ref. The store has their whole history.
 func (s *Store) tips() (tips []Hash, err error) {
 	err = fs.WalkDir(os.DirFS(s.dir), "refs", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && entry.Name()[0] != '.' && !s.ref(name).IsZero() {
@@ -152,8 +152,8 @@ func (s *Store) tips() (tips []Hash, err error) {
 	return tips, err
 }
 
-// shareShallow cuts the store's history wherever that of gitDir is cut.
-func (s *Store) shareShallow(gitDir string) error {
+// copyShallow cuts the store's history wherever that of gitDir, which may be a shallow clone, is cut.
+func (s *Store) copyShallow(gitDir string) error {
 	theirs, err := os.ReadFile(filepath.Join(gitDir, "shallow"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

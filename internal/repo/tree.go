@@ -37,10 +37,10 @@ func (e Entry) leaf() Entry {
 }
 
 // listings keeps the trees that were read last, since one tree shares most of its folders with the next.
-type listings = recent[Hash, []object.TreeEntry]
+type listings = recentCache[Hash, []object.TreeEntry]
 
-// keptEntries is about a megabyte of them.
-const keptEntries = 16 << 10
+// maxCachedEntries bounds the tree entries in listings to about a megabyte.
+const maxCachedEntries = 16 << 10
 
 // entries lists a tree. The zero hash is an empty one. The caller must not change the list.
 func (s *Store) entries(tree Hash) ([]object.TreeEntry, error) {
@@ -50,7 +50,7 @@ func (s *Store) entries(tree Hash) ([]object.TreeEntry, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	weigh := func(entries []object.TreeEntry) int { return 1 + len(entries) }
-	return s.listings.load(tree, min(keptEntries, 1<<10+8*s.mostPaths), weigh, func() ([]object.TreeEntry, error) {
+	return s.listings.load(tree, min(maxCachedEntries, 1<<10+8*s.mostPaths), weigh, func() ([]object.TreeEntry, error) {
 		decoded, err := object.GetTree(s.objects, tree)
 		if err != nil {
 			return nil, fmt.Errorf("reading the tree %s: %w", tree, err)
@@ -98,8 +98,8 @@ func (s *Store) content(kind plumbing.ObjectType, hash Hash, limit int64) ([]byt
 	return content, err
 }
 
-// Digest sums up the files of a tree, at any depth, whose paths match. It
-// remembers folders that it has seen, so one store must always get the same match.
+// Digest hashes the files of a tree, at any depth, whose paths match. It caches the result for each folder, so all calls on one
+// store must pass the same match function.
 func (s *Store) Digest(tree Hash, match func(path string) bool) (Hash, error) {
 	return s.digest(folder{tree: tree}, match)
 }

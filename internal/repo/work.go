@@ -92,7 +92,7 @@ func (s *Store) Withheld(ctx context.Context, work Commit) (bool, error) {
 		return false, err
 	}
 	filtered, err := s.Filtered(ctx, parent.Tree, work.Tree)
-	// A change that is too large to be read cannot be cleared either.
+	// A change that is too large to be checked might hold such a file.
 	if _, tooLarge := errors.AsType[*RejectedError](err); tooLarge {
 		return true, nil
 	}

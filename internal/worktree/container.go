@@ -19,11 +19,8 @@ import (
 )
 
 const (
-	startTimeout = 2 * time.Minute
-	// remoteStartTimeout also has to cover a node being found, and the guest being sent.
-	remoteStartTimeout = 5 * time.Minute
-	// chores bounds the guest's own work, such as a checkout, so that a stuck one cannot hold a run for ever.
-	chores = time.Hour
+	// callTimeout bounds the guest's own work, such as a checkout, so that a stuck guest cannot hold a run for ever.
+	callTimeout = time.Hour
 	// maxUpload caps a snapshot at a level that sets no disk limit.
 	maxUpload = 64 << 30
 )
@@ -36,25 +33,25 @@ func ViewOf(commit repo.Commit) View { return View{commit.Hash, commit.Tree} }
 
 // Container is one fresh container on a worktree.
 type Container struct {
-	w         *Worktree
-	pool      *Pool
-	container sandbox.Container
-	client    *guest.Client
+	w       *Worktree
+	pool    *Pool
+	sandbox sandbox.Container
+	client  *guest.Client
 
-	needs    needs
-	commands int
-	// network is how the running command reaches out, and nil between commands.
+	requirements requirements
+	commands     int
+	// network is what the running command may reach. It is nil between commands.
 	network atomic.Pointer[network]
 	// busy is set while a call may not have finished inside.
 	busy bool
 	// serving is set while services may be running.
 	serving bool
-	// inspected is the number of commands that had run when a remote worktree's stock was last known to be intact.
-	inspected int
+	// cuts are the commits at which the guest's history is cut, if it has only a part.
+	cuts []repo.Hash
 	// carried is the folder that Carry named.
 	carried string
-	// silent is set if the container was given up for want of a sign of life.
-	silent atomic.Bool
+	// silentFor is set, to the timeout, if the container was removed because nothing came from it.
+	silentFor atomic.Pointer[time.Duration]
 }
 
 type network struct {
@@ -62,58 +59,51 @@ type network struct {
 	ports   []int
 }
 
-func (w *Worktree) start(ctx context.Context) (*Container, error) {
-	p := w.pool
-	if err := w.makeDirs(); err != nil {
-		return nil, err
-	}
-	// A start that is given up halfway could leave a container that nobody knows of.
-	parent, timeout := context.WithoutCancel(ctx), startTimeout
-	if p.engine.Remote {
-		// That one can take minutes, and the sweep at the end finds what it leaves.
-		parent, timeout = ctx, remoteStartTimeout
-	}
-	ctx, cancel := context.WithTimeout(parent, timeout)
-	defer cancel()
-	container, err := p.Guest.Start(ctx, p.Engine, w.spec())
+// launch starts a container and connects to its guest. Unless silence is zero, the container is removed once nothing
+// has come from it for that long, which ends the calls to it.
+func (w *Worktree) launch(ctx context.Context, spec sandbox.Spec, hello guest.Hello, silence time.Duration) (*Container, error) {
+	container, err := w.pool.Guest.Start(ctx, w.pool.Engine, spec)
 	if err != nil {
 		return nil, fmt.Errorf("starting a container: %w", err)
 	}
-	b := &Container{w: w, pool: p, container: container}
-	if err := b.greet(ctx); err != nil {
-		b.remove()
+	c := &Container{w: w, pool: w.pool, sandbox: container}
+	if err := c.connect(ctx, hello, silence); err != nil {
+		c.remove()
 		return nil, err
 	}
-	return b, nil
+	return c, nil
 }
 
-func (b *Container) greet(ctx context.Context) (err error) {
-	if b.client, err = guest.Connect(b.container, b.serve); err != nil {
+func (c *Container) connect(ctx context.Context, hello guest.Hello, silence time.Duration) (err error) {
+	if c.client, err = guest.Connect(c.sandbox, c.serve); err != nil {
 		return err
 	}
-	hello := guest.Hello{Ports: []uint16{gateway.Port}, Rules: b.pool.expectedRules()}
-	if b.pool.engine.Remote {
-		// The guest waits longer, so that a host which naps or is held up does not lose an agent's turn.
-		hello.Lease, hello.FileSize = 3*b.pool.Patience, b.pool.Policy.Limits.FileSize
-		go b.cutIfSilent()
+	if silence > 0 {
+		go func() {
+			if c.client.AwaitSilence(silence) {
+				c.silentFor.Store(&silence)
+				c.remove()
+			}
+		}()
 	}
-	for _, port := range slices.Concat(b.pool.Forward, b.pool.RegistryPorts) {
+	hello.Ports, hello.Rules = []uint16{gateway.Port}, c.pool.expectedRules()
+	for _, port := range slices.Concat(c.pool.Forward, c.pool.RegistryPorts) {
 		if !slices.Contains(hello.Ports, uint16(port)) {
 			hello.Ports = append(hello.Ports, uint16(port))
 		}
 	}
-	confined, err := b.client.Hello(ctx, hello)
+	confined, err := c.client.Hello(ctx, hello)
 	if err != nil {
-		return b.explain(err)
+		return c.explain(err)
 	} else if !confined {
-		return b.pool.noteUnconfined()
+		return c.pool.noteUnconfined()
 	}
 	return nil
 }
 
 // serve takes a connection from one of the sandbox's loopback ports.
-func (b *Container) serve(port uint16, conn net.Conn) {
-	network := b.network.Load()
+func (c *Container) serve(port uint16, conn net.Conn) {
+	network := c.network.Load()
 	if network != nil && port == gateway.Port {
 		network.session.Serve(conn)
 		return
@@ -127,57 +117,57 @@ func (b *Container) serve(port uint16, conn net.Conn) {
 }
 
 // explain adds to a lost stream what the engine knows of the container's end.
-func (b *Container) explain(err error) error {
+func (c *Container) explain(err error) error {
 	switch {
 	case !errors.Is(err, guest.ErrLost):
 		return err
-	case b.silent.Load():
-		return fmt.Errorf("%w: nothing came from it for %s", guest.ErrLost, b.pool.Patience)
+	case c.silentFor.Load() != nil:
+		return fmt.Errorf("%w: nothing came from it for %s", guest.ErrLost, *c.silentFor.Load())
 	}
-	return guest.Explain(b.container)
+	return guest.Explain(c.sandbox)
 }
 
-// do makes a call that is the guest's own work.
-func (b *Container) do(ctx context.Context, call func(context.Context) error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, chores, errors.New("the container did not answer for an hour"))
+// call makes a call other than Run, with a time limit. Unless the guest answers, the container is not usable afterwards.
+func (c *Container) call(ctx context.Context, do func(context.Context) error) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, callTimeout, errors.New("the container did not answer for an hour"))
 	defer cancel()
-	b.serving = false // Each such call ends them.
-	err := b.explain(call(ctx))
+	c.serving = false // The guest kills the services at each such call.
+	err := c.explain(do(ctx))
 	_, answered := errors.AsType[guest.ContentError](err)
-	b.busy = b.busy || err != nil && !answered
+	c.busy = c.busy || err != nil && !answered
 	return err
 }
 
 // Usable reports whether the container can take another call.
-func (b *Container) Usable() bool { return !b.busy && !b.client.Lost() }
+func (c *Container) Usable() bool { return !c.busy && !c.client.Lost() }
 
 // Close removes the container. It waits for that only if something may still
 // be running in there, since the worktree is about to be used again.
-func (b *Container) Close() {
-	if b.Usable() && !b.serving {
-		b.pool.background.Go(b.remove)
+func (c *Container) Close() {
+	if c.Usable() && !c.serving {
+		c.pool.background.Go(c.remove)
 		return
 	}
-	b.w.have = repo.Hash{}
-	if b.container.Close() != nil && !b.w.fleeting() {
-		b.w.lingering = b
+	c.w.tree = repo.Hash{}
+	if c.sandbox.Close() != nil && !c.w.storage.ephemeral() {
+		c.w.unremoved = c
 	}
 }
 
-// remove leaves a container that will not go to the sweep at the end.
-func (b *Container) remove() { _ = b.container.Close() }
+// remove ignores a failure, as Pool.Close removes whatever is left.
+func (c *Container) remove() { _ = c.sandbox.Close() }
 
-func (b *Container) describe(view View) guest.Checkout {
-	c := b.pool.Checkout
-	c.Head, c.Tree, c.Installed = view.Head.String(), view.Tree.String(), b.w.state.Installed.At
-	c.Exclude = slices.Concat(c.Exclude, union(b.pool.base.ignore, b.needs.ignore))
-	for _, cut := range b.w.stock.cuts {
-		c.Shallow = slices.Concat(c.Shallow, []byte(cut.String()+"\n"))
+func (c *Container) describe(view View) guest.Checkout {
+	want := c.pool.Checkout
+	want.Head, want.Tree, want.Installed = view.Head.String(), view.Tree.String(), c.w.state.Installed.At
+	want.Exclude = slices.Concat(want.Exclude, union(c.pool.base.ignore, c.requirements.ignore))
+	for _, cut := range c.cuts {
+		want.Shallow = slices.Concat(want.Shallow, []byte(cut.String()+"\n"))
 	}
-	for _, made := range b.w.state.Installed.Made {
-		c.Exclude = append(c.Exclude, Literal(made))
+	for _, made := range c.w.state.Installed.Made {
+		want.Exclude = append(want.Exclude, Literal(made))
 	}
-	return c
+	return want
 }
 
 // Literal is the gitignore pattern for exactly that path.
@@ -185,34 +175,39 @@ func Literal(name string) string {
 	return "/" + strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?").Replace(name)
 }
 
+func (c *Container) provideObjects(ctx context.Context, view View) (err error) {
+	c.cuts, err = c.w.storage.provideObjects(ctx, c, view)
+	return err
+}
+
 // checkout brings the workspace to a view, and installs nothing.
-func (b *Container) checkout(ctx context.Context, view View) error {
-	if copied := union(b.w.state.Copied, b.pool.copied); len(copied) > len(b.w.state.Copied) {
-		b.w.state.Copied = copied
-		if err := b.w.save(); err != nil {
+func (c *Container) checkout(ctx context.Context, view View) error {
+	if copied := union(c.w.state.Copied, c.pool.copied); len(copied) > len(c.w.state.Copied) {
+		c.w.state.Copied = copied
+		if err := c.w.save(); err != nil {
 			return err
 		}
 	}
-	if err := b.supply(ctx, view); err != nil {
+	if err := c.provideObjects(ctx, view); err != nil {
 		return err
 	}
-	c := b.describe(view)
-	if !b.w.have.IsZero() {
-		c.Have = b.w.have.String()
+	want := c.describe(view)
+	if !c.w.tree.IsZero() {
+		want.Have = c.w.tree.String()
 	}
-	b.w.have = repo.Hash{}
-	err := b.do(ctx, func(ctx context.Context) error { return b.client.Checkout(ctx, c) })
+	c.w.tree = repo.Hash{}
+	err := c.call(ctx, func(ctx context.Context) error { return c.client.Checkout(ctx, want) })
 	if err == nil {
-		b.w.have = view.Tree
+		c.w.tree = view.Tree
 	}
 	return err
 }
 
 // ReadFile returns a file of the container, which is empty if there is none.
 // One that is larger than limit is a *repo.RejectedError.
-func (b *Container) ReadFile(ctx context.Context, path string, limit int) (string, error) {
+func (c *Container) ReadFile(ctx context.Context, path string, limit int) (string, error) {
 	content := &bounded.Head{Limit: limit, Strict: true}
-	err := b.do(ctx, func(ctx context.Context) error { return b.client.ReadFile(ctx, path, content) })
+	err := c.call(ctx, func(ctx context.Context) error { return c.client.ReadFile(ctx, path, content) })
 	if errors.Is(err, bounded.ErrFull) {
 		return "", &repo.RejectedError{Reason: fmt.Sprintf("%s is larger than %d bytes", path, limit)}
 	}

@@ -31,7 +31,7 @@ type Job struct {
 	// Search lets the provider search the web, at any level.
 	Search bool
 	guest.IO
-	// Timeout bounds the job, and Idle a time in which it shows no sign of work. Zero is no bound.
+	// Timeout bounds the whole job. Idle bounds a time without output, network traffic or processor use. Zero is no bound.
 	Timeout, Idle time.Duration
 	// Files are written first, by absolute path, after the folder Empty has been emptied.
 	Files []guest.File
@@ -40,8 +40,8 @@ type Job struct {
 	service *guest.Service
 }
 
-// hangsAfter is the silence of the model's provider that counts as a hang. It is well within the
-// job's own limits, so that a job which meets one of them while it waits for the provider is not blamed.
+// hangsAfter is how long the model's provider may be silent before the gateway reports a hang. It is well below the job's own
+// limits, so that a job which runs into one while it waits for the provider is not blamed for that.
 func (j Job) hangsAfter() time.Duration {
 	const longest = time.Minute
 	return min(longest, cmp.Or(j.Idle/2, longest), cmp.Or(j.Timeout/2, longest))
@@ -74,8 +74,8 @@ func (r Result) Failure() string {
 
 // Run runs a job to its end. If ctx ends first, the job is killed, the error is
 // the context's cause, and the container can still take a snapshot.
-func (b *Container) Run(ctx context.Context, job Job) (Result, error) {
-	p := b.pool
+func (c *Container) Run(ctx context.Context, job Job) (Result, error) {
+	p := c.pool
 	netLog := p.Journal.Log(job.Tag.Iteration, journal.NetworkLog)
 	defer netLog.Close()
 	refusals := &refusals{journal: p.Journal, tag: job.Tag}
@@ -88,19 +88,20 @@ func (b *Container) Run(ctx context.Context, job Job) (Result, error) {
 	if p.Policy.Registries(job.Step) {
 		ports = slices.Concat(ports, p.RegistryPorts)
 	}
-	b.network.Store(&network{session, ports})
-	b.w.have = repo.Hash{}
-	b.commands++
+	c.network.Store(&network{session, ports})
+	c.w.tree = repo.Hash{}
+	c.commands++
 	command := guest.Command{
-		ID: b.commands, Args: job.Args, Env: slices.Concat(p.env(), session.Env(), job.Env), Rules: p.rules(b.needs),
+		ID: c.commands, Args: job.Args, Env: slices.Concat(p.env(), session.Env(), job.Env), Rules: p.rules(c.requirements),
 		Files: slices.Concat(p.Settings, job.Files), Empty: job.Empty, Service: job.service,
 	}
 
-	result, err := b.supervise(ctx, job, command, session)
-	b.network.Store(nil)
+	result, err := c.supervise(ctx, job, command, session)
+	c.network.Store(nil)
 	result.Report = session.Close()
 	for _, name := range result.Denied {
-		refusals.report(gateway.Refusal{Target: name, Reason: "the command is not allowed at " + p.Policy.Level.String(), Remedy: "add it to safety.allow_commands"})
+		reason := "the command is not allowed at " + p.Policy.Level.String()
+		refusals.report(gateway.Refusal{Target: name, Reason: reason, Remedy: "add it to safety.allow_commands"})
 	}
 	if errors.Is(err, guest.ErrOutOfMemory) {
 		result.Code, result.OutOfMemory, err = 137, true, nil
@@ -115,7 +116,7 @@ func (b *Container) Run(ctx context.Context, job Job) (Result, error) {
 }
 
 // supervise runs the command, and stops it when ctx ends or it passes a limit.
-func (b *Container) supervise(ctx context.Context, job Job, command guest.Command, session *gateway.Session) (result Result, err error) {
+func (c *Container) supervise(ctx context.Context, job Job, command guest.Command, session *gateway.Session) (result Result, err error) {
 	const grace = 10 * time.Second
 	output := &lastWrite{}
 	streams := guest.IO{Stdin: job.Stdin, Stdout: output.of(job.Stdout), Stderr: output.of(job.Stderr), Started: job.Started}
@@ -123,21 +124,21 @@ func (b *Container) supervise(ctx context.Context, job Job, command guest.Comman
 	call, abandon := context.WithCancelCause(context.WithoutCancel(ctx))
 	var watcher sync.WaitGroup
 	watcher.Go(func() {
-		result.Killed = watch(watching, b.limits(job, output, session))
+		result.Killed = awaitLimit(watching, c.limits(job, output, session))
 		if call.Err() == nil {
 			defer time.AfterFunc(grace, func() { abandon(errors.New("the container did not stop when told to")) }).Stop()
-			_ = b.client.Stop(call, command.ID) // Run reports a stream that is lost.
+			_ = c.client.Stop(call, command.ID) // If the stream is lost, client.Run reports it.
 			<-call.Done()
 		}
 	})
-	exit, err := b.client.Run(call, command, streams)
+	exit, err := c.client.Run(call, command, streams)
 	abandon(nil)
 	finish()
 	watcher.Wait()
 	result.Exit = exit
 	if err != nil {
-		b.busy = true
-		return result, b.explain(err)
+		c.busy = true
+		return result, c.explain(err)
 	}
 	return result, context.Cause(ctx)
 }
@@ -150,7 +151,8 @@ func logRequest(log io.Writer, r gateway.Request) {
 	if !r.Allowed {
 		verdict = "refused"
 	}
-	fmt.Fprintf(log, "%s %s %s:%d sent %d received %d%s\n", time.Now().Format(time.TimeOnly), verdict, r.Host, r.Port, r.Sent, r.Received, failure)
+	now := time.Now().Format(time.TimeOnly)
+	fmt.Fprintf(log, "%s %s %s:%d sent %d received %d%s\n", now, verdict, r.Host, r.Port, r.Sent, r.Received, failure)
 }
 
 // maxRefusals is how many different refusals of one job become events. The network log has the rest.
@@ -171,11 +173,11 @@ func (r *refusals) report(refusal gateway.Refusal) {
 
 // Modified lists the tracked files that jobs have changed since the checkout, whatever
 // they did to the workspace's .git. It leaves the services running.
-func (b *Container) Modified(ctx context.Context) ([]string, error) {
+func (c *Container) Modified(ctx context.Context) ([]string, error) {
 	const maxList = 64 << 20
-	serving := b.serving
-	defer func() { b.serving = serving }()
+	serving := c.serving
+	defer func() { c.serving = serving }()
 	list := &bounded.Head{Limit: maxList, Strict: true}
-	err := b.do(ctx, func(ctx context.Context) error { return b.client.Modified(ctx, list) })
+	err := c.call(ctx, func(ctx context.Context) error { return c.client.Modified(ctx, list) })
 	return strings.FieldsFunc(list.String(), func(r rune) bool { return r == 0 }), err
 }

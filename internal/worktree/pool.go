@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -39,16 +38,16 @@ type Options struct {
 	Policy  policy.Policy
 	// Dir holds the worktrees, and Owner labels the containers.
 	Dir, Owner string
-	// Disposable is set if nothing is to stay on a remote engine, since Dir will not.
+	// Disposable is set if Dir is removed after use. Nothing is then left on a remote engine either.
 	Disposable bool
 	// Lifetime is the longest that the pool is in use, or zero.
 	Lifetime time.Duration
-	// Patience is how long a remote container may give no sign of life. Zero is a minute.
-	Patience time.Duration
+	// SilenceTimeout is how long a remote container may send nothing before it counts as lost. Zero is a minute.
+	SilenceTimeout time.Duration
 
 	// Registries are the hosts of the user's package registries.
 	Registries policy.Hosts
-	// Env is for every job, and SetupEnv for setup on trees that the user vouches for.
+	// Env is for every job. SetupEnv may hold secrets, and is only for the setup of a seed.
 	Env, SetupEnv []string
 	Mounts        []sandbox.Mount
 	// Settings are files for every job, by absolute path.
@@ -56,7 +55,7 @@ type Options struct {
 	// Forward lists the host's loopback ports that a sandbox reaches, and
 	// RegistryPorts those that it reaches whenever it may reach the registries.
 	Forward, RegistryPorts []int
-	// Setup is nil where it is to be detected.
+	// Setup has the commands that install dependencies. If it is nil, they are detected in each tree.
 	Setup []string
 	// Programs may run at strict, besides those that a tree's toolchain needs.
 	Programs []string
@@ -70,52 +69,34 @@ type Options struct {
 type Pool struct {
 	Options
 
-	engine sandbox.Info
-	// root is the folder in Dir for this engine's worktrees.
-	root string
-	// base is what the user's own commit needs.
-	base needs
+	backend backend
+	// base is what the tree Options.Base requires.
+	base requirements
 	// copied lists the paths of Checkout.Files.
 	copied []string
 	// background counts the containers that are starting or being removed.
 	background sync.WaitGroup
-	// turns has a place for each warm start that may be under way.
-	turns chan struct{}
-	// packing has one for each git that may be writing a pack for a remote worktree.
-	packing chan struct{}
-	courier *repo.Courier
-	// listing guards lfs.
-	listing sync.Mutex
-	lfs     lfsListing
+	// warmStarts is a semaphore of backend.maxWarmStarts.
+	warmStarts chan struct{}
 
 	mu         sync.Mutex
 	worktrees  map[string]*Worktree
-	known      map[repo.Hash]needs
-	latest     needs
+	known      map[repo.Hash]requirements
+	latest     requirements
 	unconfined bool
-	// canary is the one that new copies of the store share.
-	canary repo.Hash
 }
 
-// NewPool starts nothing yet.
+// NewPool returns a pool that is ready for use. It starts no container.
 func NewPool(options Options) *Pool {
 	var copied []string
 	for _, file := range options.Checkout.Files {
 		copied = append(copied, file.Path)
 	}
-	p := &Pool{Options: options, root: options.Dir, copied: union(copied), worktrees: map[string]*Worktree{}, known: map[repo.Hash]needs{}}
-	if p.Engine != nil {
-		p.engine = p.Engine.Info()
-	}
-	// Starts take turns, so that they leave this machine's processors to the work between agents.
-	turns := max(1, runtime.NumCPU()/2)
-	if p.engine.Remote {
-		p.root, turns, p.packing = remoteRoot(p.Dir, p.engine), remoteTurns, make(chan struct{}, remotePacks)
-		p.Patience, p.courier = cmp.Or(p.Patience, time.Minute), p.Store.NewCourier()
-	}
-	p.turns = make(chan struct{}, turns)
+	p := &Pool{Options: options, copied: union(copied), worktrees: map[string]*Worktree{}, known: map[repo.Hash]requirements{}}
+	p.backend = newBackend(p)
+	p.warmStarts = make(chan struct{}, p.backend.maxWarmStarts)
 	if !p.Base.IsZero() {
-		p.base = p.needsOf(p.Base)
+		p.base = p.requirementsOf(p.Base)
 	}
 	return p
 }
@@ -125,18 +106,14 @@ func (p *Pool) Worktree(name string) *Worktree {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.worktrees[name] == nil {
-		w := p.newWorktree(filepath.Join(p.root, "worktrees", name))
-		if p.engine.KeepsVolumes && !p.Disposable {
-			w.volume, w.stock = name, readStock(w.dir)
-		}
-		p.worktrees[name] = w
+		p.worktrees[name] = p.loadWorktree(filepath.Join(p.backend.worktrees, name), name)
 	}
 	return p.worktrees[name]
 }
 
 // Existing returns the worktrees on disk whose names start with prefix.
 func (p *Pool) Existing(prefix string) (found []*Worktree) {
-	entries, _ := os.ReadDir(filepath.Join(p.root, "worktrees")) // The folder is made with the first one.
+	entries, _ := os.ReadDir(p.backend.worktrees) // The folder is made with the first one.
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), prefix) {
 			found = append(found, p.Worktree(entry.Name()))
@@ -151,7 +128,7 @@ func (p *Pool) Close() error {
 		w.Cool()
 	}
 	p.background.Wait()
-	// An engine that went away during a start or a removal has kept that container, and may be back.
+	// If the engine was unreachable during a start or a removal, it may still have that container.
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	if err := p.Engine.Sweep(ctx, p.Owner); err != nil {
@@ -160,10 +137,9 @@ func (p *Pool) Close() error {
 	return nil
 }
 
-// spec describes a container for the worktree.
-func (w *Worktree) spec() sandbox.Spec {
-	p := w.pool
-	spec := sandbox.Spec{
+// spec is the part of a container's description that is the same for every worktree.
+func (p *Pool) spec() sandbox.Spec {
+	return sandbox.Spec{
 		Owner: p.Owner, Image: p.Image, Limits: p.Policy.Limits, Lifetime: p.Lifetime, Mounts: p.Mounts,
 		Tmpfs: []sandbox.Tmpfs{
 			{Target: guest.Temp, Size: p.Policy.Disk},
@@ -171,21 +147,6 @@ func (w *Worktree) spec() sandbox.Spec {
 			{Target: guest.RunDir, Size: 64 << 20},
 		},
 	}
-	if p.engine.Remote {
-		spec.Volume = sandbox.Volume{Name: w.volume, Folders: volumeFolders}
-		spec.Limits.FileSize = 0 // The guest sets it.
-		return spec
-	}
-	mounts := []sandbox.Mount{
-		{Source: filepath.Join(w.dir, workspaceDir), Target: guest.Workspace, Writable: true},
-		{Source: filepath.Join(w.dir, cacheDir), Target: guest.Cache, Writable: true},
-		{Source: filepath.Join(w.dir, gitDir), Target: guest.GitDir, Writable: true},
-		{Source: p.Store.ObjectsDir(), Target: guest.StoreDir + "/objects"},
-		{Source: p.Store.LFSDir(), Target: guest.StoreDir + "/lfs"},
-		{Source: p.seedsDir(), Target: guest.SeedDir},
-	}
-	spec.Mounts = slices.Concat(mounts, p.Mounts)
-	return spec
 }
 
 // env is the environment of every job. It travels on the stream, so no engine records it.
@@ -195,8 +156,8 @@ func (p *Pool) env() []string {
 		project.CacheEnv(guest.Cache), p.Env)
 }
 
-// rules are the programs that a job may run on a tree with those needs.
-func (p *Pool) rules(n needs) guest.Rules {
+// rules says which programs a job may run on a tree with those requirements.
+func (p *Pool) rules(n requirements) guest.Rules {
 	var path string
 	for _, variable := range slices.Concat(p.Image.Env, p.Env) {
 		if value, found := strings.CutPrefix(variable, "PATH="); found {
@@ -213,8 +174,8 @@ func (p *Pool) rules(n needs) guest.Rules {
 	return rules
 }
 
-// expectedRules are those of the latest job. A waiting container builds its jail
-// from them, so that the next job, which mostly has the same, need not wait for that.
+// expectedRules are those of the latest job. The next job mostly has the same, so a warm container prepares to enforce them
+// while it waits.
 func (p *Pool) expectedRules() guest.Rules {
 	p.mu.Lock()
 	latest := p.latest

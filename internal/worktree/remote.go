@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -13,32 +12,38 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/docker/go-units"
-
-	"ralph/internal/bounded"
 	"ralph/sandbox"
 	"ralph/sandbox/guest"
 )
 
-const (
-	// remoteTurns bounds the warm starts that a remote engine is asked for at once.
-	remoteTurns = 32
-	// remotePacks bounds the git processes that write packs, and so their memory.
-	remotePacks = 8
-)
-
-// ErrVanished is a remote worktree that is no longer the one in which work was done.
-var ErrVanished = errors.New("its worktree has vanished from the engine")
+// seedArchive is the file that holds a remote seed. The host never looks inside it.
+const seedArchive = "archive"
 
 var volumeFolders = []sandbox.Folder{
 	{Name: workspaceDir, Target: guest.Workspace},
 	{Name: cacheDir, Target: guest.Cache},
 	{Name: gitDir, Target: guest.GitDir},
-	{Name: "kept", Target: guest.KeptDir},
+	{Name: "kept", Target: guest.PersistentDir},
 	{Name: "kept", Target: guest.StoreDir, ReadOnly: true},
 }
 
-// remoteRoot is where the host keeps what it knows of one remote engine's worktrees, apart from all others.
+func remoteBackend(p *Pool) backend {
+	engine, source := p.Engine.Info(), newObjectSource(p.Store)
+	return backend{
+		worktrees: filepath.Join(remoteRoot(p.Dir, engine), "worktrees"),
+		// Seeds are files on the host, so all remote engines with the same processor share them.
+		seeds: filepath.Join(p.Dir, "remote-"+engine.Arch, "seeds"), seedContent: seedArchive,
+		maxWarmStarts: 32,
+		newStorage: func(w *Worktree, name string) storage {
+			if name == "" || !engine.KeepsVolumes || p.Disposable {
+				return &remote{w: w, source: source}
+			}
+			return &remote{w: w, source: source, volume: name, copied: readStoreCopy(w.dir)}
+		},
+	}
+}
+
+// remoteRoot is the host's folder for the state of one remote engine's worktrees.
 func remoteRoot(dir string, engine sandbox.Info) string {
 	return filepath.Join(dir, fmt.Sprintf("remote-%s-%.4x", engine.Name, sha256.Sum256([]byte(engine.Address))))
 }
@@ -61,111 +66,81 @@ func Unfinished(dir string, engine sandbox.Info) (names []string) {
 	return names
 }
 
-// fleeting reports whether the worktree dies with each container.
-func (w *Worktree) fleeting() bool { return w.pool.engine.Remote && w.volume == "" }
-
-// Reopen is Open for saving the work that an earlier container left.
-func (w *Worktree) Reopen(ctx context.Context) (*Container, error) {
-	if w.fleeting() {
-		return nil, ErrVanished
-	}
-	return w.Open(ctx)
+// remote keeps a worktree in a volume of a remote engine. What a local container would mount is sent on the stream.
+type remote struct {
+	w      *Worktree
+	source *objectSource
+	// volume is the name of the volume, or empty if each container has a new one.
+	volume string
+	// copied is what the volume has of the store.
+	copied storeCopy
+	// inspected is how many commands the current container had run when copied was last found intact.
+	inspected int
 }
 
-// attach makes a container the worktree's own. On a remote engine, the worktree's
-// state holds only if the container has the very volume that it describes.
-func (w *Worktree) attach(ctx context.Context, b *Container) error {
-	if !w.pool.engine.Remote {
-		return nil
-	}
-	actual := Worktree{state: state{Format: stateFormat}}
-	if b.w != w {
-		actual, b.w = *b.w, w
-	} else if !w.fleeting() {
-		found, err := b.inspect(ctx)
+func (r *remote) ephemeral() bool { return r.volume == "" }
+
+func (r *remote) start(ctx context.Context, spec sandbox.Spec) (*Container, error) {
+	silence := cmp.Or(r.w.pool.SilenceTimeout, time.Minute)
+	// The guest waits longer than the host, so that an agent's work is not lost to a host that is briefly asleep or slow.
+	hello := guest.Hello{SilenceTimeout: 3 * silence, FileSize: spec.Limits.FileSize}
+	spec.Volume, spec.Limits.FileSize = sandbox.Volume{Name: r.volume, Folders: volumeFolders}, 0
+	// Finding a node and sending the guest can take minutes, so ctx may cancel it. Pool.Close removes what that leaves.
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	return r.w.launch(ctx, spec, hello, silence)
+}
+
+// attach keeps the worktree's state only if the container has the very volume that the state describes.
+func (r *remote) attach(ctx context.Context, c *Container) error {
+	w, actual := r.w, &Worktree{state: state{Format: stateFormat}}
+	switch {
+	case c.w != w: // preload has filled the volume, and kept its state apart.
+		preloaded := c.w.storage.(*remote)
+		actual, c.w = c.w, w
+		r.copied, r.inspected = preloaded.copied, preloaded.inspected
+	case r.ephemeral():
+		r.copied, r.inspected = storeCopy{}, 0
+	default:
+		found, err := r.inspect(ctx, c)
 		if err != nil || found.ID != "" && found.ID == w.state.Volume {
 			return err
 		}
-		actual.stock = w.stock
 	}
 	actual.state.Unsaved = w.state.Unsaved
-	w.state, w.have, w.stock, w.onTrial = actual.state, actual.have, actual.stock, false
+	w.state, w.tree, w.inTransaction = actual.state, actual.tree, false
 	return nil
 }
 
-// cutIfSilent ends the calls to a container that gives no sign of life.
-func (b *Container) cutIfSilent() {
-	if b.client.Silent(b.pool.Patience) {
-		b.silent.Store(true)
-		b.remove()
-	}
-}
-
-// archiveOf is the file that holds a remote seed. The host never looks inside it.
-func (p *Pool) archiveOf(key string) string { return filepath.Join(p.seedsDir(), key, "archive") }
-
-// refill empties a remote worktree, gives it a new id, and sends it a seed.
-func (b *Container) refill(ctx context.Context, key string, cacheOnly bool) (time.Time, error) {
+// reset also gives the volume a new id, by which attach and checkFiles recognise it.
+func (r *remote) reset(ctx context.Context, c *Container, seed string, cacheOnly bool) (time.Time, error) {
 	id := rand.Text()
-	seed := func(io.Writer) error { return nil }
-	if key != "" {
-		seed = contentOf(b.pool.archiveOf(key))
+	archive := func(io.Writer) error { return nil }
+	if seed != "" {
+		archive = contentOf(r.w.pool.seedContent(seed))
 	}
-	now, err := b.client.Refill(ctx, id, cacheOnly, seed)
+	now, err := c.client.ResetVolume(ctx, id, cacheOnly, archive)
 	if err == nil {
-		b.w.state.Volume = id
+		r.w.state.Volume = id
 	}
 	return now, err
 }
 
-func contentOf(path string) func(io.Writer) error {
-	return func(to io.Writer) error {
-		file, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		_, err = io.Copy(to, file)
-		return err
-	}
+func (r *remote) saveSeed(ctx context.Context, c *Container, key string) error {
+	return c.export(ctx, "", r.w.pool.seedContent(key))
 }
 
-// Carry has a folder of the cache go from this container to the next one that
-// calls Carry, even where the worktree dies in between. It is saved after Snapshot.
-func (b *Container) Carry(ctx context.Context, folder string) error {
-	if !b.w.fleeting() {
-		return nil
-	} else if b.carried = folder; !b.w.carrying {
-		return nil
+func (r *remote) checkFiles() (someLost bool, err error) {
+	if s := r.w.state; s.Volume == "" || s.Unsaved != nil && s.Unsaved.Volume != s.Volume {
+		return false, ErrVanished
 	}
-	err := b.do(ctx, func(ctx context.Context) error { return b.client.Import(ctx, folder, contentOf(b.w.carriedFile())) })
-	// An archive that cannot be unpacked must not fail every retry too.
-	b.w.carrying = err == nil || errors.Is(err, guest.ErrLost)
-	return err
+	return false, nil
 }
 
-func (w *Worktree) carriedFile() string { return filepath.Join(w.dir, "carried") }
-
-// saveCarried keeps what was saved before, if it fails. That is no reason to give up a snapshot.
-func (b *Container) saveCarried(ctx context.Context) {
-	if b.carried != "" && b.export(ctx, b.carried, b.w.carriedFile()) == nil {
-		b.w.carrying = true
-	}
-}
-
-// export saves a folder of a remote worktree, or all of it, in a file, whole or not at all.
-func (b *Container) export(ctx context.Context, folder, path string) error {
-	file, err := os.Create(path + ".part")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	limit := cmp.Or(b.pool.Policy.Disk, maxUpload)
-	limited := &bounded.Cap{To: file, Left: limit, Full: sandbox.UnfitError(
-		"what setup installed is larger than " + units.BytesSize(float64(limit)) + " even when compressed: raise safety.disk")}
-	err = b.do(ctx, func(ctx context.Context) error { return b.client.Export(ctx, folder, limited) })
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+// disk leaves the initial space unknown, as asking would delay the job. The first check then measures the worktree itself.
+func (r *remote) disk(c *Container) diskGauge {
+	return diskGauge{initial: unknownSpace, interval: 5 * time.Second, free: func(ctx context.Context) int64 {
+		free, _ := c.client.Free(ctx) // Zero makes the caller measure the worktree.
+		return free
+	}}
 }

@@ -34,10 +34,10 @@ func TestRemoteWorktrees(t *testing.T) {
 
 	t.Run("silence", func(t *testing.T) { bothEndsGiveUpOnSilence(t, newRig(t, o, false)) })
 	t.Run("difference", func(t *testing.T) { onlyTheDifferenceIsSent(t, newRig(t, o, false)) })
-	t.Run("vanishing", func(t *testing.T) { aReplacedVolumeIsNeitherWorkNorSound(t, newRig(t, o, false), daemon) })
+	t.Run("vanishing", func(t *testing.T) { aReplacedVolumeIsNeitherSavedNorReused(t, newRig(t, o, false), daemon) })
 	t.Run("forgery", func(t *testing.T) { rejectedGatesLeaveNothing(t, newRig(t, o, false)) })
 	t.Run("narrowing", func(t *testing.T) { droppedHistoryLeavesTheVolume(t, newRig(t, o, false)) })
-	t.Run("fleeting", func(t *testing.T) { aFleetingWorktreeIsLoadedAhead(t, newRig(t, o, true)) })
+	t.Run("ephemeral", func(t *testing.T) { anEphemeralWorktreeIsLoadedAhead(t, newRig(t, o, true)) })
 	t.Run("large seed", func(t *testing.T) { aSeedIsCapped(t, newRig(t, o, false)) })
 }
 
@@ -53,34 +53,37 @@ func noise(size int) string {
 func onlyTheDifferenceIsSent(t *testing.T, r *rig) {
 	const commits = 40
 	tip := r.commit("large", noise(1<<20))
-	box := r.open(tip)
-	r.sh(box, "echo warm > /cache/file")
+	container := r.open(tip)
+	r.sh(container, "echo warm > /cache/file")
 	for i := range commits {
 		tip = r.commit("count", strconv.Itoa(i))
-		assert.Less(t, r.sending(func() { require.NoError(t, box.Provision(t.Context(), ViewOf(tip), journal.Tag{})) }), int64(10_000))
+		sent := r.sending(func() { require.NoError(t, container.Provision(t.Context(), ViewOf(tip), journal.Tag{})) })
+		assert.Less(t, sent, int64(10_000))
 	}
-	box.Close()
+	container.Close()
 
 	r.restart()
 	tip = r.commit("count", "last")
-	assert.Less(t, r.sending(func() { box = r.open(tip) }), int64(10_000), "neither the guest nor the history is sent again")
-	defer box.Close()
-	assert.Equal(t, "warm\nlast 42", r.sh(box, "git fsck --no-dangling; cat /cache/file; echo $(cat count) $(git rev-list --count HEAD)"))
-	r.sh(box, "test $(ls "+guest.StoreDir+"/objects/pack/*.pack | wc -l) -le 16")
+	assert.Less(t, r.sending(func() { container = r.open(tip) }), int64(10_000), "neither the guest nor the history is sent again")
+	defer container.Close()
+	const check = "git fsck --no-dangling; cat /cache/file; echo $(cat count) $(git rev-list --count HEAD)"
+	assert.Equal(t, "warm\nlast 42", r.sh(container, check))
+	r.sh(container, "test $(ls "+guest.StoreDir+"/objects/pack/*.pack | wc -l) -le 16")
 }
 
-func aReplacedVolumeIsNeitherWorkNorSound(t *testing.T, r *rig, daemon sandboxtest.Daemon) {
+func aReplacedVolumeIsNeitherSavedNorReused(t *testing.T, r *rig, daemon sandboxtest.Daemon) {
 	docker, err := client.New(client.WithHost(daemon.Host()))
 	require.NoError(t, err)
 	defer docker.Close()
 	tip := r.commit("file", "content")
-	box := r.open(tip)
+	container := r.open(tip)
 	for _, folder := range []string{"none", workspaceDir, cacheDir, "kept"} {
 		require.NoError(t, r.Worktree("w").SetUnsaved(&Unsaved{}))
-		r.sh(box, "touch work /cache/warm")
-		box.Close()
+		r.sh(container, "touch work /cache/warm")
+		container.Close()
 		r.restart()
-		volumes, err := docker.VolumeList(t.Context(), client.VolumeListOptions{Filters: client.Filters{}.Add("label", "ralph.owner="+r.Owner)})
+		owned := client.Filters{}.Add("label", "ralph.owner="+r.Owner)
+		volumes, err := docker.VolumeList(t.Context(), client.VolumeListOptions{Filters: owned})
 		require.NoError(t, err)
 		for _, volume := range volumes.Items {
 			if strings.HasSuffix(volume.Name, folder) {
@@ -89,28 +92,28 @@ func aReplacedVolumeIsNeitherWorkNorSound(t *testing.T, r *rig, daemon sandboxte
 			}
 		}
 
-		box, err = r.Worktree("w").Open(t.Context())
+		container, err = r.Worktree("w").Open(t.Context())
 		require.NoError(t, err)
-		tree, err := box.Snapshot(t.Context(), ViewOf(tip))
-		require.NoError(t, box.Provision(t.Context(), ViewOf(tip), journal.Tag{}))
+		tree, err := container.Snapshot(t.Context(), ViewOf(tip))
+		require.NoError(t, container.Provision(t.Context(), ViewOf(tip), journal.Tag{}))
 		if folder == "none" {
 			require.NoError(t, err)
 			work, _ := r.Store.Lookup(tree.Tree, "work")
 			assert.NotZero(t, work)
-			r.sh(box, "test -e /cache/warm")
+			r.sh(container, "test -e /cache/warm")
 			continue
 		}
 		require.ErrorIs(t, err, ErrVanished, folder)
-		assert.Equal(t, "content", r.sh(box, "test ! -e /cache/warm; cat file"), folder)
-		_, err = box.Snapshot(t.Context(), ViewOf(tip))
+		assert.Equal(t, "content", r.sh(container, "test ! -e /cache/warm; cat file"), folder)
+		_, err = container.Snapshot(t.Context(), ViewOf(tip))
 		require.ErrorIs(t, err, ErrVanished, "filling the new volume does not bring the work back")
 	}
-	box.Close()
+	container.Close()
 }
 
 // forge is what a gate could do to its volume: give the committed file another content, and change the guest.
 const forge = `
-kept=` + guest.KeptDir + `
+kept=` + guest.PersistentDir + `
 path() { echo $kept/objects/$(echo $1 | cut -c1-2)/$(echo $1 | cut -c3-); }
 real=$(git rev-parse HEAD:file)
 mv $kept/objects/pack /tmp/packs
@@ -124,13 +127,14 @@ git cat-file blob HEAD:file`
 func rejectedGatesLeaveNothing(t *testing.T, r *rig) {
 	landed := r.commit("file", "true")
 	candidate := r.commit("other", "candidate")
-	for _, script := range [][2]string{{forge, "forged"}, {"test ! -e " + guest.KeptDir + "/note; cat file; git cat-file blob HEAD:file", "truetrue"}} {
-		trial, err := r.Worktree("w").Begin(t.Context(), landed, journal.Tag{})
+	const check = "test ! -e " + guest.PersistentDir + "/note; cat file; git cat-file blob HEAD:file"
+	for _, script := range [][2]string{{forge, "forged"}, {check, "truetrue"}} {
+		transaction, err := r.Worktree("w").Begin(t.Context(), landed, journal.Tag{})
 		require.NoError(t, err)
-		require.NoError(t, trial.Load(t.Context(), ViewOf(candidate), journal.Tag{}))
-		assert.Equal(t, script[1], r.sh(trial.Container, script[0]))
-		require.NoError(t, trial.Rollback(t.Context()))
-		assert.True(t, r.Worktree("w").state.Sound, "the rest of the worktree stays warm")
+		require.NoError(t, transaction.Load(t.Context(), ViewOf(candidate), journal.Tag{}))
+		assert.Equal(t, script[1], r.sh(transaction.Container, script[0]))
+		require.NoError(t, transaction.Rollback(t.Context()))
+		assert.True(t, r.Worktree("w").state.Reusable, "the rest of the worktree stays warm")
 	}
 }
 
@@ -143,22 +147,24 @@ func droppedHistoryLeavesTheVolume(t *testing.T, r *rig) {
 
 	r.git("switch", "-q", "main")
 	tip := r.commit("file", "public")
-	box := r.open(tip)
-	defer box.Close()
-	assert.Equal(t, "secret", r.sh(box, readable))
+	container := r.open(tip)
+	defer container.Close()
+	assert.Equal(t, "secret", r.sh(container, readable))
 	require.NoError(t, r.Store.Narrow(t.Context(), "main", tip.Hash, tip.Hash))
-	require.NoError(t, box.Provision(t.Context(), ViewOf(tip), journal.Tag{}))
-	assert.Equal(t, "gone", r.sh(box, readable))
+	require.NoError(t, container.Provision(t.Context(), ViewOf(tip), journal.Tag{}))
+	assert.Equal(t, "gone", r.sh(container, readable))
 }
 
-func aFleetingWorktreeIsLoadedAhead(t *testing.T, r *rig) {
-	r.Setup, r.SetupEnv = []string{`mkdir deps; echo "$TOKEN" >deps/file; chmod +x deps/file; ln -s /workspace/deps/file /cache/link`}, []string{"TOKEN=installed"}
+func anEphemeralWorktreeIsLoadedAhead(t *testing.T, r *rig) {
+	r.SetupEnv = []string{"TOKEN=installed"}
+	r.Setup = []string{`mkdir deps; echo "$TOKEN" >deps/file; chmod +x deps/file; ln -s /workspace/deps/file /cache/link`}
 	r.commit(".gitignore", "deps\n")
 	for range recentHistory {
 		r.git("commit", "-q", "--allow-empty", "-m", "old")
 	}
 	base := r.commit("large", noise(1<<20))
-	r.SetBase(ViewOf(base))
+	r.Base = base.Tree
+	r.restart()
 	require.NoError(t, r.Seed(t.Context(), ViewOf(base)))
 
 	w, first := r.Worktree("w"), r.open(base)
@@ -175,7 +181,8 @@ func aFleetingWorktreeIsLoadedAhead(t *testing.T, r *rig) {
 	tip := r.commit("file", "landed")
 	assert.Less(t, r.sending(func() { second = r.open(tip) }), int64(10_000))
 	defer second.Close()
-	assert.Equal(t, "installed\nlanded 51", r.sh(second, "test ! -e /cache/first; test -x deps/file; cat /cache/link; echo $(cat file) $(git log --oneline | wc -l)"))
+	r.sh(second, "test ! -e /cache/first; test -x deps/file")
+	assert.Equal(t, "installed\nlanded 51", r.sh(second, "cat /cache/link; echo $(cat file) $(git log --oneline | wc -l)"))
 	require.NoError(t, second.Carry(t.Context(), "/cache/talk"))
 	assert.Equal(t, "said", r.sh(second, "ls /cache/talk"))
 	_, err = second.Snapshot(t.Context(), ViewOf(base))
@@ -187,25 +194,26 @@ func aSeedIsCapped(t *testing.T, r *rig) {
 	view := ViewOf(r.commit("file", "content"))
 	require.ErrorContains(t, r.Seed(t.Context(), view), "raise safety.disk")
 	assert.False(t, r.Seeded(view))
-	_, err := os.Stat(r.archiveOf(r.SetupKey(view.Tree)) + ".part")
+	_, err := os.Stat(r.seedContent(r.SetupKey(view.Tree)) + ".part")
 	assert.ErrorIs(t, err, os.ErrNotExist)
 }
 
 func bothEndsGiveUpOnSilence(t *testing.T, r *rig) {
-	r.Patience = 4 * time.Second
-	box := r.open(r.commit("file", "content"))
+	r.SilenceTimeout = 4 * time.Second
+	container := r.open(r.commit("file", "content"))
 	// A job that says nothing is not a stream that does.
-	r.sh(box, "sleep 5")
+	r.sh(container, "sleep 5")
 
 	freeze := func() { r.link.frozen.Store(true) }
-	_, err := box.Run(t.Context(), Job{Args: Shell("sleep 3600"), IO: guest.IO{Stdout: io.Discard, Stderr: io.Discard, Started: freeze}})
+	job := Job{Args: Shell("sleep 3600"), IO: guest.IO{Stdout: io.Discard, Stderr: io.Discard, Started: freeze}}
+	_, err := container.Run(t.Context(), job)
 	require.ErrorIs(t, err, guest.ErrLost)
 	require.ErrorContains(t, err, "nothing came")
-	box.Close()
+	container.Close()
 	_, err = r.Worktree("w").Open(t.Context())
 	require.ErrorContains(t, err, "may still be running")
 
-	exit, err := box.container.Wait(t.Context())
+	exit, err := container.sandbox.Wait(t.Context())
 	require.NoError(t, err)
 	assert.Contains(t, exit.Stderr, "nothing came from the host")
 	r.link.frozen.Store(false)

@@ -37,16 +37,16 @@ func TestMain(m *testing.M) {
 // link is a real engine behind a connection that a test can measure and freeze.
 type link struct {
 	sandbox.Engine
-	// fleeting makes it an engine that keeps no volume.
-	fleeting bool
-	sent     atomic.Int64
+	// ephemeral makes it an engine that keeps no volume.
+	ephemeral bool
+	sent      atomic.Int64
 	// frozen drops all traffic, and tells neither end.
 	frozen atomic.Bool
 }
 
 func (l *link) Info() sandbox.Info {
 	info := l.Engine.Info()
-	info.KeepsVolumes = !l.fleeting
+	info.KeepsVolumes = !l.ephemeral
 	return info
 }
 
@@ -105,16 +105,17 @@ type rig struct {
 	dir  string
 }
 
-func newRig(t *testing.T, shared Options, fleeting bool) *rig {
+func newRig(t *testing.T, shared Options, ephemeral bool) *rig {
 	t.Parallel()
-	r := &rig{t: t, link: &link{Engine: shared.Engine, fleeting: fleeting}, dir: t.TempDir()}
+	r := &rig{t: t, link: &link{Engine: shared.Engine, ephemeral: ephemeral}, dir: t.TempDir()}
 	r.git("init", "-q", "-b", "main")
 	checkout, err := repo.Find(t.Context(), r.dir)
 	require.NoError(t, err)
 	o := shared
 	o.Engine, o.Journal, o.Dir, o.Owner = r.link, journal.New(), t.TempDir(), filepath.Base(filepath.Dir(r.dir))
 	o.Owner = strings.ReplaceAll(o.Owner, "_", "-")
-	o.Store, o.Checkout, o.Setup = repo.NewStore(filepath.Join(t.TempDir(), "store.git"), checkout), guest.Checkout{Branch: "main"}, []string{}
+	o.Store = repo.NewStore(filepath.Join(t.TempDir(), "store.git"), checkout)
+	o.Checkout, o.Setup = guest.Checkout{Branch: "main"}, []string{}
 	require.NoError(t, o.Store.Create())
 	o.Gateway, err = gateway.New(gateway.Options{})
 	require.NoError(t, err)
@@ -156,16 +157,16 @@ func (r *rig) commit(name, content string) repo.Commit {
 // open returns a container on the worktree "w", at a commit.
 func (r *rig) open(commit repo.Commit) *Container {
 	r.t.Helper()
-	box, err := r.Worktree("w").Open(r.t.Context())
+	container, err := r.Worktree("w").Open(r.t.Context())
 	require.NoError(r.t, err)
-	require.NoError(r.t, box.Provision(r.t.Context(), ViewOf(commit), journal.Tag{}))
-	return box
+	require.NoError(r.t, container.Provision(r.t.Context(), ViewOf(commit), journal.Tag{}))
+	return container
 }
 
 // sh runs a script that must succeed, and returns its output.
-func (r *rig) sh(box *Container, script string) string {
+func (r *rig) sh(container *Container, script string) string {
 	r.t.Helper()
-	result, output, err := box.RunScript(r.t.Context(), "set -e\n"+script, Job{Step: policy.StepGate}, io.Discard)
+	result, output, err := container.RunScript(r.t.Context(), "set -e\n"+script, Job{Step: policy.StepGate}, io.Discard)
 	require.NoError(r.t, err)
 	require.True(r.t, result.OK(), "%s\n%s", script, output)
 	return output

@@ -15,46 +15,41 @@ import (
 // seedAge is how long a seed stays after its last use.
 const seedAge = 3 * 24 * time.Hour
 
-// seedsDir is the same for all remote engines of one processor, as their seeds are files of the host's.
-func (p *Pool) seedsDir() string {
-	if p.engine.Remote {
-		return filepath.Join(p.Dir, "remote-"+p.engine.Arch, "seeds")
-	}
-	return filepath.Join(p.Dir, "seeds")
+// loadSeed returns the worktree in which setup runs for a key.
+func (p *Pool) loadSeed(key string) *Worktree {
+	return p.loadWorktree(filepath.Join(p.backend.seeds, key), "")
 }
 
-// seed describes the finished seed for a key, if there is one. No setup needs no seed.
+func (p *Pool) seedContent(key string) string {
+	return filepath.Join(p.backend.seeds, key, p.backend.seedContent)
+}
+
+// seed describes the finished seed for a key, if there is one. The empty key, of a tree without setup, is always found.
 func (p *Pool) seed(key string) (seed installation, found bool) {
 	if key == "" {
 		return installation{}, true
 	}
-	if seed = p.newWorktree(filepath.Join(p.seedsDir(), key)).state.Installed; seed.Key != key {
+	if seed = p.loadSeed(key).state.Installed; seed.Key != key {
 		return installation{}, false
 	}
 	// A cache cleaner may have left nothing but the state file.
-	content := filepath.Join(p.seedsDir(), key, workspaceDir)
-	if p.engine.Remote {
-		content = p.archiveOf(key)
-	}
-	if _, err := os.Stat(content); err != nil {
+	if _, err := os.Stat(p.seedContent(key)); err != nil {
 		return installation{}, false
 	}
 	return seed, true
 }
 
 // SetBase names the tree of the user's own commit. Call it before anything else.
-func (p *Pool) SetBase(view View) { p.base = p.needsOf(view.Tree) }
+func (p *Pool) SetBase(view View) { p.base = p.requirementsOf(view.Tree) }
 
-// Seed runs setup for a tree that the user vouches for, unless its result is
-// there already. A seed is a worktree in which nothing else ever runs, so this
-// is the one setup that gets secrets and, at strict, the registries. Other
-// worktrees copy it.
+// Seed runs setup for a tree that the user trusts, unless its result is there already. A seed is a worktree in which nothing
+// else ever runs, so this is the one setup that gets secrets and, at strict, the registries. Other worktrees copy it.
 func (p *Pool) Seed(ctx context.Context, view View) error {
-	key := p.needsOf(view.Tree).key
+	key := p.requirementsOf(view.Tree).key
 	if key == "" {
 		return nil
 	}
-	dir := filepath.Join(p.seedsDir(), key)
+	dir := filepath.Join(p.backend.seeds, key)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -66,31 +61,32 @@ func (p *Pool) Seed(ctx context.Context, view View) error {
 	if _, found := p.seed(key); found {
 		return nil
 	}
-	if err := os.RemoveAll(p.archiveOf(key)); err != nil {
+	// An old archive would make a seed look finished before its new one is saved.
+	if err := os.RemoveAll(filepath.Join(dir, seedArchive)); err != nil {
 		return err
 	}
-	box, err := p.newWorktree(dir).Open(ctx)
+	container, err := p.loadSeed(key).Open(ctx)
 	if err != nil {
 		return err
 	}
-	defer box.Close()
-	box.needs = p.needsOf(view.Tree)
-	if err := box.replace(ctx, installation{}, false); err != nil {
+	defer container.Close()
+	container.requirements = p.requirementsOf(view.Tree)
+	if err := container.reset(ctx, installation{}, false); err != nil {
 		return err
 	}
-	if err := box.checkout(ctx, view); err != nil {
+	if err := container.checkout(ctx, view); err != nil {
 		return err
 	}
-	if err := box.install(ctx, view, Job{Step: policy.StepSetup, Env: p.SetupEnv}); err != nil {
+	if err := container.install(ctx, view, Job{Step: policy.StepSetup, Env: p.SetupEnv}); err != nil {
 		return err
 	}
-	// Every container sees every seed, so one keeps only what setup made.
-	bare := box.describe(View{view.Head, repo.EmptyTree})
+	// Every container can read every seed, so the tracked files are removed, and only what setup made stays.
+	bare := container.describe(View{view.Head, repo.EmptyTree})
 	bare.KeepUntracked = true
-	if err := box.do(ctx, func(ctx context.Context) error { return box.client.Checkout(ctx, bare) }); err != nil || !p.engine.Remote {
+	if err := container.call(ctx, func(ctx context.Context) error { return container.client.Checkout(ctx, bare) }); err != nil {
 		return err
 	}
-	return box.export(ctx, "", p.archiveOf(key))
+	return container.w.storage.saveSeed(ctx, container, key)
 }
 
 // SkipSetup leaves every worktree without dependencies. Call it before any is in use.
@@ -101,7 +97,7 @@ func (p *Pool) SkipSetup() {
 
 // Seeded reports whether a tree's dependencies are those of a seed.
 func (p *Pool) Seeded(view View) bool {
-	_, found := p.seed(p.needsOf(view.Tree).key)
+	_, found := p.seed(p.requirementsOf(view.Tree).key)
 	return found
 }
 
@@ -110,10 +106,10 @@ func (p *Pool) Seeded(view View) bool {
 func (p *Pool) PruneSeeds() error { return p.pruneSeeds(seedAge) }
 
 func (p *Pool) pruneSeeds(age time.Duration) (err error) {
-	entries, _ := os.ReadDir(p.seedsDir()) // The folder is made with the first worktree.
+	entries, _ := os.ReadDir(p.backend.seeds) // The folder is made with the first worktree.
 	for _, entry := range entries {
-		seed := p.newWorktree(filepath.Join(p.seedsDir(), entry.Name()))
-		if info, gone := entry.Info(); gone == nil && time.Since(info.ModTime()) >= age || seed.withdrawn() {
+		seed := p.loadSeed(entry.Name())
+		if info, gone := entry.Info(); gone == nil && time.Since(info.ModTime()) >= age || seed.hasStaleCopy() {
 			err = errors.Join(err, seed.remove())
 		}
 	}

@@ -5,13 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 
 	"ralph/internal/repo"
 	"ralph/sandbox/guest"
 )
+
+// ErrVanished means that a remote worktree is no longer the one in which the work was done.
+var ErrVanished = errors.New("its worktree has vanished from the engine")
 
 // Snapshot is what an agent left in a workspace.
 type Snapshot struct {
@@ -32,20 +34,24 @@ type EditedModule struct {
 // Snapshot puts the workspace, last brought to from, into the store. An error
 // that is a *repo.RejectedError is the fault of what is in the workspace, and
 // ErrVanished means that the work which SetUnsaved announced is not there.
-func (b *Container) Snapshot(ctx context.Context, from View) (s Snapshot, err error) {
-	w := b.w
-	if unsaved := w.state.Unsaved; b.pool.engine.Remote && (w.state.Volume == "" || unsaved != nil && unsaved.Volume != w.state.Volume) {
-		return s, ErrVanished
-	}
-	if err := b.supply(ctx, from); err != nil {
+func (c *Container) Snapshot(ctx context.Context, from View) (s Snapshot, err error) {
+	w := c.w
+	someLost, err := w.storage.checkFiles()
+	if err != nil {
 		return s, err
 	}
-	upload := b.pool.Store.NewUpload(cmp.Or(b.pool.Policy.Disk, maxUpload))
+	// A missing file normally counts as deleted by the agent. It is put back instead if a cache cleaner has removed files, or
+	// may have done so since a crash.
+	restore := w.state.Unsaved != nil && (someLost || w.recovered)
+	if err := c.provideObjects(ctx, from); err != nil {
+		return s, err
+	}
+	upload := c.pool.Store.NewUpload(cmp.Or(c.pool.Policy.Disk, maxUpload))
 	defer upload.Close()
-	b.needs = b.pool.needsOf(from.Tree)
+	c.requirements = c.pool.requirementsOf(from.Tree)
 	var reply guest.Snapshot
-	err = b.do(ctx, func(ctx context.Context) (err error) {
-		reply, err = b.client.Snapshot(ctx, b.describe(from), w.mayHaveLostFiles(), upload.Pack, upload.LFS)
+	err = c.call(ctx, func(ctx context.Context) (err error) {
+		reply, err = c.client.Snapshot(ctx, c.describe(from), restore, upload.Pack, upload.LFS)
 		return err
 	})
 	if content, ok := errors.AsType[guest.ContentError](err); ok {
@@ -53,33 +59,26 @@ func (b *Container) Snapshot(ctx context.Context, from View) (s Snapshot, err er
 	} else if err != nil {
 		return s, err
 	}
-	defer b.saveCarried(ctx)
+	defer c.saveCarried(ctx)
 	// Whatever removed tracked files has probably removed dependencies too.
 	if s.Missing, s.Restored = reply.Missing, reply.Restored; s.Missing > 0 {
-		w.state.Sound = false
+		w.state.Reusable = false
 	}
-	w.have = repo.Hash{}
+	w.tree = repo.Hash{}
 	if s.Tree, err = upload.Accept(ctx, reply.Tree); err != nil {
 		return s, err
 	}
-	w.have = s.Tree
+	w.tree = s.Tree
 	for _, module := range reply.Modules {
-		edited := EditedModule{Path: module.Path, Before: b.pool.moduleTree(module.Path)}
+		edited := EditedModule{Path: module.Path, Before: c.pool.moduleTree(module.Path)}
 		if !filepath.IsLocal(module.Path) || path.Clean(module.Path) != module.Path {
 			return s, &repo.RejectedError{Reason: fmt.Sprintf("the snapshot names a submodule at %.200q", module.Path)}
-		} else if edited.After, err = b.pool.Store.CheckTree(module.Tree); err != nil {
+		} else if edited.After, err = c.pool.Store.CheckTree(module.Tree); err != nil {
 			return s, err
 		}
 		s.Modules = append(s.Modules, edited)
 	}
 	return s, nil
-}
-
-// mayHaveLostFiles reports whether a file that is missing from the workspace could be anything but the agent's
-// deletion. A cache cleaner may have been at work since a crash, and one was if the state file has gone.
-func (w *Worktree) mayHaveLostFiles() bool {
-	_, err := os.Stat(filepath.Join(w.dir, stateName))
-	return w.state.Unsaved != nil && (w.recovered || err != nil && !w.pool.engine.Remote)
 }
 
 // moduleTree is the tree that a submodule's folder was filled from.

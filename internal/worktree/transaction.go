@@ -10,50 +10,50 @@ import (
 	"ralph/policy"
 )
 
-// Transaction is a container for code that must leave no trace unless it is
-// accepted. End it with Keep or Rollback; if neither succeeds, the worktree is
-// emptied before its next use.
+// Transaction is a container for code that must leave no trace unless it is accepted, such as the gates on a candidate. End it
+// with Keep or Rollback. If neither succeeds, the worktree is emptied before its next use.
 type Transaction struct {
 	*Container
 	before state
 	tree   repo.Hash
 }
 
-// FollowOnce is follow for a run's agents. Within one run the branch only grows.
+// FollowOnce has the worktree emptied if it was last used on a commit outside the history of tip. Only the first call checks,
+// since within one run the branch only grows.
 func (w *Worktree) FollowOnce(ctx context.Context, tip repo.Hash) {
-	if !w.followed {
-		w.follow(ctx, tip)
+	if !w.historyChecked {
+		w.dropIfDiverged(ctx, tip)
 	}
-	w.followed = true
+	w.historyChecked = true
 }
 
-// follow has the worktree emptied if it was last used on a commit that tip does not
-// lead to. Files from there must neither help this branch's gates nor be read by its agents.
-func (w *Worktree) follow(ctx context.Context, tip repo.Hash) {
+// dropIfDiverged has the worktree emptied if it was last used on a commit outside the history of tip. Files from there must
+// neither help this branch's gates nor be read by its agents.
+func (w *Worktree) dropIfDiverged(ctx context.Context, tip repo.Hash) {
 	if last := repo.ParseHash(w.state.Landed); !last.IsZero() && !w.pool.Store.Contains(ctx, tip, last) {
-		w.state.Sound = false
+		w.state.Reusable = false
 	}
 }
 
-// Begin prepares a trial on a commit that has landed. It is the slow part, and
-// needs no candidate, so it can run while the agent works.
+// Begin starts a transaction on a commit that has landed. It is the slow part, and needs no candidate, so it can run while the
+// agent works.
 func (w *Worktree) Begin(ctx context.Context, landed repo.Commit, tag journal.Tag) (*Transaction, error) {
-	w.follow(ctx, landed.Hash)
-	box, err := w.Open(ctx)
+	w.dropIfDiverged(ctx, landed.Hash)
+	container, err := w.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	err = box.Provision(ctx, ViewOf(landed), tag)
-	// A candidate may mend a setup that fails, and is charged with it otherwise.
+	err = container.Provision(ctx, ViewOf(landed), tag)
+	// A failing setup does not stop the transaction, as the candidate may fix it. If not, Load reports it.
 	if _, failed := errors.AsType[*SetupError](err); failed || err == nil {
-		err = box.do(ctx, box.client.Mark)
+		err = container.call(ctx, container.client.Checkpoint)
 	}
 	if err != nil {
-		box.Close()
+		container.Close()
 		return nil, err
 	}
 	w.state.Landed = landed.Hash.String()
-	return &Transaction{box, w.state, landed.Tree}, nil
+	return &Transaction{container, w.state, landed.Tree}, nil
 }
 
 // Load brings the workspace to a candidate, with its dependencies installed.
@@ -69,10 +69,10 @@ func (t *Transaction) Load(ctx context.Context, view View, tag journal.Tag) erro
 	if err != nil || !slices.ContainsFunc(changes, func(change repo.Change) bool { return change.New.Hash.IsZero() }) {
 		return err
 	}
-	return t.do(ctx, func(ctx context.Context) error { return t.client.DropOutputs(ctx, t.w.state.Installed.At) })
+	return t.call(ctx, func(ctx context.Context) error { return t.client.DropOutputs(ctx, t.w.state.Installed.At) })
 }
 
-// LoadAnew is Load with a setup of the candidate's own, for what setup makes of files other than manifests.
+// LoadAnew is Load, and then runs setup even if the manifests are unchanged, since its result may depend on other files too.
 func (t *Transaction) LoadAnew(ctx context.Context, view View, tag journal.Tag) error {
 	if err := t.Load(ctx, view, tag); err != nil {
 		return err
@@ -88,37 +88,38 @@ func (t *Transaction) Show(ctx context.Context, view View) error {
 	return t.checkout(ctx, view)
 }
 
-// Enter lets code run on the workspace as it is. Load and Show include it.
+// Enter must be called before any code runs in the transaction, so that Rollback, or the next run after a crash, undoes its
+// writes. Load and Show call it.
 func (t *Transaction) Enter() error {
-	t.w.onTrial = true
+	t.w.inTransaction = true
 	return t.w.save()
 }
 
-// Keep ends a trial whose commit has landed. What it left, such as build caches, stays.
+// Keep ends a transaction whose commit has landed. What it left, such as build caches, stays.
 func (t *Transaction) Keep(landed repo.Hash) error {
 	defer t.Close()
-	t.w.onTrial, t.w.state.Landed = false, landed.String()
+	t.w.inTransaction, t.w.state.Landed = false, landed.String()
 	return t.w.save()
 }
 
-// Rollback ends a trial, and undoes whatever it wrote.
+// Rollback ends a transaction, and undoes whatever it wrote.
 func (t *Transaction) Rollback(ctx context.Context) error {
 	defer t.Close()
 	w := t.w
-	if !w.onTrial {
+	if !w.inTransaction {
 		return nil
 	}
 	damaged := true
-	// The tree is brought back from objects that the trial may have altered.
-	if t.Usable() && !w.fleeting() && t.supply(ctx, View{repo.ParseHash(t.before.Landed), t.tree}) == nil {
-		// A failure costs no more than a fresh copy of the seed.
-		_ = t.do(ctx, func(ctx context.Context) error {
-			lost, err := t.client.Discard(ctx, t.before.Installed.At)
+	// The guest restores tracked files from git objects, which a command may have altered, so those are checked first.
+	if t.Usable() && !w.storage.ephemeral() && t.provideObjects(ctx, View{repo.ParseHash(t.before.Landed), t.tree}) == nil {
+		// After a failure the worktree counts as damaged, and is filled from the seed again.
+		_ = t.call(ctx, func(ctx context.Context) error {
+			lost, err := t.client.Rollback(ctx, t.before.Installed.At)
 			damaged = lost || err != nil
 			return err
 		})
 	}
-	w.onTrial, w.state, w.have = false, t.before, t.tree
-	w.state.Sound = !damaged
+	w.inTransaction, w.state, w.tree = false, t.before, t.tree
+	w.state.Reusable = !damaged
 	return w.save()
 }

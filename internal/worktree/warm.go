@@ -8,102 +8,112 @@ import (
 	"ralph/internal/journal"
 )
 
-// warming is a container that is started ahead of its job.
-type warming struct {
-	// hurry ends its wait for a turn, and cancel gives it up.
+// warmStart is a container that is started ahead of its job.
+type warmStart struct {
+	// Closing hurry makes it start without waiting for Pool.warmStarts. cancel abandons it.
 	hurry  chan struct{}
 	cancel context.CancelFunc
-	// box is set, unless the start failed, by the time that done is closed.
-	done chan struct{}
-	box  *Container
+	// container is set before done is closed, unless the start failed.
+	done      chan struct{}
+	container *Container
 }
 
-// Warm starts the worktree's next container, unless one is waiting already. The channel is closed once that is over.
+// Warm starts the worktree's next container in the background, unless one is waiting already. The channel is closed once the
+// start has succeeded or failed.
 func (w *Worktree) Warm(ctx context.Context) <-chan struct{} {
 	return w.WarmFor(ctx, View{}, journal.Tag{})
 }
 
-// WarmFor is Warm for a job that will need about that view. Where each container
-// has an empty worktree, it also brings that to the view.
+// WarmFor is Warm for a job that will need that view, or one close to it. An ephemeral worktree is also brought to the view,
+// since it would otherwise be empty when the job comes.
 func (w *Worktree) WarmFor(ctx context.Context, view View, tag journal.Tag) <-chan struct{} {
 	if w.warm != nil {
 		return w.warm.done
 	}
-	// It is for a later job than the caller's. Open or Cool ends it.
+	// The container is for a later job, so it outlives the caller's context. Open or Cool ends the start.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	warm := &warming{hurry: make(chan struct{}), cancel: cancel, done: make(chan struct{})}
+	warm := &warmStart{hurry: make(chan struct{}), cancel: cancel, done: make(chan struct{})}
 	w.warm = warm
 	w.pool.background.Go(func() {
 		defer close(warm.done)
 		defer cancel()
-		if warm.box = w.startInTurn(ctx, warm.hurry); warm.box != nil && w.fleeting() && !view.Head.IsZero() {
-			warm.box.preload(ctx, view, tag)
+		if warm.container = w.startWarm(ctx, warm.hurry); warm.container != nil && w.storage.ephemeral() && !view.Head.IsZero() {
+			warm.container.preload(ctx, view, tag)
 		}
 	})
 	return warm.done
 }
 
-// startInTurn returns nil if the start fails. Open then tries again, and reports that.
-func (w *Worktree) startInTurn(ctx context.Context, hurry <-chan struct{}) (box *Container) {
+// startWarm returns nil if the start fails. Open then tries again, and reports the error.
+func (w *Worktree) startWarm(ctx context.Context, hurry <-chan struct{}) (container *Container) {
 	select {
-	case w.pool.turns <- struct{}{}:
-		defer func() { <-w.pool.turns }()
+	case w.pool.warmStarts <- struct{}{}:
+		defer func() { <-w.pool.warmStarts }()
 	case <-hurry:
 	case <-ctx.Done():
 	}
 	if ctx.Err() == nil {
-		box, _ = w.start(ctx)
+		container, _ = w.storage.start(ctx, w.pool.spec())
 	}
-	return box
+	return container
 }
 
-// preload provisions a container while another still stands for the worktree.
-// Until attach, its state is therefore kept apart, and in memory only.
-func (b *Container) preload(ctx context.Context, view View, tag journal.Tag) {
-	b.w = &Worktree{pool: b.pool, state: state{Format: stateFormat}}
-	err := b.Provision(ctx, view, tag)
+// preload provisions a container of an ephemeral worktree while the previous one is still in use. The worktree's state
+// describes that previous one, so until storage.attach this container has a state of its own, in memory only.
+func (c *Container) preload(ctx context.Context, view View, tag journal.Tag) {
+	c.w = &Worktree{pool: c.pool, state: state{Format: stateFormat}}
+	c.w.storage = c.pool.backend.newStorage(c.w, "")
+	err := c.Provision(ctx, view, tag)
 	if _, failed := errors.AsType[*SetupError](err); err != nil && !failed {
-		b.busy = true
+		c.busy = true
 	}
 }
 
 // Open returns a fresh container on the worktree. The caller closes it before the next Open.
 func (w *Worktree) Open(ctx context.Context) (*Container, error) {
-	if w.lingering != nil {
-		if err := w.lingering.container.Close(); err != nil {
+	if w.unremoved != nil {
+		if err := w.unremoved.sandbox.Close(); err != nil {
 			return nil, fmt.Errorf("the last container may still be running: %w", err)
 		}
-		w.lingering = nil
+		w.unremoved = nil
 	}
 	if warm := w.warm; warm != nil {
 		w.warm = nil
 		close(warm.hurry)
 		defer context.AfterFunc(ctx, warm.cancel)()
-		if <-warm.done; warm.box != nil && warm.box.Usable() && w.attach(ctx, warm.box) == nil {
-			return warm.box, nil
-		} else if warm.box != nil {
-			w.pool.background.Go(warm.box.remove)
+		if <-warm.done; warm.container != nil && warm.container.Usable() && w.storage.attach(ctx, warm.container) == nil {
+			return warm.container, nil
+		} else if warm.container != nil {
+			w.pool.background.Go(warm.container.remove)
 		}
 	}
-	box, err := w.start(ctx)
+	container, err := w.storage.start(ctx, w.pool.spec())
 	if err != nil {
 		return nil, err
 	}
-	if err := w.attach(ctx, box); err != nil {
-		box.remove()
+	if err := w.storage.attach(ctx, container); err != nil {
+		container.remove()
 		return nil, err
 	}
-	return box, nil
+	return container, nil
 }
 
-// Cool removes the containers that have no job.
+// Reopen is Open for saving the work that an earlier container left. It gives ErrVanished if that went with the container.
+func (w *Worktree) Reopen(ctx context.Context) (*Container, error) {
+	if w.storage.ephemeral() {
+		return nil, ErrVanished
+	}
+	return w.Open(ctx)
+}
+
+// Cool removes the container that Warm started, if it has not been used.
 func (w *Worktree) Cool() {
 	if warm := w.warm; warm != nil {
 		w.warm = nil
 		warm.cancel()
 		w.pool.background.Go(func() {
-			if <-warm.done; warm.box != nil {
-				warm.box.remove()
+			if <-warm.done; warm.container != nil {
+				warm.container.remove()
 			}
 		})
 	}

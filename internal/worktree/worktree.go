@@ -25,11 +25,11 @@ const (
 // state is what the host knows of a worktree between containers and between runs.
 type state struct {
 	Format int `json:"format"`
-	// Sound is false while the worktree may hold anything, and must be emptied before use.
-	Sound bool `json:"sound"`
+	// Reusable is false if the worktree may hold anything at all, and must be emptied before use.
+	Reusable bool `json:"sound"`
 	// Installed describes the last setup that succeeded here.
 	Installed installation `json:"installed"`
-	// Landed is the last commit on which gates or an agent were allowed to leave files here.
+	// Landed is the commit that the last agent, or the last accepted gates, worked on here.
 	Landed string `json:"landed,omitempty"`
 	// Copied lists the files of the user's checkout that have been put here.
 	Copied []string `json:"copied,omitempty"`
@@ -46,7 +46,7 @@ type installation struct {
 	Made []string `json:"made,omitempty"`
 }
 
-// Unsaved says whose work a worktree holds, and what it started from.
+// Unsaved says which task's work a worktree holds, and which commit and tree it started from.
 type Unsaved struct {
 	Branch string `json:"branch"`
 	Work   string `json:"work"`
@@ -62,45 +62,45 @@ type Unsaved struct {
 
 // Worktree is a folder in which one container after another works.
 type Worktree struct {
-	pool  *Pool
-	dir   string
-	state state
-	// volume names the volume of a remote worktree that outlives its containers.
-	volume string
-	// stock is what a remote worktree has of the store.
-	stock stock
-	// recovered is set while Unsaved is that of a process that died.
+	pool    *Pool
+	dir     string
+	state   state
+	storage storage
+	// recovered is set while state.Unsaved was written by a process that has died.
 	recovered bool
 	// carrying is set once this process has saved a folder for Carry.
 	carrying bool
-	// have is the tree that the workspace is known to hold, or zero.
-	have repo.Hash
-	// onTrial is set while a trial runs. If the process dies then, the worktree is not sound.
-	onTrial bool
-	// followed is set once FollowOnce has looked at the history.
-	followed bool
+	// tree is the tree that the workspace is known to hold, or zero.
+	tree repo.Hash
+	// inTransaction is set while a transaction may have written here. The state is then saved as not reusable, in case of a crash.
+	inTransaction bool
+	// historyChecked is set by FollowOnce.
+	historyChecked bool
 	// warm is the container that is started ahead of its job.
-	warm *warming
-	// lingering is a container that could not be removed, and may still be writing here.
-	lingering *Container
+	warm *warmStart
+	// unremoved is a container that could not be removed, and may still be writing here.
+	unremoved *Container
 }
 
-func (p *Pool) newWorktree(dir string) *Worktree {
+// loadWorktree reads the state of the worktree in dir. name is empty for a seed.
+func (p *Pool) loadWorktree(dir, name string) *Worktree {
 	w := &Worktree{pool: p, dir: dir}
+	w.storage = p.backend.newStorage(w, name)
 	// A worktree is only a cache: one with no usable state is emptied.
 	data, err := os.ReadFile(filepath.Join(dir, stateName))
 	if err != nil || json.Unmarshal(data, &w.state) != nil || w.state.Format != stateFormat {
 		w.state = state{Format: stateFormat}
 	}
 	w.recovered = w.state.Unsaved != nil
-	if w.withdrawn() {
-		w.state.Sound, w.state.Installed = false, installation{}
+	if w.hasStaleCopy() {
+		w.state.Reusable, w.state.Installed = false, installation{}
 	}
 	return w
 }
 
-// withdrawn reports whether the worktree holds a file of the user's that is no longer to be copied in.
-func (w *Worktree) withdrawn() bool {
+// hasStaleCopy reports whether the worktree holds a file of the user's that the configuration no longer copies in. It may be a
+// secret.
+func (w *Worktree) hasStaleCopy() bool {
 	return len(union(w.state.Copied, w.pool.copied)) > len(w.pool.copied)
 }
 
@@ -109,7 +109,7 @@ func (w *Worktree) save() error {
 		return nil // See preload.
 	}
 	saved := w.state
-	saved.Sound = saved.Sound && !w.onTrial
+	saved.Reusable = saved.Reusable && !w.inTransaction
 	data, err := json.Marshal(saved)
 	if err != nil {
 		return err
@@ -145,31 +145,9 @@ func RemoveSaved(dir string) (kept bool, err error) {
 	return kept, err
 }
 
-// remove deletes the state first, so that a worktree which is half gone is not taken for sound.
+// remove deletes the state first, so that a worktree which is half gone is never reused.
 func (w *Worktree) remove() error {
 	return errors.Join(os.RemoveAll(filepath.Join(w.dir, stateName)), Remove(w.dir))
-}
-
-func (w *Worktree) makeDirs() error {
-	if w.pool.engine.Remote {
-		return nil
-	}
-	owner := w.pool.engine.HostUser
-	if err := os.MkdirAll(w.pool.seedsDir(), 0o755); err != nil {
-		return err
-	}
-	for _, name := range []string{workspaceDir, cacheDir, gitDir} {
-		dir := filepath.Join(w.dir, name)
-		if err := os.MkdirAll(dir, 0o755); err != nil {
-			return err
-		}
-		if owner.UID != os.Getuid() {
-			if err := os.Lchown(dir, owner.UID, owner.GID); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // Remove deletes a folder of worktrees in which no container runs, write-protected folders too.

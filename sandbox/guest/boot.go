@@ -44,9 +44,8 @@ cd /
 echo ` + BootReady + `
 exec "$@"`
 
-// Start runs the guest as the command of a container, and returns once its stream
-// is ready for Connect. A local engine mounts the guest. On a remote one the image's
-// shell reads it from stdin, unless the Spec has a folder at KeptDir with a true copy.
+// Start runs the guest as the command of a container, and returns once its stream is ready for Connect. A local engine mounts
+// the guest. On a remote one the image's shell reads it from stdin, unless the volume has an intact copy in PersistentDir.
 func (p Program) Start(ctx context.Context, engine sandbox.Engine, spec sandbox.Spec) (sandbox.Container, error) {
 	info := engine.Info()
 	if !info.Remote {
@@ -54,19 +53,20 @@ func (p Program) Start(ctx context.Context, engine sandbox.Engine, spec sandbox.
 		spec.Mounts = append(slices.Clone(spec.Mounts), sandbox.Mount{Source: p.Dir, Target: BinDir})
 		return engine.Start(ctx, spec)
 	}
-	parcels, err := p.parcelsFor(info)
+	files, err := p.packedFor(info)
 	if err != nil {
 		return nil, fmt.Errorf("packing the guest: %w", err)
 	}
 	copies := "/nonexistent/"
 	if info.KeepsVolumes && spec.Volume.Name != "" {
-		copies = KeptDir + "/" + KeptPrefix
+		copies = PersistentDir + "/" + ProgramPrefix
 	}
 	spec.Command = []string{"sh", "-c", bootScript, copies}
-	for _, file := range parcels {
-		// Its memory is not the job's. See pid1.settle for the second copy.
+	for _, file := range files {
+		// The guest's files are held in memory, which must not count against the job's limit. A guest with libraries is there twice:
+		// see prepareRemote in package pid1.
 		if spec.Limits.Memory > 0 {
-			spec.Limits.Memory += file.Size * int64(min(len(parcels), 2))
+			spec.Limits.Memory += file.Size * int64(min(len(files), 2))
 		}
 		spec.Command = append(spec.Command, file.Name, fmt.Sprint(file.Size), fmt.Sprint(file.Packed), file.Sum)
 	}
@@ -77,32 +77,32 @@ func (p Program) Start(ctx context.Context, engine sandbox.Engine, spec sandbox.
 		return nil, err
 	}
 	abort := context.AfterFunc(ctx, func() { _ = container.Close() })
-	if err = boot(container, parcels); !abort() {
+	if err = boot(container, files); !abort() {
 		err = fmt.Errorf("sending the guest: %w", context.Cause(ctx))
 	} else if errors.Is(err, ErrLost) {
 		err = fmt.Errorf("sending the guest: %w", Explain(container))
 	}
 	if err != nil {
-		_ = container.Close() // Sweep gets one that will not go.
+		_ = container.Close() // If this fails, Engine.Sweep removes it later.
 		return nil, err
 	}
 	return container, nil
 }
 
 // boot answers the shell's requests.
-func boot(stream io.ReadWriter, parcels []parcel) error {
-	for range len(parcels) + 1 {
+func boot(stream io.ReadWriter, files []packedFile) error {
+	for range len(files) + 1 {
 		line, err := readLine(stream)
 		if err != nil || line == BootReady {
 			return err
 		} else if tool, lacks := strings.CutPrefix(line, "lacks "); lacks {
 			return UnfitError(fmt.Sprintf("the image has no %q, which ralph needs on a remote engine: add coreutils or BusyBox to it", tool))
 		}
-		asked := slices.IndexFunc(parcels, func(p parcel) bool { return strings.HasPrefix(line, "want "+p.Name+" ") })
+		asked := slices.IndexFunc(files, func(p packedFile) bool { return strings.HasPrefix(line, "want "+p.Name+" ") })
 		if asked < 0 {
 			return UnfitError(fmt.Sprintf("the image's shell printed %q by itself: use an image whose sh starts silently", line))
 		}
-		if err := parcels[asked].send(stream, strings.HasSuffix(line, " gzip")); errors.Is(err, os.ErrNotExist) {
+		if err := files[asked].send(stream, strings.HasSuffix(line, " gzip")); errors.Is(err, os.ErrNotExist) {
 			return err
 		} else if err != nil {
 			return fmt.Errorf("%w: %w", ErrLost, err)

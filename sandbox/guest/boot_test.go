@@ -30,9 +30,9 @@ func TestTheGuestIsSentOnlyAsAskedAndWithoutDebugData(t *testing.T) {
 	}
 	program, err := Install(filepath.Join(t.TempDir(), "guests"))
 	require.NoError(t, err)
-	parcels, err := program.parcels()
+	files, err := program.packed()
 	require.NoError(t, err)
-	own := parcels[len(parcels)-1]
+	own := files[len(files)-1]
 	whole, err := os.Stat(filepath.Join(program.Dir, own.Name))
 	require.NoError(t, err)
 	assert.Less(t, own.Size, whole.Size())
@@ -42,7 +42,7 @@ func TestTheGuestIsSentOnlyAsAskedAndWithoutDebugData(t *testing.T) {
 		err := boot(struct {
 			io.Reader
 			io.Writer
-		}{strings.NewReader(shell), &sent}, parcels)
+		}{strings.NewReader(shell), &sent}, files)
 		return int64(sent.Len()), err
 	}
 	for shell, want := range map[string]int64{"ready\n": 0, "want ralph gzip\nready\n": own.Packed, "want ralph plain\nready\n": own.Size} {

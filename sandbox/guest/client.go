@@ -21,23 +21,23 @@ var ErrLost = errors.New("the stream to the container was lost")
 // maxConnections bounds what a sandbox can make the host hold open. Further ones wait.
 const maxConnections = 256
 
-// Client is the host's end of the stream. Stop, CPU and Growth may be called
-// during a Run; the other calls take turns.
+// Client is the host's end of the stream. Stop, CPU, Growth and Free may be called during a Run. The guest answers the other
+// calls one at a time.
 type Client struct {
-	stream  *Listener
+	stream  *Watchdog
 	session *yamux.Session
 }
 
 // Connect speaks to the guest on stream. Each connection to one of the guest's
 // ports is given to serve, which must close it.
 func Connect(stream io.ReadWriter, serve func(port uint16, conn net.Conn)) (*Client, error) {
-	listener := &Listener{ReadWriter: stream}
-	session, err := yamux.Client(listener, SessionConfig())
+	watchdog := &Watchdog{ReadWriter: stream}
+	session, err := yamux.Client(watchdog, SessionConfig())
 	if err != nil {
 		return nil, err
 	}
 	go accept(session, serve)
-	return &Client{listener, session}, nil
+	return &Client{watchdog, session}, nil
 }
 
 func accept(session *yamux.Session, serve func(uint16, net.Conn)) {
@@ -59,16 +59,16 @@ func accept(session *yamux.Session, serve func(uint16, net.Conn)) {
 				_ = conn.Close()
 				return
 			}
-			serve(port, frugal{conn})
+			serve(port, shrinkingConn{conn})
 		}()
 	}
 }
 
-// frugal lets go of its buffer whenever that is empty. Yamux would keep one of the
-// size of an agent's largest request, for as long as its connection lasts.
-type frugal struct{ *Conn }
+// shrinkingConn frees its receive buffer whenever that is empty. Yamux would otherwise keep a buffer as large as the agent's
+// largest request for as long as the connection lasts.
+type shrinkingConn struct{ *Conn }
 
-func (f frugal) Read(p []byte) (int, error) {
+func (f shrinkingConn) Read(p []byte) (int, error) {
 	f.Shrink()
 	return f.Conn.Read(p)
 }
@@ -138,9 +138,9 @@ func (c *Client) Run(ctx context.Context, command Command, streams IO) (Exit, er
 	return reply.Exit, err
 }
 
-// Quiet kills the services.
-func (c *Client) Quiet(ctx context.Context) error {
-	_, err := c.ask(ctx, Request{Call: CallQuiet})
+// KillServices kills every process in the container but the guest.
+func (c *Client) KillServices(ctx context.Context) error {
+	_, err := c.ask(ctx, Request{Call: CallKillServices})
 	return err
 }
 
@@ -180,16 +180,16 @@ func (c *Client) Modified(ctx context.Context, to io.Writer) error {
 	return err
 }
 
-// Mark remembers every file of the workspace and the cache, for Discard.
-func (c *Client) Mark(ctx context.Context) error {
-	_, err := c.ask(ctx, Request{Call: CallMark})
+// Checkpoint records the state of every file in the workspace and the cache, for Rollback.
+func (c *Client) Checkpoint(ctx context.Context) error {
+	_, err := c.ask(ctx, Request{Call: CallCheckpoint})
 	return err
 }
 
-// Discard removes whatever was written since Mark, and restores tracked files.
-// It reports whether that cost a file which setup, ended at installed, had made.
-func (c *Client) Discard(ctx context.Context, installed time.Time) (damaged bool, err error) {
-	reply, err := c.ask(ctx, Request{Call: CallDiscard, Since: installed})
+// Rollback removes whatever was written since Checkpoint, and restores tracked files. damaged is set if a file that setup made
+// is gone afterwards. installed is when setup ended.
+func (c *Client) Rollback(ctx context.Context, installed time.Time) (damaged bool, err error) {
+	reply, err := c.ask(ctx, Request{Call: CallRollback, Since: installed})
 	return reply.Damaged, err
 }
 
@@ -199,10 +199,10 @@ func (c *Client) DropOutputs(ctx context.Context, installed time.Time) error {
 	return err
 }
 
-// Replace empties the workspace and the cache, and fills them from the seed, if one is
-// named. It gives the container's time when that is done.
-func (c *Client) Replace(ctx context.Context, seed string, cacheOnly bool) (time.Time, error) {
-	reply, err := c.ask(ctx, Request{Call: CallReplace, Path: seed, CacheOnly: cacheOnly})
+// Reset empties the workspace and the cache, and fills them from a folder of SeedDir, if one is named. It returns the
+// container's time when that is done.
+func (c *Client) Reset(ctx context.Context, seed string, cacheOnly bool) (time.Time, error) {
+	reply, err := c.ask(ctx, Request{Call: CallReset, Path: seed, CacheOnly: cacheOnly})
 	return reply.Now, err
 }
 

@@ -27,31 +27,30 @@ type Program struct {
 
 const self = "/proc/self/exe"
 
-// Install copies the guest into a folder below root, once for each build, so that
-// replacing ralph during a run cannot change the protocol. The guest is the one
-// that this build carries, or else the running program. A dynamically linked one
-// takes its loader and libraries along, and so runs in any image.
+// Install copies the guest into a folder below root, once for each build, so that replacing ralph during a run cannot change
+// the protocol. The guest is the one embedded in this build, or else the running program. A dynamically linked one is copied
+// with its loader and libraries, so that it runs in any image.
 func Install(root string) (Program, error) { return install(root, runtime.GOARCH) }
 
-// carriedName is that of the guest for a processor, among the embedded files.
-func carriedName(arch string) string { return "embedded/linux-" + arch }
+// embeddedName is the path of the guest for a processor, among the embedded files.
+func embeddedName(arch string) string { return "embedded/linux-" + arch }
 
-func carries(arch string) bool {
-	_, err := fs.Stat(embedded, carriedName(arch))
+func embeds(arch string) bool {
+	_, err := fs.Stat(embedded, embeddedName(arch))
 	return err == nil
 }
 
 // Fits refuses an engine for whose processor this build has no guest.
 func Fits(info sandbox.Info) error {
-	if info.Arch == "" || info.Arch == runtime.GOARCH || carries(info.Arch) {
+	if info.Arch == "" || info.Arch == runtime.GOARCH || embeds(info.Arch) {
 		return nil
 	}
-	return UnfitError(fmt.Sprintf("%s runs containers on %s, and this build of ralph has no guest for that: a release, or `make build`, has one for amd64 and one for arm64",
-		info.Name, info.Arch))
+	return UnfitError(fmt.Sprintf("%s runs containers on %s, and this build of ralph has no guest for that: "+
+		"a release, or `make build`, has one for amd64 and one for arm64", info.Name, info.Arch))
 }
 
 func install(root, arch string) (Program, error) {
-	if runtime.GOOS != "linux" && !carries(arch) {
+	if runtime.GOOS != "linux" && !embeds(arch) {
 		return Program{}, errors.New("this build of ralph has no Linux guest inside it, which sandboxes need: build it with `make build`")
 	}
 	info, err := statSelf()
@@ -73,7 +72,7 @@ func install(root, arch string) (Program, error) {
 	if now := time.Now(); os.Chtimes(program.Dir, now, now) == nil {
 		return program, nil
 	}
-	if err := fill(program.Dir, arch, libraries); err != nil {
+	if err := writeInstall(program.Dir, arch, libraries); err != nil {
 		return Program{}, fmt.Errorf("installing the guest in %s: %w", root, err)
 	}
 	return program, nil
@@ -92,7 +91,7 @@ func statSelf() (os.FileInfo, error) {
 
 // linkage names the guest's dynamic loader and shared libraries, if it has any.
 func linkage(arch string) (loader string, libraries []string, err error) {
-	if carries(arch) {
+	if embeds(arch) {
 		return "", nil, nil
 	}
 	file, err := elf.Open(self)
@@ -116,7 +115,7 @@ func linkage(arch string) (loader string, libraries []string, err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	// A library is mapped under its real name, and needed under a name beside that.
+	// The maps show a library's real name, such as libc-2.31.so. The name that the program asks for is a link in the same folder.
 	for _, name := range needed {
 		for mapped := range strings.FieldsSeq(string(maps)) {
 			library := filepath.Join(filepath.Dir(mapped), name)
@@ -132,11 +131,11 @@ func linkage(arch string) (loader string, libraries []string, err error) {
 	return strings.TrimRight(string(interp), "\x00"), libraries, nil
 }
 
-// keptUnused is how long the guest of another build stays after a run last started with it.
-const keptUnused = 30 * 24 * time.Hour
+// maxUnusedAge is how long the guest of another build stays after a run last started with it.
+const maxUnusedAge = 30 * 24 * time.Hour
 
-// fill makes dir appear whole or not at all. It removes old builds, and what an install that died left.
-func fill(dir, arch string, libraries []string) error {
+// writeInstall creates dir atomically. It also removes old builds, and what an interrupted install left.
+func writeInstall(dir, arch string, libraries []string) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return err
 	}
@@ -147,7 +146,7 @@ func fill(dir, arch string, libraries []string) error {
 	defer lock.Release() //nolint:errcheck // a file that stays behind holds no lock
 	others, _ := os.ReadDir(filepath.Dir(dir))
 	for _, other := range others {
-		if info, err := other.Info(); err == nil && (strings.HasPrefix(other.Name(), "new-") || time.Since(info.ModTime()) > keptUnused) {
+		if info, err := other.Info(); err == nil && (strings.HasPrefix(other.Name(), "new-") || time.Since(info.ModTime()) > maxUnusedAge) {
 			_ = os.RemoveAll(filepath.Join(filepath.Dir(dir), other.Name())) // It only takes up room.
 		}
 	}
@@ -170,12 +169,12 @@ func fill(dir, arch string, libraries []string) error {
 }
 
 func copyGuest(to, arch string) error {
-	carried, err := embedded.Open(carriedName(arch))
+	program, err := embedded.Open(embeddedName(arch))
 	if err != nil {
 		return copyProgram(to, self)
 	}
-	defer carried.Close()
-	return writeProgram(to, carried)
+	defer program.Close()
+	return writeProgram(to, program)
 }
 
 func copyProgram(to, from string) error {

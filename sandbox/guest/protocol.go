@@ -17,7 +17,7 @@ import (
 // The places that a container has besides its image.
 const (
 	Workspace = "/workspace"
-	// Cache outlives the container, and belongs to one worktree.
+	// Cache holds the package and build caches. It belongs to one worktree, and outlives the container.
 	Cache = "/cache"
 	Home  = "/home/sandbox"
 	Temp  = "/tmp"
@@ -25,16 +25,16 @@ const (
 	BinDir = "/.ralph/bin"
 	// GitDir holds the guest's own index between containers.
 	GitDir = "/.ralph/git"
-	// StoreDir shows the store's "objects" and "lfs" folders, read-only. On a
-	// remote engine it shows KeptDir, which has a copy of them.
+	// StoreDir shows the store's "objects" and "lfs" folders, read-only. On a remote engine it shows the copy of them that is in
+	// PersistentDir.
 	StoreDir = "/.ralph/store"
 	// SeedDir shows, read-only, the worktrees in which only setup has run.
 	SeedDir = "/.ralph/seeds"
-	// KeptDir is a folder of a remote worktree's volume, for what need not be sent
-	// again. Commands can write there, so nothing in it is used unchecked.
-	KeptDir = "/.ralph/kept"
-	// KeptPrefix starts the names of the guest's own files there.
-	KeptPrefix = "guest-"
+	// PersistentDir is the folder of a remote worktree's volume that holds what need not be sent again: the guest's program and the
+	// copy of the store. Commands can write there, so nothing in it is used unchecked.
+	PersistentDir = "/.ralph/kept"
+	// ProgramPrefix starts the names of the guest's own files in PersistentDir.
+	ProgramPrefix = "guest-"
 	// RunDir is the guest's scratch folder.
 	RunDir = "/.ralph/run"
 )
@@ -54,18 +54,18 @@ const (
 	CallCPU
 	CallGrowth
 	CallSnapshot
-	CallMark
-	CallDiscard
-	CallReplace
+	CallCheckpoint
+	CallRollback
+	CallReset
 	CallInstalled
 	CallReadFile
-	CallQuiet
+	CallKillServices
 	CallDropOutputs
 	CallModified
 	CallInspect
-	CallStock
-	CallStockLFS
-	CallRefill
+	CallAddPack
+	CallAddLFS
+	CallResetVolume
 	CallExport
 	CallFree
 	CallImport
@@ -83,10 +83,10 @@ type Request struct {
 	CacheOnly bool
 	// Restore has a snapshot first put back the tracked files that are missing.
 	Restore bool
-	// ID is what a refilled volume is to be known by.
+	// ID is the new id of a volume that is reset.
 	ID string
-	// Afresh drops all the objects that were stocked before.
-	Afresh bool
+	// Clear first empties the volume's copy of the store.
+	Clear bool
 	// Since is when setup last ended in this worktree.
 	Since time.Time
 }
@@ -97,9 +97,10 @@ type Hello struct {
 	Ports []uint16
 	// Rules are those that the job is expected to use.
 	Rules Rules
-	// Lease is set on a remote engine. The guest exits when it has heard nothing from the host for that long.
-	Lease time.Duration
-	// FileSize is the limit of that name, on a remote engine. Set any sooner, it would apply to the guest's own program.
+	// SilenceTimeout is set only on a remote engine. The guest exits when it has heard nothing from the host for that long.
+	SilenceTimeout time.Duration
+	// FileSize is sandbox.Limits.FileSize, which the guest applies itself on a remote engine. If the engine applied it, the
+	// container's shell might not be able to write the guest's own program.
 	FileSize int64
 }
 
@@ -128,7 +129,8 @@ type Checkout struct {
 	Exclude []string
 	// Modules are submodules to fill, outer ones first.
 	Modules []Module
-	// Installed is when setup last ended in this worktree. Older files in a submodule are setup's, and no edits.
+	// Installed is when setup last ended in this worktree. Untracked files in a submodule that are older than this were made by
+	// setup, and do not count as edits.
 	Installed time.Time
 	// LFS turns on git-lfs.
 	LFS bool
@@ -161,7 +163,7 @@ type File struct {
 
 // Command is a program to run in the workspace.
 type Command struct {
-	// ID counts a container's commands from 1, so that a Stop can come first.
+	// ID numbers a container's commands from 1. It lets a Stop that overtakes its Run still take effect.
 	ID   int
 	Args []string
 	// Env is added to the container's own, as NAME=value.
@@ -171,13 +173,14 @@ type Command struct {
 	Files []File
 	// Empty is a folder to empty first, if any.
 	Empty string
-	// Service is set for a program that is to stay, beside later commands.
+	// Service is set for a program that keeps running in the background while later commands run.
 	Service *Service
 }
 
-// Service says how to tell that a program which stays is up.
+// Service says how to tell that a background program is ready.
 type Service struct {
-	// Port must take connections, unless it is zero, and the HTTP path Health must answer there, unless it is empty.
+	// The service is ready when Port takes connections and the HTTP path Health answers there. Each check is skipped if its field
+	// is zero.
 	Port    int
 	Health  string
 	Timeout time.Duration
@@ -197,10 +200,10 @@ type Exit struct {
 	Denied []string
 }
 
-// UnfitError is an image or a kernel that lacks something which ralph needs. Trying again cannot mend that.
+// UnfitError says that the image or the kernel lacks something which ralph needs. Trying again cannot help.
 type UnfitError = sandbox.UnfitError
 
-// ContentError is the fault of what is in the workspace.
+// ContentError is a failure caused by the files in the workspace, and not by the container or the machine.
 type ContentError string
 
 func (e ContentError) Error() string { return string(e) }
@@ -215,11 +218,11 @@ type Reply struct {
 	// Unconfined is set when the kernel cannot enforce command rules.
 	Unconfined bool
 	// Damaged is set when something that setup installed is gone.
-	Damaged  bool
-	Contents Contents
-	CPU      time.Duration
-	Bytes    int64
-	Paths    []string
-	// Now is the container's time, by which its files are stamped.
+	Damaged    bool
+	VolumeInfo VolumeInfo
+	CPU        time.Duration
+	Bytes      int64
+	Paths      []string
+	// Now is the container's clock, which dates its files and may differ from the host's.
 	Now time.Time
 }

@@ -8,33 +8,35 @@ import (
 	"time"
 )
 
-// Contents is what a remote worktree's volume turns out to hold.
-type Contents struct {
-	// ID is the one that Refill last gave it. It is empty if any part of the volume has been replaced since.
+// VolumeInfo lets the host tell whether a remote worktree's volume is still as it left it.
+type VolumeInfo struct {
+	// ID is the one that ResetVolume last gave it. It is empty if any part of the volume has been replaced since.
 	ID string
-	// Seal changes with any change to the files under StoreDir.
-	Seal string
+	// Fingerprint changes with any change to the files under StoreDir.
+	Fingerprint string
 }
 
-// Inspect looks at the volume, and removes what commands have left in KeptDir.
-func (c *Client) Inspect(ctx context.Context) (Contents, error) {
+// Inspect describes the volume, and removes what commands have left in PersistentDir.
+func (c *Client) Inspect(ctx context.Context) (VolumeInfo, error) {
 	reply, err := c.ask(ctx, Request{Call: CallInspect})
-	return reply.Contents, err
+	return reply.VolumeInfo, err
 }
 
-// Stock adds the git pack that write produces to StoreDir, and returns the new seal. With afresh, it first empties that folder.
-func (c *Client) Stock(ctx context.Context, afresh bool, write func(io.Writer) error) (seal string, err error) {
-	reply, err := c.feed(ctx, Request{Call: CallStock, Afresh: afresh}, write)
-	return reply.Contents.Seal, err
+// AddPack adds the git pack that write produces to StoreDir, and returns the new fingerprint. With first, it empties that
+// folder beforehand.
+func (c *Client) AddPack(ctx context.Context, first bool, write func(io.Writer) error) (fingerprint string, err error) {
+	reply, err := c.feed(ctx, Request{Call: CallAddPack, Clear: first}, write)
+	return reply.VolumeInfo.Fingerprint, err
 }
 
-// StockLFS is Stock for a tar archive of LFS objects.
-func (c *Client) StockLFS(ctx context.Context, write func(io.Writer) error) (seal string, err error) {
-	reply, err := c.feed(ctx, Request{Call: CallStockLFS}, write)
-	return reply.Contents.Seal, err
+// AddLFS is like AddPack, for a tar archive of LFS objects.
+func (c *Client) AddLFS(ctx context.Context, write func(io.Writer) error) (fingerprint string, err error) {
+	reply, err := c.feed(ctx, Request{Call: CallAddLFS}, write)
+	return reply.VolumeInfo.Fingerprint, err
 }
 
-// Export writes a folder as an archive for Import or, with no folder, the workspace and the cache as one for Refill.
+// Export writes a folder as an archive for Import. With no folder, it writes the workspace and the cache as an archive for
+// ResetVolume.
 func (c *Client) Export(ctx context.Context, folder string, to io.Writer) error {
 	_, err := c.call(ctx, Request{Call: CallExport, Path: folder}, IO{Stdout: to, Stderr: io.Discard})
 	return err
@@ -46,9 +48,9 @@ func (c *Client) Import(ctx context.Context, folder string, write func(io.Writer
 	return err
 }
 
-// Refill is Replace for a volume, which it gives an id. The seed is what write produces: an export, or nothing.
-func (c *Client) Refill(ctx context.Context, id string, cacheOnly bool, write func(io.Writer) error) (time.Time, error) {
-	reply, err := c.feed(ctx, Request{Call: CallRefill, ID: id, CacheOnly: cacheOnly}, write)
+// ResetVolume is like Reset, and also gives the volume an id. write produces the seed: an archive from Export, or nothing.
+func (c *Client) ResetVolume(ctx context.Context, id string, cacheOnly bool, write func(io.Writer) error) (time.Time, error) {
+	reply, err := c.feed(ctx, Request{Call: CallResetVolume, ID: id, CacheOnly: cacheOnly}, write)
 	return reply.Now, err
 }
 
@@ -70,7 +72,7 @@ func (c *Client) feed(ctx context.Context, request Request, write func(io.Writer
 	reply, err := c.call(ctx, request, IO{Stdin: reader, Stdout: io.Discard, Stderr: io.Discard})
 	select {
 	case cause := <-written:
-		// The guest took input that was cut short for a fault of its own, or did not notice.
+		// If write failed, that is the real cause: the guest only saw its input end early.
 		return reply, cmp.Or(cause, err)
 	default:
 		reader.Close()

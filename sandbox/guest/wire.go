@@ -58,7 +58,7 @@ func NewAnswer(stream io.Writer) *Answer { return &Answer{stream: stream} }
 func (a *Answer) Output(channel Channel) io.Writer { return output{a, channel} }
 
 // Started tells the host that the command is running.
-func (a *Answer) Started() { _ = a.send(startedChannel, nil) } // The host sees a lost stream.
+func (a *Answer) Started() { _ = a.send(startedChannel, nil) } // If this fails, the host finds the stream lost.
 
 // Finish sends the reply that ends the call.
 func (a *Answer) Finish(reply Reply) error {

@@ -25,7 +25,7 @@ const (
 	headerSize = len(signature) + 4
 
 	ctimeAt, inodeAt, modeAt, sizeAt, hashAt, flagsAt, pathAt = 0, 20, 24, 36, 40, 60, 62
-	// longPath is the lowest value of the flags that is more than the length of a path.
+	// longPath is the lowest value at which the flags are not just the length of the path. Parse refuses such entries.
 	longPath = 0xfff
 )
 
@@ -60,7 +60,7 @@ func byPath(e Entry, path []byte) int { return bytes.Compare(e.path(), path) }
 // Index is entries in the order of their paths.
 type Index []Entry
 
-// Parse reads an index, and keeps data. It trusts nothing in it.
+// Parse reads an index, which may come from anybody. The entries point into data.
 func Parse(data []byte) (Index, error) {
 	if len(data) < headerSize || !bytes.HasPrefix(data, []byte(signature)) {
 		return nil, ErrUnreadable
@@ -124,7 +124,7 @@ func (x Index) Submodules() (paths []string) {
 	return paths
 }
 
-// Splice returns the index without the entries that have those sorted paths, and with others that are among them.
+// Splice returns the index with the entries of the sorted paths replaced by others. A path that others lacks is removed.
 func (x Index) Splice(paths []string, others Index) Index {
 	spliced := make(Index, 0, len(x)+len(others))
 	for _, path := range paths {
@@ -140,7 +140,8 @@ func (x Index) Splice(paths []string, others Index) Index {
 	return append(spliced, x...)
 }
 
-// next splits off the first file or folder of entries whose paths all have the same first depth bytes.
+// next splits off the first child of a folder. x has the folder's entries, and depth is the length of its path. If the child is
+// a folder, inside has its entries.
 func (x Index) next(depth int) (name []byte, inside, rest Index) {
 	path := x[0].path()
 	slash := bytes.IndexByte(path[depth:], '/')

@@ -94,7 +94,9 @@ func TestTreesAndSplicesAgreeWithGit(t *testing.T) {
 }
 
 func TestParseLeavesOtherIndexesToGit(t *testing.T) {
-	for _, change := range []string{"git update-index --index-version 4", "git update-index --assume-unchanged a", "touch n; git add -N n", "truncate -s 40 .git/index"} {
+	for _, change := range []string{
+		"git update-index --index-version 4", "git update-index --assume-unchanged a", "touch n; git add -N n", "truncate -s 40 .git/index",
+	} {
 		r := newRepository(t, "a")
 		assert.Len(t, r.index(), 1)
 		_, err := Parse([]byte(r.run(change + "; cat .git/index")))

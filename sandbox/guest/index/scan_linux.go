@@ -102,7 +102,7 @@ func (s *scan) compare(prefix string, x Index) (changes Changes, folders map[str
 			folders[prefix+onDisk.Name()+"/"] = inside
 		} else if !onDisk.IsDir() {
 			var stat unix.Stat_t
-			if unix.Fstatat(fd, onDisk.Name(), &stat, unix.AT_SYMLINK_NOFOLLOW) != nil || !e.describes(&stat, s.written) {
+			if unix.Fstatat(fd, onDisk.Name(), &stat, unix.AT_SYMLINK_NOFOLLOW) != nil || !e.unchanged(&stat, s.written) {
 				changes.Touched = append(changes.Touched, string(e.path()))
 			}
 		}
@@ -113,9 +113,9 @@ func (s *scan) compare(prefix string, x Index) (changes Changes, folders map[str
 	return changes, folders, nil
 }
 
-// describes reports whether a file is certainly as it was. No process can set a change time, but
-// a file that changed in the clock tick in which the index was written may have changed twice.
-func (e Entry) describes(stat *unix.Stat_t, written time.Time) bool {
+// unchanged reports whether a file is certainly as it was. No process can set a change time, so an equal one proves that, with
+// one exception: a file that changed in the clock tick in which the index was written may have changed again since.
+func (e Entry) unchanged(stat *unix.Stat_t, written time.Time) bool {
 	seconds, nanoseconds := stat.Ctim.Unix()
 	return e.word(ctimeAt) == uint32(seconds) && e.word(ctimeAt+4) == uint32(nanoseconds) &&
 		e.word(inodeAt) == uint32(stat.Ino) && e.word(sizeAt) == uint32(stat.Size) &&

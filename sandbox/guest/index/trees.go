@@ -49,7 +49,7 @@ func (b *treeBuilder) folder(x Index, prefix string, name []byte) (hash plumbing
 	}
 	content := b.open[start:]
 	b.open = b.open[:start]
-	// The store, which detects collisions, hashes these again. Doing that here would take ten times as long.
+	// This is plain SHA-1, which is ten times as fast as the kind that detects collisions. The host hashes these again with that.
 	sum := sha1.New()
 	fmt.Fprintf(sum, "tree %d\x00", len(content))
 	sum.Write(content)

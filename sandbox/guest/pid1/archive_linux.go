@@ -9,15 +9,15 @@ import (
 	"path/filepath"
 )
 
-// pack writes what is below roots as a tar archive. It keeps what copyTree does.
-func pack(to io.Writer, roots ...string) error {
+// writeTar writes what is below roots as a tar archive: files, folders and symlinks, with their modes and times.
+func writeTar(to io.Writer, roots ...string) error {
 	archive := tar.NewWriter(to)
 	for _, root := range roots {
 		err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 			if err != nil || path == root {
 				return err
 			}
-			return packEntry(archive, path, entry)
+			return writeTarEntry(archive, path, entry)
 		})
 		if err != nil {
 			return err
@@ -26,7 +26,7 @@ func pack(to io.Writer, roots ...string) error {
 	return archive.Close()
 }
 
-func packEntry(archive *tar.Writer, path string, entry fs.DirEntry) error {
+func writeTarEntry(archive *tar.Writer, path string, entry fs.DirEntry) error {
 	info, err := entry.Info()
 	if err != nil {
 		return err
@@ -50,9 +50,9 @@ func packEntry(archive *tar.Writer, path string, entry fs.DirEntry) error {
 	return sendFile(path, archive)
 }
 
-// unpack writes the wanted entries of a tar archive below dir. It reads from to
-// its end, so that a checksum there is checked.
-func unpack(dir string, from io.Reader, wanted func(path string) bool) error {
+// extractTar writes the wanted entries of a tar archive below dir. It reads the input to its end, so that gzip checks its
+// checksum.
+func extractTar(dir string, from io.Reader, wanted func(path string) bool) error {
 	for archive := tar.NewReader(from); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -62,14 +62,14 @@ func unpack(dir string, from io.Reader, wanted func(path string) bool) error {
 			return err
 		}
 		if path := filepath.Join(dir, header.Name); wanted(path) {
-			if err := unpackEntry(path, header, archive); err != nil {
+			if err := extractTarEntry(path, header, archive); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-func unpackEntry(path string, header *tar.Header, content io.Reader) error {
+func extractTarEntry(path string, header *tar.Header, content io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// dropBytecode removes what Python has compiled from those source files. Python takes a .pyc for current if the
-// source has the same size and the same time to the second, and for one kind of .pyc it does not look at all.
+// dropBytecode removes what Python has compiled from those source files, as it could otherwise run stale code. Python trusts a
+// .pyc if the source has the same size and the same time to the second, and trusts an "unchecked" .pyc always.
 func (g git) dropBytecode(sources []string) error {
 	var compiled []string
 	for _, source := range sources {
@@ -21,7 +21,7 @@ func (g git) dropBytecode(sources []string) error {
 		_, err := os.Lstat(path.Join(g.workTree, name))
 		return err != nil
 	})
-	// Git leaves the files that it tracks, and follows no link.
+	// `git clean` is used because it keeps tracked files and follows no symlink.
 	const perCommand = 500
 	for names := range slices.Chunk(compiled, perCommand) {
 		if _, err := g.output(append([]string{"clean", "-fdxq", "--"}, names...)...); err != nil {
@@ -34,7 +34,7 @@ func (g git) dropBytecode(sources []string) error {
 // dropAllBytecode is dropBytecode where it is unknown which files have changed.
 func (g git) dropAllBytecode() error {
 	tracked, err := g.list("ls-files", "-z")
-	if unlessMild(err, 0) != nil {
+	if ignoreExitUpTo(err, 0) != nil {
 		return err
 	}
 	return g.dropBytecode(tracked)

@@ -8,8 +8,8 @@ import (
 	"ralph/sandbox/guest"
 )
 
-// keepTempCaches leads the caches that Jest, tsx and Node keep in the temporary folder, which
-// is new in each container, into the worktree's cache. No variable moves those of the first two.
+// keepTempCaches links the caches that Jest, tsx and Node keep in /tmp, which is new in each container, into the worktree's
+// cache. Jest and tsx have no environment variable for that.
 func keepTempCaches() {
 	if _, err := os.Lstat(guest.Workspace + "/package.json"); err != nil {
 		return

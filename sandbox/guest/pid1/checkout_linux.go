@@ -15,25 +15,25 @@ const maxInstalled = 1000
 
 // workspace is what the guest remembers of the workspace from one call to the next.
 type workspace struct {
-	// current is the last checkout, and mark the state that a discard returns to.
-	current guest.Checkout
-	mark    *mark
-	// ledger describes current, and is nil where only git can tell what has changed.
-	ledger *ledger
+	// current is the last checkout, and checkpoint the state that a rollback returns to.
+	current    guest.Checkout
+	checkpoint *checkpoint
+	// index describes current. If it is nil, git has to look at every file to find the changes.
+	index *memoryIndex
 }
 
 func (w *workspace) checkout(c guest.Checkout) error {
-	last := w.ledger
-	w.current, w.ledger = c, nil
+	last := w.index
+	w.current, w.index = c, nil
 	g, err := openGit(c, forCheckout)
 	if err != nil {
 		return err
 	}
 	if c.KeepUntracked {
 		_, err := g.output("read-tree", "--reset", "-u", c.Tree)
-		return cmp.Or(err, furnish(c, nil))
+		return cmp.Or(err, finishCheckout(c, nil))
 	}
-	l, err := g.advance(last, c)
+	idx, err := g.checkoutChanged(last, c)
 	if err != nil {
 		if err := g.reset(c.Tree); err != nil {
 			return err
@@ -41,24 +41,24 @@ func (w *workspace) checkout(c guest.Checkout) error {
 		if err := g.dropAllBytecode(); err != nil {
 			return err
 		}
-		if l, err = readLedger(); err == nil {
-			l.sum(nil)
+		if idx, err = loadIndex(); err == nil {
+			idx.hashTrees(nil)
 		}
 	}
-	// A tree that git would write differently, as some very old ones are, has no ledger.
-	if err != nil || l.tree != c.Tree {
-		return furnish(c, nil)
+	// The in-memory index is of no use if it does not hash to the tree, as with some trees that very old versions of git wrote.
+	if err != nil || idx.tree != c.Tree {
+		return finishCheckout(c, nil)
 	}
-	if err := furnish(c, l); err != nil {
+	if err := finishCheckout(c, idx); err != nil {
 		return err
 	}
-	w.ledger = l
+	w.index = idx
 	return nil
 }
 
-// furnish adds what the workspace has besides its tree.
-func furnish(c guest.Checkout, l *ledger) error {
-	if err := resetModules(c, l); err != nil {
+// finishCheckout adds what the workspace has besides its tree: submodules, copied files and a throwaway .git for commands.
+func finishCheckout(c guest.Checkout, idx *memoryIndex) error {
+	if err := resetModules(c, idx); err != nil {
 		return err
 	}
 	if err := writeFiles(guest.Workspace, c.Files); err != nil {
@@ -77,7 +77,7 @@ func (g git) reset(tree string) error {
 	if g.run(nil, nil, "read-tree", "--reset", "-u", tree) == nil && g.clean() == nil {
 		return nil
 	}
-	if err := g.startOver(); err != nil {
+	if err := g.repair(); err != nil {
 		return err
 	}
 	if _, err := g.output("read-tree", "--reset", "-u", tree); err != nil {
@@ -86,7 +86,7 @@ func (g git) reset(tree string) error {
 	return g.clean()
 }
 
-// clean goes on until nothing is left, as removing a .gitignore uncovers more.
+// clean removes untracked files. It repeats until none is left, as removing a .gitignore uncovers more.
 func (g git) clean() error {
 	for {
 		removed, err := g.output("clean", "-ffd")
@@ -103,7 +103,8 @@ func installed(c guest.Checkout) ([]string, error) {
 	}
 	paths, err := g.untracked()
 	if len(paths) > maxInstalled {
-		return nil, guest.ContentError(fmt.Sprintf("made %d files that git does not ignore, such as %s: add their folder to .gitignore", len(paths), paths[0]))
+		problem := fmt.Sprintf("made %d files that git does not ignore, such as %s", len(paths), paths[0])
+		return nil, guest.ContentError(problem + ": add their folder to .gitignore")
 	}
-	return paths, unlessMild(err, 0)
+	return paths, ignoreExitUpTo(err, 0)
 }

@@ -15,18 +15,18 @@ import (
 	"ralph/sandbox/guest"
 )
 
-// lasting are the writable folders that outlive the container.
-var lasting = []string{guest.Workspace, guest.Cache, guest.GitDir}
+// worktreeDirs are the writable folders that outlive the container.
+var worktreeDirs = []string{guest.Workspace, guest.Cache, guest.GitDir}
 
-// reclaimRoots undoes a command's chmod of the folders themselves.
-func reclaimRoots() {
-	for _, root := range lasting {
+// restoreDirModes undoes a command's chmod of the worktreeDirs themselves.
+func restoreDirModes() {
+	for _, root := range worktreeDirs {
 		_ = os.Chmod(root, 0o755)
 	}
 }
 
-// tidy makes everything below root readable and removable, and removes FIFOs and sockets.
-func tidy(root string) {
+// makeAccessible makes everything below root readable and removable, and removes FIFOs and sockets.
+func makeAccessible(root string) {
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, _ error) error {
 		if entry == nil || entry.Type() == fs.ModeSymlink {
 			return nil
@@ -52,7 +52,7 @@ func removeAll(path string) error {
 	if os.RemoveAll(path) == nil {
 		return nil
 	}
-	tidy(path)
+	makeAccessible(path)
 	return os.RemoveAll(path)
 }
 
@@ -67,7 +67,7 @@ func empty(dir string) error {
 func writeFiles(dir string, files []guest.File) error {
 	for _, file := range files {
 		path := filepath.Join(dir, file.Path)
-		if holds(path, file.Data) {
+		if hasContent(path, file.Data) {
 			continue
 		}
 		mode := fs.FileMode(0o644)
@@ -84,8 +84,8 @@ func writeFiles(dir string, files []guest.File) error {
 	return nil
 }
 
-// holds reports whether path is a regular file with that content.
-func holds(path string, content []byte) bool {
+// hasContent reports whether path is a regular file with that content.
+func hasContent(path string, content []byte) bool {
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() != int64(len(content)) {
 		return false
 	}
@@ -133,9 +133,9 @@ func copyTree(to, from string) error {
 	return errors.Join(err, copies.Wait())
 }
 
-func replace(seed string) error {
-	reclaimRoots()
-	for _, root := range lasting {
+func resetWorktree(seed string) error {
+	restoreDirModes()
+	for _, root := range worktreeDirs {
 		if err := empty(root); err != nil {
 			return err
 		}
@@ -152,7 +152,7 @@ func sendFile(path string, to io.Writer) error {
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		return nil // Anything but a regular file counts as missing.
 	}
-	tidy(path)
+	makeAccessible(path)
 	file, err := os.Open(path)
 	if err != nil {
 		return err

@@ -21,8 +21,8 @@ const (
 	smallIndex = ownRepo + "/index"
 )
 
-// Above bigFileThreshold git streams a file that it checks out. But it would
-// add one to a pack, and a snapshot sends loose objects.
+// These settings depend on the call. A low bigFileThreshold makes git stream large files during a checkout, which saves memory.
+// In a snapshot git would put such files in a pack, and only loose objects are sent, so there the threshold is out of reach.
 const (
 	forCheckout = "[core]\n\tbigFileThreshold = 1m\n"
 	forSnapshot = "[core]\n\tbigFileThreshold = 1024g\n"
@@ -52,7 +52,7 @@ func openGit(c guest.Checkout, purpose string) (git, error) {
 	if c.LFS && lookPath("git-lfs", os.Getenv("PATH")) == "" {
 		return git{}, guest.UnfitError("the repository uses Git LFS, and the image has no git-lfs: install it there")
 	}
-	reclaimRoots()
+	restoreDirModes()
 	if info, err := os.Lstat(ownIndex); err == nil && !info.Mode().IsRegular() {
 		_ = removeAll(ownIndex)
 	}
@@ -110,23 +110,23 @@ func (g git) run(stdin io.Reader, stdout io.Writer, args ...string) error {
 	} else if err != nil {
 		return err
 	}
-	// Git waits for ever on a FIFO named .gitignore. Looking for one is left until git is slow.
-	defer time.AfterFunc(2*time.Second, func() { tidy(g.workTree) }).Stop()
+	// Git blocks for ever on a FIFO named .gitignore. Searching for FIFOs is slow, so it happens only once git takes long.
+	defer time.AfterFunc(2*time.Second, func() { makeAccessible(g.workTree) }).Stop()
 	if cmd.Wait() != nil || stderr.Len() > 0 {
 		return &gitError{args[0], stderr.String(), cmd.ProcessState.ExitCode()}
 	}
 	return nil
 }
 
-// output runs git, and lets warnings pass.
+// output runs git and returns what it printed. Warnings are ignored.
 func (g git) output(args ...string) (string, error) {
 	var stdout strings.Builder
-	err := unlessMild(g.run(nil, &stdout, args...), 0)
+	err := ignoreExitUpTo(g.run(nil, &stdout, args...), 0)
 	return stdout.String(), err
 }
 
-// unlessMild drops an error of git whose exit code is at most highest.
-func unlessMild(err error, highest int) error {
+// ignoreExitUpTo returns nil for a gitError whose exit code is at most highest. With zero, it ignores only warnings.
+func ignoreExitUpTo(err error, highest int) error {
 	if failure, ok := errors.AsType[*gitError](err); ok && failure.code >= 0 && failure.code <= highest {
 		return nil
 	}
@@ -146,9 +146,9 @@ func (g git) untracked(paths ...string) ([]string, error) {
 	return g.list(append([]string{"ls-files", "-z", "--others", "--exclude-standard", "--"}, paths...)...)
 }
 
-// startOver removes what can trip git up: special files, missing permissions and the index.
-func (g git) startOver() error {
-	tidy(g.workTree)
+// repair removes what can make git fail: special files, missing permissions and a damaged index.
+func (g git) repair() error {
+	makeAccessible(g.workTree)
 	return errors.Join(removeAll(g.index), removeAll(g.index+".lock"))
 }
 

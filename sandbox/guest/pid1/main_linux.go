@@ -22,13 +22,13 @@ import (
 )
 
 type server struct {
-	stream  *guest.Listener
+	stream  *guest.Watchdog
 	session *yamux.Session
 	runner  runner
 
-	// turn keeps git from running while a command does.
-	turn sync.Mutex
-	workspace
+	// mu makes calls run one at a time, so that the guest's git never runs beside a command.
+	mu        sync.Mutex
+	workspace workspace
 }
 
 // Main serves the host on stdio, and returns when the stream closes. The kernel
@@ -48,7 +48,7 @@ func Main() error {
 	debug.SetGCPercent(400)
 	reserveThreads()
 
-	host := &guest.Listener{ReadWriter: stdio{os.Stdin, os.Stdout}}
+	host := &guest.Watchdog{ReadWriter: stdio{os.Stdin, os.Stdout}}
 	session, err := yamux.Server(host, guest.SessionConfig())
 	if err != nil {
 		return err
@@ -70,8 +70,8 @@ type stdio struct {
 	io.Writer
 }
 
-// reserveThreads starts the threads that the guest will need. Once a command
-// has used up the process limit, the Go runtime would die of wanting another.
+// reserveThreads starts the threads that the guest will need. The Go runtime crashes if it cannot start a thread, which would
+// happen once a command has used up the process limit.
 func reserveThreads() {
 	const threads = 12
 	runtime.GOMAXPROCS(2)
@@ -96,7 +96,8 @@ func (s *server) answer(conn *guest.Conn) {
 	var reply guest.Reply
 	err := gob.NewDecoder(input).Decode(&request)
 	if err == nil {
-		reply, err = s.dispatch(request, guest.IO{Stdin: input, Stdout: answer.Output(guest.Stdout), Stderr: answer.Output(guest.Stderr), Started: answer.Started})
+		streams := guest.IO{Stdin: input, Stdout: answer.Output(guest.Stdout), Stderr: answer.Output(guest.Stderr), Started: answer.Started}
+		reply, err = s.dispatch(request, streams)
 	}
 	if err != nil {
 		_, reply.Unfit = errors.AsType[guest.UnfitError](err)
@@ -104,7 +105,7 @@ func (s *server) answer(conn *guest.Conn) {
 		reply.Err = fmt.Sprintf("%.4000s", err)
 	}
 	reply.Now = time.Now()
-	_ = answer.Finish(reply) // The host sees a lost stream.
+	_ = answer.Finish(reply) // If this fails, the host finds the stream lost.
 }
 
 func (s *server) dispatch(request guest.Request, streams guest.IO) (reply guest.Reply, err error) {
@@ -121,32 +122,32 @@ func (s *server) dispatch(request guest.Request, streams guest.IO) (reply guest.
 		return reply, err
 	}
 
-	s.turn.Lock()
-	defer s.turn.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if request.Call != guest.CallRun && request.Call != guest.CallModified && s.runner.serving {
-		s.runner.quiet()
+		s.runner.killAll()
 	}
 	switch request.Call {
-	case guest.CallQuiet:
+	case guest.CallKillServices:
 	case guest.CallHello:
-		reply.Unconfined, err = s.greet(request.Hello)
+		reply.Unconfined, err = s.hello(request.Hello)
 	case guest.CallCheckout:
-		err = s.checkout(request.Checkout)
+		err = s.workspace.checkout(request.Checkout)
 	case guest.CallModified:
-		err = s.modified(streams.Stdout)
+		err = s.workspace.modified(streams.Stdout)
 	case guest.CallRun:
 		reply.Exit, err = s.runner.run(request.Command, streams)
 	case guest.CallSnapshot:
-		reply.Snapshot, err = s.snapshot(request.Checkout, request.Restore, streams.Stdout, streams.Stderr)
-	case guest.CallMark:
-		s.mark, err = newMark(s.current)
-	case guest.CallDiscard:
-		reply.Damaged, err = s.discard(request.Since)
+		reply.Snapshot, err = s.workspace.snapshot(request.Checkout, request.Restore, streams.Stdout, streams.Stderr)
+	case guest.CallCheckpoint:
+		s.workspace.checkpoint, err = newCheckpoint(s.workspace.current)
+	case guest.CallRollback:
+		reply.Damaged, err = s.workspace.rollback(request.Since)
 	case guest.CallDropOutputs:
-		err = dropOutputs(s.current, request.Since)
-	case guest.CallReplace:
-		s.ledger = nil
-		if err = replace(request.Path); err == nil && request.CacheOnly {
+		err = dropOutputs(s.workspace.current, request.Since)
+	case guest.CallReset:
+		s.workspace.index = nil
+		if err = resetWorktree(request.Path); err == nil && request.CacheOnly {
 			err = empty(guest.Workspace)
 		}
 	case guest.CallInstalled:
@@ -154,16 +155,16 @@ func (s *server) dispatch(request guest.Request, streams guest.IO) (reply guest.
 	case guest.CallReadFile:
 		err = sendFile(request.Path, streams.Stdout)
 	case guest.CallInspect:
-		reply.Contents = inspect()
-	case guest.CallStock:
-		err = stock(request.Afresh, streams.Stdin)
-		reply.Contents.Seal = seal()
-	case guest.CallStockLFS:
-		err = stockLFS(streams.Stdin)
-		reply.Contents.Seal = seal()
-	case guest.CallRefill:
-		s.ledger = nil
-		err = refill(request.ID, request.CacheOnly, streams.Stdin)
+		reply.VolumeInfo = inspect()
+	case guest.CallAddPack:
+		err = addPack(request.Clear, streams.Stdin)
+		reply.VolumeInfo.Fingerprint = storeFingerprint()
+	case guest.CallAddLFS:
+		err = addLFS(streams.Stdin)
+		reply.VolumeInfo.Fingerprint = storeFingerprint()
+	case guest.CallResetVolume:
+		s.workspace.index = nil
+		err = resetVolume(request.ID, request.CacheOnly, streams.Stdin)
 	case guest.CallExport:
 		err = export(request.Path, streams.Stdout)
 	case guest.CallImport:
@@ -174,12 +175,12 @@ func (s *server) dispatch(request guest.Request, streams guest.IO) (reply guest.
 	return reply, err
 }
 
-func (s *server) greet(hello guest.Hello) (unconfined bool, err error) {
-	if hello.Lease > 0 {
-		err = settle(hello.FileSize)
+func (s *server) hello(hello guest.Hello) (unconfined bool, err error) {
+	if hello.SilenceTimeout > 0 {
+		err = prepareRemote(hello.FileSize)
 		go func() {
-			if s.stream.Silent(nil, hello.Lease, func() {}) {
-				fmt.Fprintln(os.Stderr, "nothing came from the host for", hello.Lease)
+			if s.stream.AwaitSilence(nil, hello.SilenceTimeout, func() {}) {
+				fmt.Fprintln(os.Stderr, "nothing came from the host for", hello.SilenceTimeout)
 				os.Exit(1)
 			}
 		}()
@@ -187,7 +188,7 @@ func (s *server) greet(hello guest.Hello) (unconfined bool, err error) {
 	if err := errors.Join(err, s.listen(hello.Ports)); err != nil {
 		return false, err
 	}
-	return s.runner.expect(hello.Rules), nil
+	return s.runner.prepareAhead(hello.Rules), nil
 }
 
 // listen passes connections to the loopback ports on to the host.
@@ -221,7 +222,7 @@ func (s *server) relay(port uint16, local net.Conn) {
 	if binary.Write(remote, binary.BigEndian, port) == nil {
 		guest.Splice(local, remote)
 	}
-	// A stream cannot be reset. Unless the rest of a download that was given up is read, the host holds it open.
+	// Yamux cannot abort a stream. If a command abandons a download, the rest must be read, or the host would hold the stream open.
 	if stream.SetReadDeadline(time.Time{}) == nil {
 		_, _ = io.Copy(io.Discard, stream)
 	}

@@ -10,7 +10,7 @@ import (
 // modified lists the tracked files that differ from the current checkout. It uses the guest's own repository,
 // since a command can commit its changes in the workspace's, or tell that one to overlook them.
 func (w *workspace) modified(to io.Writer) error {
-	changes, scanErr := w.ledger.changes()
+	changes, scanErr := w.index.changes()
 	touched := slices.Concat(changes.Touched, changes.Gone)
 	if scanErr == nil && len(touched) == 0 {
 		return nil
@@ -22,7 +22,7 @@ func (w *workspace) modified(to io.Writer) error {
 	g.index = smallIndex
 	if scanErr == nil {
 		slices.Sort(touched)
-		err = writeIndex(g.index, w.ledger.entries.Select(touched), index.Trees{})
+		err = writeIndex(g.index, w.index.entries.Select(touched), index.Trees{})
 	} else {
 		_, err = g.output("read-tree", w.current.Tree)
 	}
@@ -30,5 +30,5 @@ func (w *workspace) modified(to io.Writer) error {
 		return err
 	}
 	// These entries have no times, so git compares the content of each.
-	return unlessMild(g.run(nil, to, "diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules"), 0)
+	return ignoreExitUpTo(g.run(nil, to, "diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules"), 0)
 }

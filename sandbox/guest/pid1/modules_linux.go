@@ -26,10 +26,10 @@ func isFolder(name string) bool {
 	return err == nil && info.IsDir()
 }
 
-// submodules lists the paths at which the index has a submodule. l may be nil.
-func (g git) submodules(l *ledger) (paths []string, err error) {
-	if l != nil {
-		return l.entries.Submodules(), nil
+// submodules lists the paths at which the index has a submodule. With a nil idx, it reads the index from disk.
+func (g git) submodules(idx *memoryIndex) (paths []string, err error) {
+	if idx != nil {
+		return idx.entries.Submodules(), nil
 	} else if entries, err := readIndex(g.index); err == nil {
 		return entries.Submodules(), nil
 	}
@@ -40,13 +40,13 @@ func (g git) submodules(l *ledger) (paths []string, err error) {
 			paths = append(paths, name)
 		}
 	}
-	return paths, unlessMild(err, 0)
+	return paths, ignoreExitUpTo(err, 0)
 }
 
 // eachModule visits the workspace's submodules, outer ones first. One that the user's checkout
 // could not supply has the empty tree for its commit, and is passed over while its folder is empty.
-func eachModule(c guest.Checkout, l *ledger, visit func(sub git, m guest.Module) error) error {
-	queue, err := git{guest.Workspace, ownIndex}.submodules(l)
+func eachModule(c guest.Checkout, idx *memoryIndex, visit func(sub git, m guest.Module) error) error {
+	queue, err := git{guest.Workspace, ownIndex}.submodules(idx)
 	for ; err == nil && len(queue) > 0; queue = queue[1:] {
 		m, sub := guest.Module{Path: queue[0], Commit: emptyTree}, moduleGit(queue[0])
 		if at := slices.IndexFunc(c.Modules, func(known guest.Module) bool { return known.Path == m.Path }); at >= 0 {
@@ -68,9 +68,9 @@ func eachModule(c guest.Checkout, l *ledger, visit func(sub git, m guest.Module)
 	return err
 }
 
-// resetModules brings each submodule to its commit, and leaves there besides only what setup made or git ignores.
-func resetModules(c guest.Checkout, l *ledger) error {
-	return eachModule(c, l, func(sub git, m guest.Module) error {
+// resetModules brings each submodule to its commit. Of the untracked files, it keeps those that setup made or git ignores.
+func resetModules(c guest.Checkout, idx *memoryIndex) error {
+	return eachModule(c, idx, func(sub git, m guest.Module) error {
 		if _, err := sub.output("read-tree", "--reset", "-u", m.Commit); err != nil {
 			return err
 		}
@@ -84,18 +84,18 @@ func resetModules(c guest.Checkout, l *ledger) error {
 
 // editedModules records the submodules whose files differ from their commit. The workspace's own tree
 // cannot show such edits, since it holds only the hash of each submodule's commit.
-func editedModules(c guest.Checkout, l *ledger) (edited []guest.EditedModule, err error) {
-	err = eachModule(c, l, func(sub git, m guest.Module) error {
+func editedModules(c guest.Checkout, idx *memoryIndex) (edited []guest.EditedModule, err error) {
+	err = eachModule(c, idx, func(sub git, m guest.Module) error {
 		if _, err := sub.output("read-tree", "--reset", m.Commit); err != nil {
 			return err
 		}
 		changed, changedErr := sub.list("diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules")
 		added, addedErr := sub.addedSinceSetup(c, m)
-		if err := cmp.Or(unlessMild(changedErr, 0), addedErr); err != nil || len(changed)+len(added) == 0 {
+		if err := cmp.Or(ignoreExitUpTo(changedErr, 0), addedErr); err != nil || len(changed)+len(added) == 0 {
 			return err
 		}
 		err := sub.run(nulSeparated(slices.Concat(changed, added)), nil, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-		if unlessMild(err, 0) != nil {
+		if ignoreExitUpTo(err, 0) != nil {
 			return guest.ContentError(fmt.Sprintf("git cannot read the submodule %s: %s", m.Path, err))
 		}
 		tree, err := sub.writeTree()

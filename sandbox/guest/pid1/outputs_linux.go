@@ -16,7 +16,7 @@ func dropOutputs(c guest.Checkout, installed time.Time) error {
 		return err
 	}
 	names, err := g.list("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-	if unlessMild(err, 0) != nil {
+	if ignoreExitUpTo(err, 0) != nil {
 		return err
 	}
 	for _, name := range names {

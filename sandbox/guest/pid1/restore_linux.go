@@ -28,18 +28,18 @@ func (g git) restoreAll(from guest.Checkout) ([]string, error) {
 }
 
 func (g git) restoreMissing(tree string) ([]string, error) {
-	if err := g.startOver(); err != nil {
+	if err := g.repair(); err != nil {
 		return nil, err
 	}
 	if _, err := g.output("read-tree", tree); err != nil {
 		return nil, err
 	}
 	missing, err := g.list("ls-files", "-z", "--deleted")
-	if unlessMild(err, 0) != nil {
+	if ignoreExitUpTo(err, 0) != nil {
 		return nil, err
 	}
 	missing = slices.DeleteFunc(missing, g.folderReplaced)
-	return missing, unlessMild(g.run(nulSeparated(missing), nil, "checkout-index", "-z", "--stdin"), 0)
+	return missing, ignoreExitUpTo(g.run(nulSeparated(missing), nil, "checkout-index", "-z", "--stdin"), 0)
 }
 
 // folderReplaced reports whether a file or a link now stands where one of a path's folders was. That is an edit to keep.

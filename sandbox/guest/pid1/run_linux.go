@@ -34,11 +34,11 @@ type runner struct {
 	running, stopped int       // ids of commands
 }
 
-// expect builds the jail for rules while other calls go on. Where the kernel
-// cannot enforce them it says so, and the host decides what follows.
-func (r *runner) expect(rules guest.Rules) (unconfined bool) {
+// prepareAhead builds the jail for rules in the background. It reports whether the kernel is unable to enforce them, and the
+// host decides what follows.
+func (r *runner) prepareAhead(rules guest.Rules) (unconfined bool) {
 	r.building.Wait()
-	r.building.Go(func() { _ = r.prepare(rules) }) // The command meets the same error.
+	r.building.Go(func() { _ = r.prepare(rules) }) // On failure, run tries again and reports the error.
 	return rules.Commands.Restricts() && !confine.Supported()
 }
 
@@ -62,7 +62,7 @@ func (r *runner) run(command guest.Command, streams guest.IO) (guest.Exit, error
 		return guest.Exit{}, err
 	}
 	keepTempCaches()
-	// A command that cannot have its files can still say so itself.
+	// Errors are ignored: a command that misses its files reports that better itself.
 	if command.Empty != "" {
 		_, _ = removeAll(command.Empty), os.MkdirAll(command.Empty, 0o755)
 	}
@@ -87,7 +87,7 @@ func (r *runner) run(command guest.Command, streams guest.IO) (guest.Exit, error
 
 	kills := oomKills()
 	if err := r.start(command.ID, cmd); err != nil {
-		return guest.Exit{Code: 127, NotStarted: err.Error()}, nil // A result, as in a shell.
+		return guest.Exit{Code: 127, NotStarted: err.Error()}, nil // As in a shell, this is an exit code and no error.
 	}
 	// When memory runs out, the kernel should pick the command and not the guest.
 	_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", cmd.Process.Pid), []byte("1000"), 0)
@@ -122,13 +122,13 @@ func (r *runner) reap(pid int) int {
 	if r.serving {
 		_ = unix.Kill(-pid, unix.SIGKILL)
 	} else {
-		r.quiet()
+		r.killAll()
 	}
 	return exitCode(status)
 }
 
-// quiet kills every other process, and waits until all are gone.
-func (r *runner) quiet() {
+// killAll kills every other process, and waits until all are gone.
+func (r *runner) killAll() {
 	r.serving = false
 	for {
 		_ = unix.Kill(-1, unix.SIGKILL)
@@ -172,8 +172,8 @@ func (r *runner) startedAt() time.Time {
 	return r.started
 }
 
-// connect gives cmd pipes to and from streams. The function it returns waits
-// for the last output. Beside services, a stray process may hold the pipes open, so it takes only what is there.
+// connect gives cmd pipes to and from streams. drain copies the output that is still in the pipes. It does not wait for them to
+// close, as a process that survives beside the services may hold them open.
 func connect(cmd *exec.Cmd, streams guest.IO) (drain func(), err error) {
 	var reads, writes [3]*os.File
 	for i := range reads {

@@ -16,10 +16,10 @@ import (
 	"ralph/sandbox/guest"
 )
 
-// probeInterval is how often a service that is starting is asked whether it is up. It has no way to say so.
+// probeInterval is how often a starting service is checked for being ready.
 const probeInterval = 20 * time.Millisecond
 
-// serve starts a service, and returns once it is up or has failed. It stays until quiet.
+// serve starts a service, and returns once it is ready or has failed. It runs until killAll.
 func (r *runner) serve(id int, cmd *exec.Cmd, service guest.Service, output io.Writer) (guest.Exit, error) {
 	log, err := os.OpenFile(service.Log, os.O_RDWR|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o644)
 	if err != nil {
@@ -28,7 +28,7 @@ func (r *runner) serve(id int, cmd *exec.Cmd, service guest.Service, output io.W
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
 	if err := r.start(id, cmd); err != nil {
-		return guest.Exit{Code: 127, NotStarted: err.Error()}, nil // A result, as in a shell.
+		return guest.Exit{Code: 127, NotStarted: err.Error()}, nil // As in a shell, this is an exit code and no error.
 	}
 	r.serving = true
 	defer r.finish()
@@ -74,7 +74,8 @@ func probe(service guest.Service, deadline time.Time) error {
 	_ = conn.SetDeadline(deadline.Add(time.Second))
 	fmt.Fprintf(conn, "GET %s HTTP/1.1\r\nHost: localhost:%s\r\nAccept: text/html, */*\r\nConnection: close\r\n\r\n", service.Health, port)
 	line, err := bufio.NewReader(io.LimitReader(conn, 1024)).ReadString('\n')
-	if _, status, _ := strings.Cut(strings.TrimSpace(line), " "); err == nil && !strings.HasPrefix(status, "2") && !strings.HasPrefix(status, "3") {
+	_, status, _ := strings.Cut(strings.TrimSpace(line), " ")
+	if err == nil && !strings.HasPrefix(status, "2") && !strings.HasPrefix(status, "3") {
 		return fmt.Errorf("%s answers %q", service.Health, status)
 	}
 	return err

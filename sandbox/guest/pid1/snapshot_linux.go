@@ -18,28 +18,28 @@ import (
 )
 
 func (w *workspace) snapshot(from guest.Checkout, restore bool, pack, lfs io.Writer) (s guest.Snapshot, err error) {
-	l := w.ledger
-	w.ledger = nil
+	idx := w.index
+	w.index = nil
 	g, err := openGit(from, forSnapshot)
 	if err != nil {
 		return s, err
 	}
 	if restore {
-		l = nil
+		idx = nil
 		if s.Restored, err = g.restoreAll(from); err != nil {
 			return s, err
 		}
 		s.Missing, s.Restored = len(s.Restored), s.Restored[:min(len(s.Restored), maxRestoredNames)]
 	}
-	if s.Tree, err = g.changedTree(l); err != nil {
-		l = nil
-		s.Tree, err = g.quickTree()
+	if s.Tree, err = g.treeFromChanges(idx); err != nil {
+		idx = nil
+		s.Tree, err = g.treeFromIndex()
 	}
 	if err != nil {
-		s.Tree, err = g.carefulTree(from.Tree)
+		s.Tree, err = g.treeFromScratch(from.Tree)
 	}
 	if err == nil {
-		s.Modules, err = editedModules(from, l)
+		s.Modules, err = editedModules(from, idx)
 	}
 	if err != nil || s.Tree == from.Tree && len(s.Modules) == 0 {
 		return s, err
@@ -57,9 +57,9 @@ func (w *workspace) snapshot(from guest.Checkout, restore bool, pack, lfs io.Wri
 	return s, sendLFS(lfs)
 }
 
-// changedTree gives git only the files that the ledger has seen change, and gives up at any warning.
-func (g git) changedTree(l *ledger) (string, error) {
-	changes, err := l.changes()
+// treeFromChanges is the fastest way to a snapshot: it gives git only the files that differ from idx. It fails at any warning.
+func (g git) treeFromChanges(idx *memoryIndex) (string, error) {
+	changes, err := idx.changes()
 	if err != nil {
 		return "", err
 	}
@@ -69,27 +69,27 @@ func (g git) changedTree(l *ledger) (string, error) {
 	}
 	paths := slices.Concat(changes.Touched, changes.Gone, added)
 	if len(paths) == 0 {
-		return l.tree, nil
+		return idx.tree, nil
 	}
 	slices.Sort(paths)
 	paths = slices.Compact(paths)
-	err = l.edit(g, paths, l.entries.Select(changes.Touched), func(g git) error {
+	err = idx.edit(g, paths, idx.entries.Select(changes.Touched), func(g git) error {
 		// Git warns of a nested repository, whose name ends in a slash.
 		return g.run(nulSeparated(slices.Concat(changes.Touched, added)), nil, "update-index", "--add", "-z", "--stdin")
 	})
 	if err != nil {
 		return "", err
 	}
-	trees := l.sum(paths)
+	trees := idx.hashTrees(paths)
 	if err := storeTrees(trees); err != nil {
 		return "", err
 	}
-	return l.tree, l.save(trees)
+	return idx.tree, idx.save(trees)
 }
 
 // unignored lists the files that git would add, of those at or below the untracked paths.
 func (g git) unignored(paths []string) ([]string, error) {
-	// Git compares each name that it meets with each path that it is given.
+	// Git compares every file that it meets with every path argument, so with many paths it is faster to pass none.
 	const few = 100
 	switch {
 	case len(paths) == 0:
@@ -117,8 +117,8 @@ func storeTrees(trees index.Trees) error {
 
 var diskFault = regexp.MustCompile(`(?i)no space|quota|write|input/output|memory`)
 
-// quickTree trusts the index to know which files are unchanged, and gives up at any warning.
-func (g git) quickTree() (string, error) {
+// treeFromIndex is the second way: `git add -A`, which trusts the index on disk. It fails at any warning.
+func (g git) treeFromIndex() (string, error) {
 	if _, err := os.Stat(g.index); err != nil {
 		return "", err
 	}
@@ -128,9 +128,9 @@ func (g git) quickTree() (string, error) {
 	return g.writeTree()
 }
 
-// carefulTree reads every file, and takes nested repositories as plain files.
-func (g git) carefulTree(base string) (string, error) {
-	if err := g.startOver(); err != nil {
+// treeFromScratch is the last resort: it reads every file, and takes nested repositories as plain folders.
+func (g git) treeFromScratch(base string) (string, error) {
+	if err := g.repair(); err != nil {
 		return "", err
 	}
 	if _, err := g.output("read-tree", base); err != nil {
@@ -140,8 +140,8 @@ func (g git) carefulTree(base string) (string, error) {
 		return "", err
 	}
 	// Exit 1 means that git left out names which no repository may hold, such as ".GIT".
-	if err := unlessMild(g.run(nil, nil, "add", "-A", "--ignore-errors"), 1); err != nil {
-		// Git dies of a file that its attributes cannot convert, and of a full disk.
+	if err := ignoreExitUpTo(g.run(nil, nil, "add", "-A", "--ignore-errors"), 1); err != nil {
+		// Git exits with 128 both for a file that its attributes cannot convert, which is the agent's fault, and for a full disk.
 		if failure, ok := errors.AsType[*gitError](err); ok && failure.code == 128 && !diskFault.MatchString(failure.stderr) {
 			return "", guest.ContentError(failure.Error())
 		}
@@ -154,7 +154,7 @@ func (g git) carefulTree(base string) (string, error) {
 func (g git) untrackedFiles() ([]string, error) {
 	for {
 		paths, err := g.untracked()
-		if unlessMild(err, 0) != nil {
+		if ignoreExitUpTo(err, 0) != nil {
 			return nil, err
 		}
 		nested := false

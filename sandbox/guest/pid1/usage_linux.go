@@ -54,11 +54,11 @@ func cpuUsed() time.Duration {
 	return time.Duration(ticks) * tick
 }
 
-// writtenSince adds up the disk space of the lasting files that changed after start.
+// writtenSince adds up the disk space of the files that outlive the container and changed after start.
 func writtenSince(start time.Time) (size int64) {
 	// File times come from a coarser clock.
 	since := start.Add(-20 * time.Millisecond).UnixNano()
-	for _, root := range append([]string{guest.KeptDir}, lasting...) {
+	for _, root := range append([]string{guest.PersistentDir}, worktreeDirs...) {
 		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
 			var stat syscall.Stat_t
 			if !start.IsZero() && syscall.Lstat(path, &stat) == nil && stat.Ctim.Nano() >= since {

@@ -18,14 +18,14 @@ import (
 	"ralph/sandbox/guest"
 )
 
-// idFiles both hold the volume's id, since each folder of it can vanish by itself.
-// The workspace needs none: it always has a .git.
-var idFiles = []string{guest.KeptDir + "/id", guest.Cache + "/.ralph-volume"}
+// idFiles both hold the volume's id, since an engine may lose each folder of a volume separately. The workspace needs no such
+// file: it always has a .git, so it was lost if it is empty.
+var idFiles = []string{guest.PersistentDir + "/id", guest.Cache + "/.ralph-volume"}
 
-// settle prepares a container that shares no disk with the host.
-func settle(fileSize int64) error {
-	// Commands must not be able to change the running guest. The kernel sees to
-	// that for a static one. Of one with libraries, commands get copies.
+// prepareRemote prepares a container that shares no disk with the host.
+func prepareRemote(fileSize int64) error {
+	// BinDir is writable here, and commands must not be able to change the running guest. The kernel refuses writes to a running
+	// program but not to its libraries, so where there are any, every file is replaced by a copy.
 	programs, err := os.ReadDir(guest.BinDir)
 	for _, program := range programs {
 		if path := filepath.Join(guest.BinDir, program.Name()); len(programs) > 1 {
@@ -42,40 +42,40 @@ func settle(fileSize int64) error {
 	return err
 }
 
-func inspect() guest.Contents {
-	reclaimRoots()
+func inspect() guest.VolumeInfo {
+	restoreDirModes()
 	own := []string{"id", "objects", "lfs"}
 	programs, _ := os.ReadDir(guest.BinDir)
 	for _, program := range programs {
-		own = append(own, guest.KeptPrefix+program.Name())
+		own = append(own, guest.ProgramPrefix+program.Name())
 	}
-	_ = os.Chmod(guest.KeptDir, 0o755)
-	entries, _ := os.ReadDir(guest.KeptDir)
+	_ = os.Chmod(guest.PersistentDir, 0o755)
+	entries, _ := os.ReadDir(guest.PersistentDir)
 	for _, entry := range entries {
 		if !slices.Contains(own, entry.Name()) {
-			_ = removeAll(filepath.Join(guest.KeptDir, entry.Name())) // Only what is another user's stays.
+			_ = removeAll(filepath.Join(guest.PersistentDir, entry.Name())) // This fails only for another user's files.
 		}
 	}
-	return guest.Contents{ID: volumeID(), Seal: seal()}
+	return guest.VolumeInfo{ID: volumeID(), Fingerprint: storeFingerprint()}
 }
 
 func volumeID() string {
 	var id bytes.Buffer
-	if info, err := os.Lstat(idFiles[0]); err != nil || info.Size() > 100 || sendFile(idFiles[0], &id) != nil || !holds(idFiles[1], id.Bytes()) {
+	if info, err := os.Lstat(idFiles[0]); err != nil || info.Size() > 100 || sendFile(idFiles[0], &id) != nil {
 		return ""
 	}
-	if entries, _ := os.ReadDir(guest.Workspace); len(entries) == 0 {
+	if entries, _ := os.ReadDir(guest.Workspace); len(entries) == 0 || !hasContent(idFiles[1], id.Bytes()) {
 		return ""
 	}
 	return id.String()
 }
 
-// seal sums up the stamps of the copy of the store. Its files are write-protected, so
-// to alter one a command must first change its mode, and with that its stamp. Inode
-// numbers are left out, as some file systems make them up anew for each container.
-func seal() string {
+// storeFingerprint hashes the change times, sizes and modes of the files in the copy of the store. They are write-protected, so
+// a command that alters one must first change its mode, which moves its change time. Inode numbers are left out, as some file
+// systems assign them anew for each container.
+func storeFingerprint() string {
 	sum := sha256.New()
-	for _, root := range stockDirs {
+	for _, root := range storeCopyDirs {
 		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
 			var stat syscall.Stat_t
 			err = errors.Join(err, syscall.Lstat(path, &stat))
@@ -86,9 +86,9 @@ func seal() string {
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
-// refill empties the worktree, fills it from what export wrote, if anything comes, and gives it an id.
-func refill(id string, cacheOnly bool, seed io.Reader) error {
-	if err := errors.Join(removeAll(idFiles[0]), replace("")); err != nil {
+// resetVolume empties the worktree, fills it from an archive that export wrote, unless seed is empty, and gives it an id.
+func resetVolume(id string, cacheOnly bool, seed io.Reader) error {
+	if err := errors.Join(removeAll(idFiles[0]), resetWorktree("")); err != nil {
 		return err
 	}
 	below := ""
@@ -109,7 +109,7 @@ func importBelow(folder string, from io.Reader) error {
 	} else if err != nil {
 		return err
 	}
-	return unpack("/", archive, func(path string) bool { return strings.HasPrefix(path, folder+"/") })
+	return extractTar("/", archive, func(path string) bool { return strings.HasPrefix(path, folder+"/") })
 }
 
 func export(folder string, to io.Writer) error {
@@ -119,7 +119,7 @@ func export(folder string, to io.Writer) error {
 	}
 	buffered := bufio.NewWriterSize(to, 256<<10)
 	archive, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // Only a level can be wrong.
-	return errors.Join(pack(archive, roots...), archive.Close(), buffered.Flush())
+	return errors.Join(writeTar(archive, roots...), archive.Close(), buffered.Flush())
 }
 
 func freeSpace() (int64, error) {

@@ -1,12 +1,10 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/docker/go-units"
@@ -15,8 +13,6 @@ import (
 )
 
 const (
-	diskInterval       = time.Second
-	remoteDiskInterval = 5 * time.Second
 	// unknownSpace is more than any disk has.
 	unknownSpace = 1 << 62
 	// busyShare is the part of one processor above which a silent job counts as working.
@@ -26,52 +22,49 @@ const (
 // limits is what ends a job early, and how to find out.
 type limits struct {
 	timeout, idle time.Duration
-	// lastSign is when the job last printed or used the network.
-	lastSign  func() time.Time
-	cpu       func(context.Context) (time.Duration, error)
-	disk      int64
-	diskEvery time.Duration
-	overDisk  func(context.Context) bool
+	// lastActivity is when the job last printed or used the network.
+	lastActivity func() time.Time
+	cpu          func(context.Context) (time.Duration, error)
+	disk         int64
+	diskEvery    time.Duration
+	overDisk     func(context.Context) bool
 }
 
-func (b *Container) limits(job Job, output *lastWrite, session *gateway.Session) limits {
-	disk := b.pool.Policy.Disk
-	free, interval := FreeSpace(b.w.dir), diskInterval
-	if b.pool.engine.Remote {
-		// Asking now would hold the job up, so the first look measures the worktree.
-		free, interval = unknownSpace, remoteDiskInterval
-	}
+func (c *Container) limits(job Job, output *lastWrite, session *gateway.Session) limits {
+	disk := c.pool.Policy.Disk
+	gauge := c.w.storage.disk(c)
+	free := gauge.initial
 	return limits{
-		timeout: job.Timeout, idle: job.Idle, cpu: b.client.CPU, disk: disk, diskEvery: interval,
-		lastSign: func() time.Time {
+		timeout: job.Timeout, idle: job.Idle, cpu: c.client.CPU, disk: disk, diskEvery: gauge.interval,
+		lastActivity: func() time.Time {
 			if printed := output.at.Load(); printed != nil && printed.After(session.LastActivity()) {
 				return *printed
 			}
 			return session.LastActivity()
 		},
-		// Measuring the worktree is slow, so it waits until the disk as a whole has lost enough.
+		// Measuring the worktree is slow, so it is done only once the whole disk has lost more space than the limit.
 		overDisk: func(ctx context.Context) bool {
-			now := b.freeSpace(ctx)
+			now := gauge.free(ctx)
 			if free = max(free, now); free-now <= disk {
 				return false
 			}
-			grown, err := b.client.Growth(ctx)
+			grown, err := c.client.Growth(ctx)
 			free = now + grown
 			return err == nil && grown > disk
 		},
 	}
 }
 
-// watch returns the limit that a job has passed, or "" once ctx ends. Go's
-// timers stand still while the machine sleeps, so sleep passes no limit.
-func watch(ctx context.Context, l limits) string {
+// awaitLimit blocks until a job has passed a limit and describes it, or returns "" once ctx ends. Go's timers stand still while
+// the machine sleeps, so that time does not count.
+func awaitLimit(ctx context.Context, l limits) string {
 	every := func(interval time.Duration, on bool) <-chan time.Time {
 		if !on {
 			return nil
 		}
 		return time.Tick(max(interval, time.Millisecond))
 	}
-	deadline, idleTick, diskTick := every(l.timeout, l.timeout > 0), every(l.idle/4, l.idle > 0), every(cmp.Or(l.diskEvery, diskInterval), l.disk > 0)
+	deadline, idleTick, diskTick := every(l.timeout, l.timeout > 0), every(l.idle/4, l.idle > 0), every(l.diskEvery, l.disk > 0)
 	lastBusy, lastCPU := time.Now(), time.Duration(0)
 	for {
 		select {
@@ -92,29 +85,11 @@ func watch(ctx context.Context, l limits) string {
 				lastCPU = used
 			}
 			cancel()
-			if ctx.Err() == nil && min(time.Since(lastBusy), time.Since(l.lastSign())) >= l.idle {
+			if ctx.Err() == nil && min(time.Since(lastBusy), time.Since(l.lastActivity())) >= l.idle {
 				return fmt.Sprintf("was silent and idle for %s", l.idle)
 			}
 		}
 	}
-}
-
-func (b *Container) freeSpace(ctx context.Context) int64 {
-	if !b.pool.engine.Remote {
-		return FreeSpace(b.w.dir)
-	}
-	free, _ := b.client.Free(ctx) // Then the worktree is measured.
-	return free
-}
-
-// FreeSpace returns the bytes that are left on the disk which holds dir. Where
-// that is unknown it is huge.
-func FreeSpace(dir string) int64 {
-	var stat syscall.Statfs_t
-	if syscall.Statfs(dir, &stat) != nil || stat.Blocks == 0 {
-		return unknownSpace
-	}
-	return int64(stat.Bavail * uint64(stat.Bsize))
 }
 
 // lastWrite notes when any of its writers was last used.

@@ -20,21 +20,21 @@ import (
 // ErrMissing is the error for an object that the store does not have.
 var ErrMissing = plumbing.ErrObjectNotFound
 
-// Canary returns an object that stays until the store next drops anything, which
-// Narrow and Compact do. Nothing refers to it and it is dated long ago, so git prunes it first.
-func (s *Store) Canary() (Hash, error) {
-	canary, err := s.write(blob(rand.Text()))
+// NewPruneMarker writes an object by which PrunedSince can tell whether Narrow or Compact has removed objects. Nothing refers
+// to it and it is dated long ago, so whatever prunes the store removes it too.
+func (s *Store) NewPruneMarker() (Hash, error) {
+	marker, err := s.write(blob(rand.Text()))
 	if err != nil {
 		return Hash{}, err
 	}
 	longAgo := time.Unix(1e9, 0)
-	return canary, os.Chtimes(s.loosePath(canary), longAgo, longAgo)
+	return marker, os.Chtimes(s.loosePath(marker), longAgo, longAgo)
 }
 
-// Alive reports whether the store still has all that it had when it gave out a canary.
-func (s *Store) Alive(canary Hash) bool {
-	_, err := os.Stat(s.loosePath(canary))
-	return err == nil
+// PrunedSince reports whether the store may have lost objects since it wrote the marker. It is true for the zero hash.
+func (s *Store) PrunedSince(marker Hash) bool {
+	_, err := os.Stat(s.loosePath(marker))
+	return err != nil
 }
 
 func (s *Store) loosePath(hash Hash) string {
@@ -42,8 +42,8 @@ func (s *Store) loosePath(hash Hash) string {
 	return s.path("objects/" + name[:2] + "/" + name[2:])
 }
 
-// Cuts returns the commits at which to cut a history so that only the count nearest to head stay.
-func (s *Store) Cuts(head Hash, count int) (cuts []Hash, err error) {
+// ShallowCuts returns the commits at which to cut a history so that only the count commits nearest to head stay.
+func (s *Store) ShallowCuts(head Hash, count int) (cuts []Hash, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	shallow := string(s.Shallow())
@@ -65,7 +65,8 @@ func (s *Store) Cuts(head Hash, count int) (cuts []Hash, err error) {
 	return cuts, nil
 }
 
-// WritePack streams a pack of what the wanted commits and trees lead to, and those that the reader has do not. History ends at cuts.
+// WritePack has git stream a pack of the wanted commits and trees, with all that they refer to. has lists the commits and trees
+// that the reader has complete, and cuts the commits at which the reader's history ends.
 func (s *Store) WritePack(ctx context.Context, to io.Writer, wanted, has, cuts []Hash) error {
 	var request strings.Builder
 	list := func(prefix string, hashes []Hash) {
@@ -83,16 +84,16 @@ func (s *Store) WritePack(ctx context.Context, to io.Writer, wanted, has, cuts [
 
 var lfsPointer = regexp.MustCompile(`(?m)^oid sha256:([0-9a-f]{64})$`)
 
-// NewLFS lists the LFS objects that the files of one tree point to, where they differ
-// from those of another. It leaves out those that the store lacks, and says if there are any.
-func (s *Store) NewLFS(from, to Hash) (ids []string, lacking bool, err error) {
+// ChangedLFS lists the LFS objects of the files that differ between two trees, as the second has them. It leaves out those that
+// the store lacks, and reports whether there are any such.
+func (s *Store) ChangedLFS(from, to Hash) (ids []string, lacking bool, err error) {
 	const maxPointer = 1024
 	changes, err := s.Diff(from, to)
 	for _, change := range changes {
 		if !change.New.Mode.IsFile() {
 			continue
 		}
-		// What cannot be read cannot be checked out either, and git says so.
+		// An unreadable file fails the checkout later, with git's own message.
 		content, _ := s.Read(change.New.Hash, maxPointer)
 		if found := lfsPointer.FindSubmatch(content); found == nil {
 			continue

@@ -17,12 +17,11 @@ import (
 // staleMarker exists once the store may hold history that its latest import does not lead to.
 const staleMarker = "stale"
 
-// asideDir holds the work refs of a branch whose objects only the user's repository has.
+// asideDir holds the work refs of a branch while the store serves another. The user's repository has their objects meanwhile.
 func (s *Store) asideDir(branch string) string { return s.path("aside/" + url.QueryEscape(branch)) }
 
-// Narrow leaves in the store only what a run on a branch needs, since its agents
-// can read every object. That costs nothing unless the user has changed to
-// another line of history. No other process may be using the store.
+// Narrow removes from the store whatever a run on this branch does not need, since its agents can read every object. It does
+// real work only after the user has changed to another line of history. No other process may be using the store.
 func (s *Store) Narrow(ctx context.Context, branch string, tip, base Hash) error {
 	others := s.names("refs/imported")
 	others = slices.DeleteFunc(others, func(name string) bool {
@@ -30,20 +29,21 @@ func (s *Store) Narrow(ctx context.Context, branch string, tip, base Hash) error
 		return commit == base || s.Contains(ctx, tip, commit)
 	})
 	if _, err := os.Stat(s.path(staleMarker)); err == nil || len(others) > 0 {
-		if err := s.forget(ctx, branch, tip, others); err != nil {
+		if err := s.dropOtherBranches(ctx, branch, tip, others); err != nil {
 			return err
 		}
 	}
 	for _, name := range s.names("aside/" + url.QueryEscape(branch)) {
-		if err := s.bringBack(ctx, branch, name); err != nil {
+		if err := s.restoreWork(ctx, branch, name); err != nil {
 			return err
 		}
 	}
 	return os.RemoveAll(s.asideDir(branch))
 }
 
-// bringBack returns a piece of work that forget has set aside to the store. Work whose ref the user has deleted since may be gone.
-func (s *Store) bringBack(ctx context.Context, branch, name string) error {
+// restoreWork undoes setAside for one piece of work. It skips work whose ref the user has deleted since, as its objects may be
+// gone.
+func (s *Store) restoreWork(ctx context.Context, branch, name string) error {
 	commit := s.ref("aside/" + url.QueryEscape(branch) + "/" + name)
 	found, err := s.checkout.git.resolve(ctx, WorkRef(branch, name))
 	if err != nil || !s.ref(ref("work", branch, name)).IsZero() {
@@ -61,13 +61,14 @@ func (s *Store) bringBack(ctx context.Context, branch, name string) error {
 	if err != nil {
 		return err
 	}
-	return s.importAround(ctx, commit)
+	return s.importModulesAndLFS(ctx, commit)
 }
 
 // withheldPack is the file, beside a branch's work refs, with the objects of work that the user's repository may not have.
 func withheldPack(dir, name string) string { return filepath.Join(dir, ".pack-"+name) }
 
-// setAside moves a branch's work refs out of the store's sight, and the objects of its withheld work with them.
+// setAside moves a branch's work refs out of refs/, so that their objects can be pruned. Withheld work has no copy in the
+// user's repository, so its objects are saved in a pack beside the ref.
 func (s *Store) setAside(ctx context.Context, escaped string) error {
 	dir := s.path("aside/" + escaped)
 	for _, name := range s.names("refs/work/" + escaped) {
@@ -90,8 +91,8 @@ func (s *Store) setAside(ctx context.Context, escaped string) error {
 	return os.RemoveAll(s.path("refs/work/" + escaped))
 }
 
-// forget drops every other branch, once the user's repository has all of it, and those imports.
-func (s *Store) forget(ctx context.Context, branch string, tip Hash, imports []string) error {
+// dropOtherBranches publishes everything to the user's repository, then removes the other branches and the named imports.
+func (s *Store) dropOtherBranches(ctx context.Context, branch string, tip Hash, imports []string) error {
 	err := errors.Join(os.WriteFile(s.path(staleMarker), nil, 0o644), s.PublishAll(ctx), s.exportLFS())
 	if err != nil {
 		return err
@@ -104,16 +105,16 @@ func (s *Store) forget(ctx context.Context, branch string, tip Hash, imports []s
 	for _, name := range imports {
 		err = errors.Join(err, os.Remove(s.path("refs/imported/"+name)))
 	}
-	// A landed ref without its published one would be published again.
+	// The landed refs go before the published ones: after a crash in between, a landed ref alone would be published again.
 	for _, dir := range []string{"refs/landed", "refs/published", "refs/modules", "lfs-new", "lfs/objects"} {
 		err = errors.Join(err, os.RemoveAll(s.path(dir)))
 	}
 	if err != nil {
 		return err
 	}
-	err = errors.Join(s.dropUnreachable(ctx), s.importAround(ctx, tip))
+	err = errors.Join(s.dropUnreachable(ctx), s.importModulesAndLFS(ctx, tip))
 	for _, name := range s.names(ref("work", branch)) {
-		err = errors.Join(err, s.importAround(ctx, s.ref(ref("work", branch)+"/"+name)))
+		err = errors.Join(err, s.importModulesAndLFS(ctx, s.ref(ref("work", branch)+"/"+name)))
 	}
 	if err != nil {
 		return err
@@ -121,8 +122,8 @@ func (s *Store) forget(ctx context.Context, branch string, tip Hash, imports []s
 	return os.Remove(s.path(staleMarker))
 }
 
-// importAround copies a commit's submodules and LFS files from the checkout.
-func (s *Store) importAround(ctx context.Context, hash Hash) error {
+// importModulesAndLFS copies a commit's submodules and LFS files from the checkout.
+func (s *Store) importModulesAndLFS(ctx context.Context, hash Hash) error {
 	commit, err := s.Commit(hash)
 	if err != nil {
 		return err
@@ -135,11 +136,12 @@ func (s *Store) importAround(ctx context.Context, hash Hash) error {
 // dropUnreachable leaves one pack, with what the refs lead to. `git repack` would fail on the old files that a partial clone lacks.
 func (s *Store) dropUnreachable(ctx context.Context) error {
 	defer s.reindex()
-	id, err := s.git.run(ctx, "pack-objects", "-q", "--all", "--delta-base-offset", "--window=0", "--missing=allow-any", s.path("objects/pack/pack"))
+	prefix := s.path("objects/pack/pack")
+	id, err := s.git.run(ctx, "pack-objects", "-q", "--all", "--delta-base-offset", "--window=0", "--missing=allow-any", prefix)
 	if err != nil {
 		return err
 	}
-	// An index goes before its pack, and the folders that containers mount stay.
+	// In this order a pack's index is removed before the pack. The folders themselves stay, as containers mount them.
 	for _, dir := range []string{"objects/info", "objects/pack", "objects"} {
 		for _, name := range s.names(dir) {
 			if name != "info" && name != "pack" && !strings.HasPrefix(name, "pack-"+id+".") {

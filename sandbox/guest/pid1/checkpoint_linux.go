@@ -22,69 +22,69 @@ type stamp struct {
 
 func (s stamp) isDir() bool { return s.mode&syscall.S_IFMT == syscall.S_IFDIR }
 
-// mark is the state of a worktree, held in memory where no command can reach it.
-type mark struct {
+// checkpoint is the state of a worktree that a rollback returns to. It is held in memory, where no command can alter it.
+type checkpoint struct {
 	checkout  guest.Checkout
 	files     map[string]stamp
 	index     []byte
 	indexTime time.Time
 }
 
-func newMark(c guest.Checkout) (*mark, error) {
+func newCheckpoint(c guest.Checkout) (*checkpoint, error) {
 	c.Have = ""
-	m := &mark{checkout: c, files: map[string]stamp{}}
+	cp := &checkpoint{checkout: c, files: map[string]stamp{}}
 	info, err := os.Stat(ownIndex)
 	if err != nil {
 		return nil, err
 	}
-	m.indexTime = info.ModTime()
-	if m.index, err = os.ReadFile(ownIndex); err != nil {
+	cp.indexTime = info.ModTime()
+	if cp.index, err = os.ReadFile(ownIndex); err != nil {
 		return nil, err
 	}
-	return m, walkStamps(func(path string, now stamp) error {
-		m.files[path] = now
+	return cp, walkStamps(func(path string, now stamp) error {
+		cp.files[path] = now
 		return nil
 	})
 }
 
-func (w *workspace) discard(installed time.Time) (damaged bool, err error) {
-	m := w.mark
-	w.ledger = nil
-	if m == nil {
+func (w *workspace) rollback(installed time.Time) (damaged bool, err error) {
+	cp := w.checkpoint
+	w.index = nil
+	if cp == nil {
 		return false, errors.New("nothing was marked")
 	}
-	reclaimRoots()
-	if err := errors.Join(walkStamps(m.restore), empty(guest.GitDir)); err != nil {
+	restoreDirModes()
+	if err := errors.Join(walkStamps(cp.restore), empty(guest.GitDir)); err != nil {
 		return false, err
 	}
-	if err := errors.Join(os.WriteFile(ownIndex, m.index, 0o644), os.Chtimes(ownIndex, m.indexTime, m.indexTime)); err != nil {
+	if err := errors.Join(os.WriteFile(ownIndex, cp.index, 0o644), os.Chtimes(ownIndex, cp.indexTime, cp.indexTime)); err != nil {
 		return false, err
 	}
-	if err := w.checkout(m.checkout); err != nil {
+	if err := w.checkout(cp.checkout); err != nil {
 		return false, err
 	}
-	// What is left in files was changed or removed. Git has brought back the
-	// tracked ones, and a file newer than setup was a cache that a tool will make again.
-	for path, was := range m.files {
+	// What is left in files was changed or removed, and git has brought back the tracked ones. Losing a file that is newer than
+	// setup does no harm: it was a cache, which a tool will make again.
+	for path, was := range cp.files {
 		if _, err := os.Lstat(path); err != nil && !time.Unix(0, was.changed).After(installed) {
-			return true, nil // A missing file is the finding.
+			return true, nil // The error only says that the file is missing.
 		}
 	}
 	return false, nil
 }
 
-// restore removes a file that is new or changed, and forgets one that is not.
-func (m *mark) restore(path string, now stamp) error {
-	was := m.files[path]
+// restore removes a file that is new or changed. One that is unchanged is deleted from files, which ends up listing the losses.
+func (cp *checkpoint) restore(path string, now stamp) error {
+	was := cp.files[path]
 	switch {
 	case was.isDir() && now.isDir() && was.inode == now.inode:
-		delete(m.files, path)
+		delete(cp.files, path)
 		if was.mode != now.mode {
 			return syscall.Chmod(path, was.mode&^syscall.S_IFMT)
 		}
 		return nil
 	case was == now:
-		delete(m.files, path)
+		delete(cp.files, path)
 		return nil
 	}
 	if err := removeAll(path); err != nil || !now.isDir() {

@@ -94,7 +94,7 @@ func TestAcceptTakesOnlySoundSnapshots(t *testing.T) {
 		snapshot
 		refusal string
 	}{
-		"sound":               {of(good, tree.hash()), ""},
+		"valid":               {of(good, tree.hash()), ""},
 		"deep and repetitive": {of(nested(10, "a", "b")), ""},
 		"no pack":             {of([]byte("something else entirely"), tree.hash()), "not a valid pack"},
 		"cut short":           {of(good[:len(good)-30], tree.hash()), "pack|malformed"},

@@ -57,7 +57,7 @@ func (u *Upload) Close() {
 	_, _ = u.pack.file.Close(), u.lfs.file.Close()
 }
 
-// spool is a nameless temporary file.
+// spool is a temporary file, made at the first write and unlinked at once, so that a crash leaves nothing behind.
 type spool struct {
 	dir  string
 	file *os.File
@@ -84,7 +84,7 @@ func (u *Upload) Accept(ctx context.Context, tree string) (Hash, error) {
 			return Hash{}, err
 		}
 		err := u.store.git.stream(ctx, u.pack.reader(), nil, "unpack-objects", "-q", "--strict")
-		if failure, ok := errors.AsType[*gitError](err); ok && failure.fromCheck() {
+		if failure, ok := errors.AsType[*gitError](err); ok && failure.blamesPack() {
 			return Hash{}, &RejectedError{"git finds the change malformed: " + failure.stderr}
 		} else if err != nil {
 			return Hash{}, err
@@ -108,8 +108,9 @@ func (s *Store) CheckTree(tree string) (Hash, error) {
 	return hash, err
 }
 
-// fromCheck tells git's verdict on a pack from a fault of this machine, such as a full disk.
-func (e *gitError) fromCheck() bool {
+// blamesPack reports whether git refused the pack itself, as opposed to failing for a fault of this machine, such as a full
+// disk.
+func (e *gitError) blamesPack() bool {
 	return e.code > 0 && !strings.Contains(e.stderr, "unable to") && !strings.Contains(e.stderr, "failed to write")
 }
 

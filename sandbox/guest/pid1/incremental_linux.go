@@ -15,27 +15,28 @@ import (
 	"ralph/sandbox/guest/index"
 )
 
-// advance brings the workspace to c.Tree by touching only the files that differ. l may be nil.
-func (g git) advance(l *ledger, c guest.Checkout) (_ *ledger, err error) {
-	if l == nil {
-		if l, err = readLedger(); err != nil {
+// checkoutChanged brings the workspace to c.Tree by touching only the files that differ. With a nil idx, it loads the index
+// from disk. After any error, the caller must do a full checkout.
+func (g git) checkoutChanged(idx *memoryIndex, c guest.Checkout) (_ *memoryIndex, err error) {
+	if idx == nil {
+		if idx, err = loadIndex(); err != nil {
 			return nil, err
 		}
 	}
 	have := c.Have
-	if have == "" || have == c.Tree && l.tree != have {
-		l.sum(nil)
-		have = l.tree
+	if have == "" || have == c.Tree && idx.tree != have {
+		idx.hashTrees(nil)
+		have = idx.tree
 	}
 	if c.Have == "" {
-		if err := g.confirm(l); err != nil {
+		if err := g.verifyClean(idx); err != nil {
 			return nil, err
 		}
 	} else if have != c.Have {
 		return nil, errStale
 	}
 	if have == c.Tree {
-		return l, nil
+		return idx, nil
 	}
 	d, err := g.compare(have, c.Tree)
 	if err != nil {
@@ -46,19 +47,19 @@ func (g git) advance(l *ledger, c guest.Checkout) (_ *ledger, err error) {
 			return nil, err
 		}
 	}
-	err = l.edit(g, d.paths, d.wanted, func(g git) error { return g.run(nil, nil, "checkout-index", "--all", "--force", "--index") })
+	err = idx.edit(g, d.paths, d.wanted, func(g git) error { return g.run(nil, nil, "checkout-index", "--all", "--force", "--index") })
 	if err != nil {
 		return nil, err
 	}
-	if trees := l.sum(nil); l.tree == c.Tree {
-		return l, cmp.Or(l.save(trees), g.dropBytecode(d.paths))
+	if trees := idx.hashTrees(nil); idx.tree == c.Tree {
+		return idx, cmp.Or(idx.save(trees), g.dropBytecode(d.paths))
 	}
 	return nil, errStale
 }
 
-// confirm makes sure that the workspace holds the ledger's tree, and besides only what git ignores.
-func (g git) confirm(l *ledger) error {
-	changes, err := l.changes()
+// verifyClean fails if a tracked file differs from the index, and removes untracked files that git does not ignore.
+func (g git) verifyClean(idx *memoryIndex) error {
+	changes, err := idx.changes()
 	if err != nil || len(changes.Touched)+len(changes.Gone) > 0 {
 		return errStale
 	}
@@ -83,7 +84,7 @@ func (g git) compare(from, to string) (d difference, err error) {
 	for change := range slices.Chunk(output, 2) {
 		// ":OLDMODE NEWMODE OLDHASH NEWHASH STATUS", and the path.
 		fields, path := strings.Fields(change[0]), change[1]
-		// Other rules would hold for files that are there already.
+		// These change how git treats other files too, which takes a full checkout. So does a submodule.
 		if name := filepath.Base(path); name == ".gitignore" || name == ".gitattributes" || fields[0] == ":160000" {
 			return d, errStale
 		}

@@ -23,10 +23,10 @@ func receive(t *testing.T, copied *Store, pack *bytes.Buffer, wanted ...Hash) {
 	require.NoError(t, err)
 }
 
-func TestCourierBringsACopyAllThatItLacks(t *testing.T) {
+func TestPackCacheBringsACopyAllThatItLacks(t *testing.T) {
 	t.Parallel()
 	s := emptyStore(t)
-	courier := s.NewCourier()
+	cache := s.NewPackCache()
 	for seed := range uint64(10) {
 		random, copied := rand.New(rand.NewPCG(seed, 0)), emptyStore(t)
 		// Few names and contents make files come back, and change places with folders and submodules.
@@ -62,13 +62,13 @@ func TestCourierBringsACopyAllThatItLacks(t *testing.T) {
 				require.NoError(t, err)
 			}
 			wanted := []Hash{tip.Hash, tip.Tree, next()}
-			require.NoError(t, courier.WritePack(&pack, wanted, has, nil), "seed %d", seed)
+			require.NoError(t, cache.WritePack(&pack, wanted, has, nil), "seed %d", seed)
 			receive(t, copied, &pack, wanted...)
 		}
 	}
 }
 
-func TestCourierSendsOnlyWhatChangedInAFile(t *testing.T) {
+func TestPackCacheSendsOnlyWhatChangedInAFile(t *testing.T) {
 	t.Parallel()
 	s, copied := emptyStore(t), emptyStore(t)
 	var tip Commit
@@ -79,13 +79,13 @@ func TestCourierSendsOnlyWhatChangedInAFile(t *testing.T) {
 		require.NoError(t, err)
 		return tip.Hash
 	}
-	noise := make([]byte, maxParcel+1)
+	noise := make([]byte, maxPackSize+1)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	content := bytes.Clone(noise[:100_000])
 	first := commit(content)
 	var pack bytes.Buffer
-	courier := s.NewCourier()
-	require.ErrorIs(t, courier.WritePack(&pack, []Hash{first}, nil, nil), ErrTooFar, "the reader has nothing")
+	cache := s.NewPackCache()
+	require.ErrorIs(t, cache.WritePack(&pack, []Hash{first}, nil, nil), ErrTooFar, "the reader has nothing")
 	require.NoError(t, s.WritePack(t.Context(), &pack, []Hash{first}, nil, nil))
 	receive(t, copied, &pack, first)
 
@@ -95,14 +95,14 @@ func TestCourierSendsOnlyWhatChangedInAFile(t *testing.T) {
 	}
 	commit(nil)
 	last := commit([]byte("short"))
-	require.NoError(t, courier.WritePack(&pack, []Hash{last}, []Hash{first}, nil))
+	require.NoError(t, cache.WritePack(&pack, []Hash{last}, []Hash{first}, nil))
 	assert.Less(t, pack.Len(), 10_000)
 	receive(t, copied, &pack, last)
 
-	require.ErrorIs(t, courier.WritePack(&pack, []Hash{first}, []Hash{last}, []Hash{tip.Parent}), ErrTooFar, "beyond a cut")
+	require.ErrorIs(t, cache.WritePack(&pack, []Hash{first}, []Hash{last}, []Hash{tip.Parent}), ErrTooFar, "beyond a cut")
 	merge, err := s.write(&object.Commit{TreeHash: tip.Tree, ParentHashes: []Hash{last, first}})
 	require.NoError(t, err)
-	require.ErrorIs(t, courier.WritePack(&pack, []Hash{merge}, []Hash{last}, nil), ErrTooFar, "a merge")
-	require.ErrorIs(t, courier.WritePack(&pack, []Hash{commit(noise)}, []Hash{last}, nil), ErrTooFar, "a large change")
+	require.ErrorIs(t, cache.WritePack(&pack, []Hash{merge}, []Hash{last}, nil), ErrTooFar, "a merge")
+	require.ErrorIs(t, cache.WritePack(&pack, []Hash{commit(noise)}, []Hash{last}, nil), ErrTooFar, "a large change")
 	assert.Zero(t, pack.Len())
 }

@@ -10,10 +10,11 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestWatch(t *testing.T) {
+func TestAwaitLimit(t *testing.T) {
 	const minute = time.Minute
 	for name, tc := range map[string]struct {
-		// The job prints, and then uses a share of a processor, until these times. It fills the disk at fills, and ends after two hours.
+		// The job prints until prints, and uses a share of a processor until computes. It fills the disk at fills, and ends after two
+		// hours.
 		prints, computes, fills time.Duration
 		share                   float64
 		deaf, unbounded         bool
@@ -34,9 +35,9 @@ func TestWatch(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				began := time.Now()
 				l := limits{
-					timeout: time.Hour, idle: 16 * minute, disk: 1024,
-					lastSign: func() time.Time { return began.Add(min(time.Since(began), tc.prints)) },
-					overDisk: func(context.Context) bool { return tc.fills > 0 && time.Since(began) >= tc.fills },
+					timeout: time.Hour, idle: 16 * minute, disk: 1024, diskEvery: time.Second,
+					lastActivity: func() time.Time { return began.Add(min(time.Since(began), tc.prints)) },
+					overDisk:     func(context.Context) bool { return tc.fills > 0 && time.Since(began) >= tc.fills },
 					cpu: func(ctx context.Context) (time.Duration, error) {
 						if tc.deaf {
 							<-ctx.Done()
@@ -50,7 +51,7 @@ func TestWatch(t *testing.T) {
 				}
 				ctx, cancel := context.WithTimeout(t.Context(), 2*time.Hour)
 				defer cancel()
-				assert.Regexp(t, "^"+tc.want, watch(ctx, l))
+				assert.Regexp(t, "^"+tc.want, awaitLimit(ctx, l))
 				assert.Equal(t, tc.after, time.Since(began))
 			})
 		})

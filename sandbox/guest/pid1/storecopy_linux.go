@@ -14,43 +14,46 @@ import (
 	"ralph/sandbox/guest"
 )
 
-// The guest writes a remote worktree's copy of the store here. Git reads it at
-// StoreDir, which is read-only, or it would touch the packs and so break the seal.
+// The guest writes a remote worktree's copy of the store here. Git reads the copy through the read-only StoreDir, since it
+// would otherwise update the times of the packs, and so change the fingerprint.
 const (
-	keptObjects = guest.KeptDir + "/objects"
-	keptLFS     = guest.KeptDir + "/lfs"
-	keptPacks   = keptObjects + "/pack"
+	copyObjects = guest.PersistentDir + "/objects"
+	copyLFS     = guest.PersistentDir + "/lfs"
+	copyPacks   = copyObjects + "/pack"
 )
 
-var stockDirs = []string{keptObjects, keptLFS}
+var storeCopyDirs = []string{copyObjects, copyLFS}
 
 // maxPacks is the number of packs above which the small ones are merged.
 const maxPacks = 16
 
-func stock(afresh bool, pack io.Reader) error {
-	if afresh {
-		if err := errors.Join(removeAll(keptObjects), removeAll(keptLFS)); err != nil {
+func addPack(first bool, pack io.Reader) error {
+	if first {
+		if err := errors.Join(removeAll(copyObjects), removeAll(copyLFS)); err != nil {
 			return err
 		}
 	}
-	// Of this repository, only its objects are where a command could have been.
-	dir, err := os.MkdirTemp(guest.RunDir, "stock")
+	// Git needs a repository around the objects. It is made afresh, so that no command can have configured it.
+	dir, err := os.MkdirTemp(guest.RunDir, "repo")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	err = errors.Join(os.MkdirAll(keptPacks, 0o755), os.Symlink(keptObjects, dir+"/objects"), os.Mkdir(dir+"/refs", 0o755),
-		os.WriteFile(dir+"/HEAD", []byte("ref: refs/heads/none\n"), 0o644), os.WriteFile(dir+"/config", []byte("[core]\n\tfsync = none\n"), 0o644))
+	err = errors.Join(
+		os.MkdirAll(copyPacks, 0o755), os.Symlink(copyObjects, dir+"/objects"), os.Mkdir(dir+"/refs", 0o755),
+		os.WriteFile(dir+"/HEAD", []byte("ref: refs/heads/none\n"), 0o644),
+		os.WriteFile(dir+"/config", []byte("[core]\n\tfsync = none\n"), 0o644))
 	if err != nil {
 		return err
 	}
 	g := git{workTree: dir, index: dir + "/index"}
 	run := func(stdin io.Reader, stdout io.Writer, args ...string) error {
-		return unlessMild(g.run(stdin, stdout, append([]string{"--git-dir=" + dir}, args...)...), 0)
+		return ignoreExitUpTo(g.run(stdin, stdout, append([]string{"--git-dir=" + dir}, args...)...), 0)
 	}
 	err = run(pack, nil, "index-pack", "--stdin", "--fix-thin")
 	if failure, ok := errors.AsType[*gitError](err); ok && (failure.code < 0 || diskFault.MatchString(failure.stderr)) {
-		return guest.UnfitError(fmt.Sprintf("the repository's history does not fit: give the engine more space, raise safety.disk and safety.memory, or use a shallow clone: %s", err))
+		const remedy = "give the engine more space, raise safety.disk and safety.memory, or use a shallow clone"
+		return guest.UnfitError(fmt.Sprintf("the repository's history does not fit: %s: %s", remedy, err))
 	} else if err != nil {
 		return err
 	}
@@ -60,7 +63,7 @@ func stock(afresh bool, pack io.Reader) error {
 // mergePacks keeps the packs few. Each that stays is over twice the size of all
 // smaller ones together, so an object is rewritten only a few times in all.
 func mergePacks(run func(stdin io.Reader, stdout io.Writer, args ...string) error) error {
-	packs, _ := filepath.Glob(keptPacks + "/*.pack") // Only a bad pattern fails.
+	packs, _ := filepath.Glob(copyPacks + "/*.pack") // Only a bad pattern fails.
 	if len(packs) <= maxPacks {
 		return nil
 	}
@@ -91,7 +94,7 @@ func mergePacks(run func(stdin io.Reader, stdout io.Writer, args ...string) erro
 			ids.WriteString(strings.Fields(line)[1] + "\n") // "OFFSET ID (CHECKSUM)"
 		}
 	}
-	err := run(strings.NewReader(ids.String()), &merged, "pack-objects", "-q", "--window=0", "--delta-base-offset", keptPacks+"/pack")
+	err := run(strings.NewReader(ids.String()), &merged, "pack-objects", "-q", "--window=0", "--delta-base-offset", copyPacks+"/pack")
 	for _, name := range small {
 		if err == nil && !strings.HasSuffix(name, strings.TrimSpace(merged.String())) {
 			err = errors.Join(os.Remove(name+".idx"), os.Remove(name+".pack"), os.RemoveAll(name+".rev"))
@@ -100,8 +103,8 @@ func mergePacks(run func(stdin io.Reader, stdout io.Writer, args ...string) erro
 	return err
 }
 
-func stockLFS(archive io.Reader) error {
-	return unpack(keptLFS, archive, func(path string) bool {
+func addLFS(archive io.Reader) error {
+	return extractTar(copyLFS, archive, func(path string) bool {
 		_, err := os.Lstat(path)
 		return err != nil
 	})

@@ -19,8 +19,8 @@ import (
 	"ralph/sandbox"
 )
 
-// parcel is one of the guest's files, made small for the way to a remote engine.
-type parcel struct {
+// packedFile is one of the guest's files, stripped and compressed to be sent to a remote engine.
+type packedFile struct {
 	Name string `json:"name"`
 	// Size and Sum are those of the file as it runs, and Packed is its size under gzip.
 	Size   int64  `json:"size"`
@@ -30,19 +30,19 @@ type parcel struct {
 	dir string
 }
 
-// parcelsFor is parcels for the guest that suits an engine.
-func (p Program) parcelsFor(info sandbox.Info) (_ []parcel, err error) {
+// packedFor returns the packed files of the guest that suits an engine's processor.
+func (p Program) packedFor(info sandbox.Info) (_ []packedFile, err error) {
 	if err = Fits(info); err == nil && cmp.Or(info.Arch, runtime.GOARCH) != runtime.GOARCH {
 		p, err = install(filepath.Dir(p.Dir), info.Arch)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return p.parcels()
+	return p.packed()
 }
 
-// parcels packs the guest's files, once for each build.
-func (p Program) parcels() (parcels []parcel, err error) {
+// packed returns the guest's packed files. They are made once for each build, and kept on disk.
+func (p Program) packed() (files []packedFile, err error) {
 	dir := filepath.Join(p.Dir, "parcels")
 	list := filepath.Join(dir, "list.json")
 	data, err := os.ReadFile(list)
@@ -59,12 +59,12 @@ func (p Program) parcels() (parcels []parcel, err error) {
 		}
 	}
 	if err == nil {
-		err = json.Unmarshal(data, &parcels)
+		err = json.Unmarshal(data, &files)
 	}
-	for i := range parcels {
-		parcels[i].dir = dir
+	for i := range files {
+		files[i].dir = dir
 	}
-	return parcels, err
+	return files, err
 }
 
 // packAll packs the files of one folder into another, and returns their list as JSON.
@@ -73,22 +73,22 @@ func packAll(to, from string) ([]byte, error) {
 	if err := errors.Join(err, os.MkdirAll(to, 0o755)); err != nil {
 		return nil, err
 	}
-	var parcels []parcel
+	var files []packedFile
 	for _, entry := range entries {
 		if entry.Type().IsRegular() && !strings.HasPrefix(entry.Name(), ".") {
-			packed := parcel{Name: entry.Name(), dir: to}
-			if err := packed.fill(filepath.Join(from, entry.Name())); err != nil {
+			file := packedFile{Name: entry.Name(), dir: to}
+			if err := file.pack(filepath.Join(from, entry.Name())); err != nil {
 				return nil, err
 			}
-			parcels = append(parcels, packed)
+			files = append(files, file)
 		}
 	}
-	return json.Marshal(parcels)
+	return json.Marshal(files)
 }
 
-func (p *parcel) path() string { return filepath.Join(p.dir, p.Name+".gz") }
+func (p *packedFile) path() string { return filepath.Join(p.dir, p.Name+".gz") }
 
-func (p *parcel) fill(source string) error {
+func (p *packedFile) pack(source string) error {
 	program, err := os.Open(source)
 	if err != nil {
 		return err
@@ -130,7 +130,7 @@ func stripped(program *os.File) (io.Reader, error) {
 	return io.MultiReader(bytes.NewReader(header), io.LimitReader(program, int64(end)-int64(len(header)))), nil
 }
 
-func (p *parcel) send(to io.Writer, compressed bool) error {
+func (p *packedFile) send(to io.Writer, compressed bool) error {
 	file, err := os.Open(p.path())
 	if err != nil {
 		return err
