@@ -99,7 +99,7 @@ type containment struct {
 
 func newContainment(t *testing.T, level policy.Level) *containment {
 	c := &containment{Project: testutil.New(t), level: level, model: scripted.New(scripted.Steps(scripted.Say("hello")))}
-	agent, err := os.ReadFile("testdata/containment/agent.sh")
+	agent, err := os.ReadFile("../testdata/containment/agent.sh")
 	require.NoError(t, err)
 	c.Agent(string(agent))
 	c.udp, err = net.ListenPacket("udp", "127.0.0.1:0")

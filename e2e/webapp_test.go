@@ -20,7 +20,7 @@ func TestHeavyWebAppFromAnEmptyRepository(t *testing.T) {
 		testutil.Need(t, program)
 	}
 	const branch = "ralph/guest-book"
-	agent, err := os.ReadFile("testdata/webapp-agent.sh")
+	agent, err := os.ReadFile("../testdata/webapp-agent.sh")
 	require.NoError(t, err)
 	p := testutil.New(t)
 	p.Agent(string(agent))
