@@ -5,19 +5,19 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 )
 
 // terminal is ralph's standard input and output.
 type terminal struct {
 	// saved is the mode to go back to, once it has been changed.
-	saved *unix.Termios
+	saved *term.State
 }
 
 // Wanted reports whether the standard output is a terminal that a person is looking at.
 func Wanted() bool {
 	kind := os.Getenv("TERM")
-	_, err := unix.IoctlGetTermios(unix.Stdout, getTermios)
-	return err == nil && kind != "" && kind != "dumb" && os.Getenv("CI") == ""
+	return term.IsTerminal(unix.Stdout) && kind != "" && kind != "dumb" && os.Getenv("CI") == ""
 }
 
 // inForeground reports whether fd is a terminal that this process may use. One
@@ -28,21 +28,21 @@ func inForeground(fd int) bool {
 }
 
 func (*terminal) size() (columns, rows int) {
-	if size, err := unix.IoctlGetWinsize(unix.Stdout, unix.TIOCGWINSZ); err == nil && size.Col > 0 && size.Row > 0 {
-		return int(size.Col), int(size.Row)
+	if columns, rows, err := term.GetSize(unix.Stdout); err == nil && columns > 0 && rows > 0 {
+		return columns, rows
 	}
 	return 80, 24
 }
 
-// listen has keys arrive one by one, unseen, and reports whether they can. Ctrl-C
-// and Ctrl-Z keep their meaning. A shell undoes this at Ctrl-Z, so call it often.
+// listen turns off line buffering and echo, and reports whether keys can be read. Call it for each frame: the shell resets the mode
+// after Ctrl-Z. term.MakeRaw does not fit, as it also disables Ctrl-C, Ctrl-Z and the newline handling that other output relies on.
 func (t *terminal) listen() bool {
 	mode, err := unix.IoctlGetTermios(unix.Stdin, getTermios)
 	if err != nil || !inForeground(unix.Stdin) {
 		return false
 	}
 	if t.saved == nil {
-		t.saved = new(*mode)
+		t.saved, _ = term.GetState(unix.Stdin) // The same request has just succeeded.
 	}
 	wanted := *mode
 	wanted.Lflag &^= unix.ICANON | unix.ECHO
@@ -52,7 +52,7 @@ func (t *terminal) listen() bool {
 
 func (t *terminal) restore() {
 	if t.saved != nil && inForeground(unix.Stdin) {
-		_ = unix.IoctlSetTermios(unix.Stdin, setTermios, t.saved) // The terminal may be gone.
+		_ = term.Restore(unix.Stdin, t.saved) // The terminal may be gone.
 	}
 }
 
@@ -60,7 +60,7 @@ func (t *terminal) restore() {
 func (*terminal) awaitKey(limit time.Duration) {
 	var ready unix.FdSet
 	ready.Set(unix.Stdin)
-	_, _ = unix.Select(unix.Stdin+1, &ready, nil, nil, new(unix.NsecToTimeval(limit.Nanoseconds()))) // An interruption only ends the wait early.
+	_, _ = unix.Select(unix.Stdin+1, &ready, nil, nil, new(unix.NsecToTimeval(limit.Nanoseconds()))) // A signal only ends the wait early.
 }
 
 // read returns what has been typed. After listen it does not wait.

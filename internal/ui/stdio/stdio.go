@@ -12,7 +12,7 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 )
 
 const (
@@ -61,9 +61,7 @@ func readByAnother(file *os.File) fs.FileInfo {
 	info, err := file.Stat()
 	if err != nil {
 		return nil
-	} else if info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 {
-		return info
-	} else if _, err := unix.IoctlGetWinsize(int(file.Fd()), unix.TIOCGWINSZ); err == nil {
+	} else if info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 || term.IsTerminal(int(file.Fd())) {
 		return info
 	}
 	return nil
