@@ -11,37 +11,54 @@ import (
 
 // PR shapes pull requests.
 type PR struct {
-	// Forge is empty if it is to be detected.
-	Forge         string `yaml:"forge" oneof:"github gitlab gitea"`
-	Draft         bool   `yaml:"draft"`
+	// github, gitlab or gitea.
+	Forge string `yaml:"forge" oneof:"github gitlab gitea"` // Empty to detect it.
+	// Open a finished run as a draft too.
+	Draft bool `yaml:"draft"`
+	// The title. It may also hold {branch}.
 	TitleTemplate string `yaml:"title_template" check:"title"`
 }
 
 // Autopilot takes reports to pull requests. Its paths are from the repository's root.
 type Autopilot struct {
-	Enabled        bool     `yaml:"enabled" trust:"override"`
-	ReportsDir     string   `yaml:"reports_dir" trust:"outside"`
+	// With false, ralph autopilot does nothing, and exits 0.
+	Enabled bool `yaml:"enabled" trust:"override"`
+	// The folder of reports, from the repository's root.
+	ReportsDir string `yaml:"reports_dir" trust:"outside"`
+	// Globs that narrow which files in it are reports. ** reaches subfolders.
 	ReportPatterns []string `yaml:"report_patterns" check:"pattern"`
-	BranchPrefix   string   `yaml:"branch_prefix" check:"prefix"`
-	CreatePR       bool     `yaml:"create_pr" trust:"override"`
-	Analysis       Analysis `yaml:"analysis"`
-	PRD            PRD      `yaml:"prd"`
-	Tasks          Tasks    `yaml:"tasks"`
-	Memory         Memory   `yaml:"memory"`
+	// The start of each branch's name.
+	BranchPrefix string `yaml:"branch_prefix" check:"prefix"`
+	// Push the branch and open a pull request.
+	CreatePR bool `yaml:"create_pr" trust:"override"`
+	// The model call that reads a report.
+	Analysis Analysis `yaml:"analysis"`
+	// The requirements document.
+	PRD PRD `yaml:"prd"`
+	// The task list.
+	Tasks Tasks `yaml:"tasks"`
+	// Records of past work.
+	Memory Memory `yaml:"memory"`
 }
 
 // Analysis chooses the model that reads a report. Provider and Model are empty if ralph is to choose.
 type Analysis struct {
-	Provider   string `yaml:"provider" oneof:"anthropic openai openrouter gateway"`
-	Model      string `yaml:"model"`
-	RecentDays int    `yaml:"recent_days" check:"zero"`
+	// anthropic, openai, openrouter or gateway.
+	Provider string `yaml:"provider" oneof:"anthropic openai openrouter gateway"`
+	// The model that reads the report.
+	Model string `yaml:"model"`
+	// Fixes of this many days are not chosen again. 0 excludes none.
+	RecentDays int `yaml:"recent_days" check:"zero"`
 }
 
 // PRD says how the requirements are written, and where they go.
 type PRD struct {
-	Mode       string `yaml:"mode" oneof:"autonomous interactive"`
-	OutputDir  string `yaml:"output_dir" check:"folder"`
-	AutoCommit bool   `yaml:"auto_commit"`
+	// With interactive, the agent first asks you questions.
+	Mode string `yaml:"mode" oneof:"autonomous interactive"`
+	// The folder for the PRD, on the branch.
+	OutputDir string `yaml:"output_dir" check:"folder"`
+	// Commit the PRD. Otherwise it stays under .ralph/autopilot/.
+	AutoCommit bool `yaml:"auto_commit"`
 }
 
 // Interactive reports whether the user is asked questions first.
@@ -49,17 +66,23 @@ func (p PRD) Interactive() bool { return p.Mode == "interactive" }
 
 // Tasks bounds the task list, and says where it goes.
 type Tasks struct {
-	Output     string `yaml:"output" check:"path" endings:".json"`
-	MinCount   int    `yaml:"min_count"`
-	MaxCount   int    `yaml:"max_count"`
-	AutoCommit bool   `yaml:"auto_commit"`
+	// The task list's path on the branch.
+	Output string `yaml:"output" check:"path" endings:".json"`
+	// The fewest tasks that a list may have.
+	MinCount int `yaml:"min_count"`
+	// The most tasks that a list may have.
+	MaxCount int `yaml:"max_count"`
+	// Commit the task list. Otherwise it stays under .ralph/autopilot/.
+	AutoCommit bool `yaml:"auto_commit"`
 }
 
 // Memory says where the records of past work go. A report's words reach the
 // log, so its name is one that no program runs.
 type Memory struct {
+	// The progress log: a .txt or .log file that git does not track.
 	Progress string `yaml:"progress" check:"path" endings:".txt .log"`
-	Archive  string `yaml:"archive" check:"path"`
+	// The folder for the files of earlier runs.
+	Archive string `yaml:"archive" check:"path"`
 }
 
 var defaultAutopilot = Autopilot{

@@ -13,8 +13,11 @@ import (
 
 // Role is an agent that differs from the usual one. The zero Role does not.
 type Role struct {
-	Backend string   `yaml:"backend"`
-	Model   string   `yaml:"model"`
+	// The agent. The default is command when agent.command is set, and otherwise the first that is installed and has a key.
+	Backend string `yaml:"backend"`
+	// The model. The default is the backend's own.
+	Model string `yaml:"model"`
+	// The program and arguments of the command backend, or one shell command.
 	Command []string `yaml:"command" check:"argument"`
 }
 
@@ -41,13 +44,20 @@ func (r Role) Over(usual Role) Role {
 
 // Roles chooses an agent for each kind of job.
 type Roles struct {
+	// Does the tasks.
 	Implement Role `yaml:"implement"`
-	Test      Role `yaml:"test"`
-	Review    Role `yaml:"review"`
-	Plan      Role `yaml:"plan"`
-	Research  Role `yaml:"research"`
-	PRD       Role `yaml:"prd"`
-	Tasks     Role `yaml:"tasks"`
+	// Writes tests.
+	Test Role `yaml:"test"`
+	// Reviews changes.
+	Review Role `yaml:"review"`
+	// Plans large tasks.
+	Plan Role `yaml:"plan"`
+	// Researches for autopilot.
+	Research Role `yaml:"research"`
+	// Writes autopilot's requirements.
+	PRD Role `yaml:"prd"`
+	// Writes task lists.
+	Tasks Role `yaml:"tasks"`
 }
 
 // ByName returns the roles that are set, by their keys.
@@ -63,7 +73,9 @@ func (r Roles) ByName() map[string]Role {
 
 // Verify turns on the extra roles. Nil means that no file says.
 type Verify struct {
-	Tests  *bool `yaml:"tests"`
+	// A second agent writes tests.
+	Tests *bool `yaml:"tests"`
+	// A reviewer must approve.
 	Review *bool `yaml:"review"`
 }
 
@@ -72,17 +84,21 @@ func On(setting *bool) bool { return setting != nil && *setting }
 
 // Skill adds the instructions in File to the tasks that Match.
 type Skill struct {
+	// A glob for a file name or a word in the task.
 	Match string `yaml:"match"`
-	File  string `yaml:"file" check:"path"`
+	// A document in the checkout.
+	File string `yaml:"file" check:"path"`
 }
 
 // UI is about checks in a browser.
 type UI struct {
+	// agent-browser.
 	AgentBrowser AgentBrowser `yaml:"agent_browser"`
 }
 
 // AgentBrowser turns on the checking of `agent-browser:` criteria.
 type AgentBrowser struct {
+	// Check agent-browser: criteria in the final verification.
 	Enabled bool `yaml:"enabled"`
 }
 

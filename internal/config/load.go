@@ -66,7 +66,7 @@ func readFiles(request Request) (*Config, []loosening, error) {
 	}
 	file := Path(request.Root)
 	request.Root = root
-	own := layer{Config: defaults(cmp.Or(request.DefaultLevel, policy.Moderate))}
+	own := layer{Config: Defaults(cmp.Or(request.DefaultLevel, policy.Moderate))}
 	// Without a home there is no file of the user's to miss.
 	if dir, err := UserDir(request.Getenv); err == nil {
 		if own, err = own.overlay(filepath.Join(dir, fileName), request); err != nil {

@@ -58,7 +58,7 @@ func everyKey(t testing.TB) string {
 }
 
 func TestDefaults(t *testing.T) {
-	want := defaults(policy.Moderate)
+	want := Defaults(policy.Moderate)
 	assert.Equal(t, &want, newUser(t).load())
 	for _, text := range []string{"", "# nothing\n", "---\n", "agent:\ngates:\n"} {
 		assert.Equal(t, &want, newUser(t).repo(text).load(), "%q", text)
@@ -268,7 +268,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add(everyKey(f))
 	f.Add("setup: &a [*a]\n? [x]\n: y")
 	f.Fuzz(func(t *testing.T, text string) {
-		config := defaults(policy.Moderate)
+		config := Defaults(policy.Moderate)
 		request := Request{Root: "/checkout", Getenv: func(string) string { return "/home" }}
 		if err := newDecoder(fileName, request).document(text, &config); err != nil {
 			require.ErrorContains(t, err, fileName+":")

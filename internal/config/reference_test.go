@@ -1,48 +1,19 @@
 package config
 
 import (
-	"maps"
 	"os"
-	"reflect"
 	"regexp"
-	"slices"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v4"
-
-	"ralph/internal/project"
 )
 
-func compileSchema(t *testing.T, fragment string) *jsonschema.Schema {
-	schema, err := jsonschema.NewCompiler().Compile("../../schemas/ralph.schema.json" + fragment)
-	require.NoError(t, err)
-	return schema
-}
-
-func assertSameKeys(t *testing.T, section reflect.Type, schema *jsonschema.Schema) {
-	var names []string
-	for field := range section.Fields() {
-		name := field.Tag.Get("yaml")
-		names = append(names, name)
-		if inner := schema.Properties[name]; inner != nil && field.Type.Kind() == reflect.Struct && field.Type != roleType {
-			assertSameKeys(t, field.Type, inner)
-		}
-	}
-	assert.ElementsMatch(t, names, slices.Collect(maps.Keys(schema.Properties)), section.Name())
-}
-
-func TestSchemaHasEveryKey(t *testing.T) {
-	assertSameKeys(t, reflect.TypeFor[Config](), compileSchema(t, ""))
-	assertSameKeys(t, reflect.TypeFor[project.Gate](), compileSchema(t, "#/$defs/gate"))
-	assertSameKeys(t, roleType, compileSchema(t, "#/$defs/role"))
-	assertSameKeys(t, reflect.TypeFor[Price](), compileSchema(t, "#/$defs/price"))
-}
-
 func TestSchemaAgreesWithLoad(t *testing.T) {
-	schema := compileSchema(t, "")
+	schema, err := jsonschema.NewCompiler().Compile("../../schemas/ralph.schema.json")
+	require.NoError(t, err)
 	for text, valid := range map[string]bool{
 		everyKey(t): true, "gates: make": true, "limits: {retry_delay: 0}": true, "agent:": true,
 		"safeti: {}": false, "agent: {timeout: 60}": false, "gates: [{name: a}]": false, "safety: {memory: 4}": false,

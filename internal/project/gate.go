@@ -14,12 +14,15 @@ const DefaultGateTimeout = 10 * time.Minute
 
 // Gate is a shell command that a tree must pass. Its tags are those of package config.
 type Gate struct {
-	Name    string        `yaml:"name"`
-	Cmd     string        `yaml:"cmd"`
+	// The default is the command.
+	Name string `yaml:"name"`
+	// A shell command.
+	Cmd string `yaml:"cmd"`
+	// The longest that it may take.
 	Timeout time.Duration `yaml:"timeout"`
-	// When is a path or glob without which the gate is skipped.
+	// A path or glob without which the gate is skipped.
 	When string `yaml:"when" check:"glob"`
-	// Fatal is false for a gate whose failure is only reported.
+	// With false, a failure is only reported.
 	Fatal bool `yaml:"fatal"`
 }
 
