@@ -1,20 +1,22 @@
 package autopilot
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
 	"github.com/hashicorp/go-retryablehttp"
 	openai "github.com/sashabaranov/go-openai"
+	"github.com/tidwall/gjson"
 
 	"ralph/internal/agent"
 	"ralph/internal/config"
@@ -24,6 +26,8 @@ const (
 	// maxReplyTokens leaves room for a model that reasons first.
 	maxReplyTokens = 8192
 	requestTimeout = 5 * time.Minute
+	// anthropicVersion is the version of the Messages API that completeAnthropic speaks.
+	anthropicVersion = "2026-10-21"
 )
 
 // provider is a model API that can analyze a report.
@@ -121,27 +125,56 @@ func (m *Model) complete(ctx context.Context, prompt string) (completion, error)
 	return reply, fmt.Errorf("the analysis by %s at %s failed: %.600s. %s", m.Name, m.base.Host, text, remedy)
 }
 
-func completeAnthropic(ctx context.Context, m *Model, prompt string) (reply completion, err error) {
-	credential := option.WithAPIKey(m.key)
-	if m.keyVariable == "ANTHROPIC_AUTH_TOKEN" {
-		credential = option.WithAuthToken(m.key)
-	}
-	messages := anthropic.NewMessageService(credential, option.WithBaseURL(m.base.String()), option.WithHTTPClient(m.client), option.WithMaxRetries(0))
-	message, err := messages.New(ctx, anthropic.MessageNewParams{
-		Model: m.Name, MaxTokens: maxReplyTokens,
-		Messages: []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(prompt))},
+// completeAnthropic makes the request by hand, because Anthropic's SDK would add many megabytes to ralph for this one call.
+func completeAnthropic(ctx context.Context, m *Model, prompt string) (completion, error) {
+	type object = map[string]any
+	question, _ := json.Marshal(object{ // Strings and numbers always encode.
+		"model": m.Name, "max_tokens": maxReplyTokens,
+		"messages": []object{{"role": "user", "content": []object{{"type": "text", "text": prompt}}}},
 	})
-	if refusal, ok := errors.AsType[*anthropic.Error](err); ok {
-		reply.status = refusal.StatusCode
-	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, m.base.JoinPath("/v1/messages").String(), bytes.NewReader(question))
 	if err != nil {
-		return reply, err
+		return completion{}, err
 	}
-	for _, block := range message.Content {
-		reply.text += block.Text
+	request.Header = http.Header{"Accept": {"application/json"}, "Content-Type": {"application/json"}, "Anthropic-Version": {anthropicVersion}}
+	if m.keyVariable == "ANTHROPIC_AUTH_TOKEN" {
+		request.Header.Set("Authorization", "Bearer "+m.key)
+	} else {
+		request.Header.Set("X-Api-Key", m.key)
 	}
-	reply.inputTokens, reply.outputTokens = message.Usage.InputTokens, message.Usage.OutputTokens
+	response, err := m.client.Do(request)
+	if err != nil {
+		return completion{}, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	switch {
+	case response.StatusCode >= http.StatusMultipleChoices:
+		return completion{status: response.StatusCode}, anthropicError(response, body)
+	case err != nil:
+		return completion{}, err
+	case !gjson.ValidBytes(body):
+		return completion{}, errors.New("anthropic: the reply is not JSON")
+	}
+	message := gjson.ParseBytes(body)
+	reply := completion{inputTokens: message.Get("usage.input_tokens").Int(), outputTokens: message.Get("usage.output_tokens").Int()}
+	for _, text := range message.Get("content.#.text").Array() {
+		reply.text += text.Str
+	}
 	return reply, nil
+}
+
+// anthropicError describes a refused request, with the details that identify it to the provider's support.
+func anthropicError(response *http.Response, body []byte) error {
+	field := func(path string) string { return gjson.GetBytes(body, path).Str }
+	details := slices.DeleteFunc([]string{
+		"error_code: " + field("error.details.error_code"),
+		"request_id: " + cmp.Or(response.Header.Get("Request-Id"), field("request_id")),
+		"path: " + response.Request.URL.EscapedPath(),
+		"type: " + field("error.type"),
+	}, func(detail string) bool { return strings.HasSuffix(detail, ": ") })
+	text := cmp.Or(field("error.message"), string(body), "status code (no body)")
+	return fmt.Errorf("anthropic: %d %s (%s)", response.StatusCode, text, strings.Join(details, ", "))
 }
 
 func completeOpenAI(ctx context.Context, m *Model, prompt string) (reply completion, err error) {

@@ -76,6 +76,20 @@ func TestProviderFailuresNameTheRemedy(t *testing.T) {
 	}
 }
 
+func TestAnthropicRequestAndRefusal(t *testing.T) {
+	model := scripted.New(scripted.Steps(scripted.Fail(404, "not_found_error", "no such model", http.Header{"Request-Id": {"r1"}})))
+	server := httptest.NewServer(model)
+	t.Cleanup(server.Close)
+	m, err := DetectModel(config.Analysis{Model: "small"}, 0, withKeys(server.URL, "ANTHROPIC_API_KEY"))
+	require.NoError(t, err)
+	_, err = m.complete(t.Context(), "hi")
+	assert.ErrorContains(t, err, "anthropic: 404 no such model (request_id: r1, path: /v1/messages, type: not_found_error)")
+	request := model.Requests()[0]
+	assert.Equal(t, "dummy-ANTHROPIC_API_KEY", request.Header.Get("X-Api-Key"))
+	assert.Equal(t, anthropicVersion, request.Header.Get("Anthropic-Version"))
+	assert.JSONEq(t, `{"model":"small","max_tokens":8192,"messages":[{"role":"user","content":[{"type":"text","text":"hi"}]}]}`, string(request.Body))
+}
+
 func TestOnlyARefusedRequestIsTooLong(t *testing.T) {
 	for status, want := range map[int]bool{0: false, 400: true, 413: true, 422: true, 429: false, 504: false} {
 		assert.Equal(t, want, saysTooLong(status, "that was too long"), status)
