@@ -5,7 +5,7 @@ export PATH := $(RALPH_TEST_TOOLS)/bin:$(PATH):/usr/sbin:/sbin
 
 .PHONY: guests build install docs release test test-all lint demo bench
 
-GO_BUILD = CGO_ENABLED=0 go build -ldflags '-X ralph/internal/cli.version=$(VERSION)'
+GO_BUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X ralph/internal/cli.version=$(VERSION)'
 AS_INSTALLED = CGO_ENABLED=0 GOFLAGS='$(GOFLAGS) -tags=embedguest'
 
 # ralph carries a small guest for each processor that an engine may have. A plain `go build` is its own guest, on Linux.
@@ -21,21 +21,28 @@ install: build
 
 docs:
 	go run ./internal/manual reference >docs/commands.md
+	go run ./internal/config/schemagen >schemas/ralph.schema.json
 
 # Archives and packages for every platform, in dist/. Nothing is published.
 release:
 	scripts/install-tools release
 	goreleaser release --snapshot --clean
 
+GO_TEST = scripts/with-daemons go test -count=1 -timeout 30m -parallel 4
+
+# These suites spend their time in other processes, which the race detector cannot watch. All other packages run under it.
+SYSTEM_TESTS = ./e2e/... ./bench/... ./sandbox/sandboxtest/...
+
 test:
-	scripts/install-tools engines projects claude terminal
-	scripts/with-daemons go test -count=1 -timeout 30m -parallel 4 ./...
+	scripts/install-tools race engines projects claude terminal
+	CGO_ENABLED=1 $(GO_TEST) -race $(filter-out $(shell go list $(SYSTEM_TESTS)),$(shell go list ./...))
+	$(GO_TEST) $(SYSTEM_TESTS)
 
 # The suites that need heavy parts are the tests named TestHeavy, in files with the tag heavy.
 # Like the benchmarks, they run the build that is installed.
 test-all: test guests
 	scripts/install-tools $(notdir $(basename $(wildcard scripts/tools/*.sh)))
-	$(AS_INSTALLED) scripts/with-daemons go test -count=1 -timeout 30m -parallel 4 -tags heavy -run '^TestHeavy' $$(git grep -l '^func TestHeavy' -- '*_test.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
+	$(AS_INSTALLED) $(GO_TEST) -tags heavy -run '^TestHeavy' $$(git grep -l '^func TestHeavy' -- '*_test.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
 
 # The cache is the checkout's own, as one that is shared reports findings in the files of another.
 lint:
