@@ -7,13 +7,12 @@ import (
 	"slices"
 )
 
-// bounds says what may never be shown, whatever PATH and its symlinks point at.
+// bounds says which host paths a sandbox may never see, whatever PATH and its symlinks point at.
 type bounds struct {
 	homes []string
 	// Nothing inside a hidden folder is shown, and no symlink there is followed.
 	hidden []string
-	// A broad folder holds too much to be shown whole, or as part of a folder
-	// above it. A toolchain inside one is fine.
+	// broad folders hold too much to mount, as do the folders above them. A toolchain inside one may be mounted.
 	broad []string
 }
 
@@ -22,7 +21,7 @@ func newBounds(r resolver, hidden []string) bounds {
 	if account, err := user.Current(); err == nil {
 		homes = append(homes, account.HomeDir)
 	}
-	// Service accounts have homes such as / and /usr/sbin, which hold nothing of theirs.
+	// Service accounts have homes such as / and /usr/sbin. Those hold nothing private, and must not be hidden.
 	b := bounds{homes: slices.DeleteFunc(r.realPaths(homes), func(home string) bool {
 		return slices.Contains([]string{"/", "/usr", "/bin", "/sbin", "/usr/bin", "/usr/sbin"}, home)
 	})}
@@ -63,7 +62,7 @@ func (b bounds) hides(path string) bool { return withinAny(path, b.hidden) }
 
 // allow reports whether a real path may be shown.
 func (b bounds) allow(path string) bool {
-	// A home below /usr gets a mask, since no sandbox works without /usr.
+	// No sandbox works without /usr, so it is shown even if a home lies below it. That home is masked instead.
 	return !b.hides(path) && (path == "/usr" || !b.tooBroad(path))
 }
 

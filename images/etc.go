@@ -21,7 +21,7 @@ const (
 )
 
 func addSystemFiles(root tree) {
-	// The host's own file may name services that would need its sockets.
+	// The host's nsswitch.conf may name services whose sockets the sandbox cannot reach.
 	root["/etc/nsswitch.conf"] = node{data: []byte("passwd: files\ngroup: files\nhosts: files\nservices: files\nprotocols: files\n")}
 	root["/var/tmp"] = node{link: "/tmp"}
 	etc, _ := os.ReadDir("/etc")
@@ -58,7 +58,7 @@ func copyPublic(root tree, path string, depth int) {
 		entries, _ := os.ReadDir(path)
 		for _, entry := range entries {
 			child := filepath.Join(path, entry.Name())
-			// As a link it shows only what the sandbox may see anyway.
+			// Symlinks are copied, not followed, so they cannot reveal a file that the sandbox could not see anyway.
 			if entry.Type()&fs.ModeSymlink == 0 {
 				copyPublic(root, child, depth-1)
 			} else if target, err := os.Readlink(child); err == nil {

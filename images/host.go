@@ -63,7 +63,7 @@ func (s Store) Host(hidden []string, user sandbox.User) (HostView, error) {
 	if err != nil {
 		return HostView{}, err
 	}
-	// The blanks cannot be part of the root: a runtime mounts over that before it gets to them.
+	// The empty files and folders that mask paths are saved apart from the root: in it, earlier mounts would already cover them.
 	blanksDir, err := s.save(blanks)
 	if err != nil {
 		return HostView{}, err
@@ -75,7 +75,7 @@ func (s Store) Host(hidden []string, user sandbox.User) (HostView, error) {
 	for _, path := range masked {
 		image.Mounts = append(image.Mounts, sandbox.Mount{Source: filepath.Join(blanksDir, path), Target: path})
 	}
-	// Installing a program changes the time of its folder. To read every file would take minutes.
+	// Hashing every program would take minutes. Folder times suffice, since installing a program changes its folder's time.
 	image.Digest = fmt.Sprintf("sha256:%x", sha256.Sum256(fmt.Appendln(nil, filepath.Base(dir), env, shown, v.stamps)))
 	return HostView{Image: image, root: root}, nil
 }

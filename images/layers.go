@@ -30,7 +30,7 @@ const (
 type extractor struct {
 	root          string
 	size, entries int64
-	// fresh holds the paths of the current layer, which its own whiteouts spare.
+	// fresh holds the paths that the current layer wrote. A whiteout (a deletion marker) removes only what earlier layers wrote.
 	fresh map[string]bool
 }
 

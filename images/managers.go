@@ -19,7 +19,7 @@ type manager struct {
 	program string
 	// variable names the folder, which by default is home, below the user's home.
 	variable, home string
-	// parts are shown, and installs matches each toolchain's own prefix.
+	// parts are the subfolders and files to mount. installs is a glob for the folder of each installed toolchain.
 	parts    []string
 	installs string
 	// selectors are the variables that choose a version.
@@ -67,7 +67,7 @@ func (v *view) showManagers(path []string) (env []string) {
 		}
 		if m.program == "mise" {
 			v.addMiseTools()
-			// Trust protects a machine from a project's file, and so does the sandbox.
+			// mise ignores a project's settings until they are trusted, to protect the machine. Here the sandbox does that.
 			env = append(env, "MISE_TRUSTED_CONFIG_PATHS=/")
 		}
 	}

@@ -48,7 +48,7 @@ func (v *view) showPath(list string) []string {
 		if !ok || onWindowsDrive(found.real) || !v.showPrograms(dir) {
 			continue
 		}
-		// The sandbox's own temporary folders cover the root's symlinks there.
+		// The sandbox mounts its own /tmp and home, which would hide a symlink there. So use the real path.
 		if slices.ContainsFunc(found.links, func(link string) bool { return within(link, "/tmp") || within(link, sandbox.Home) }) {
 			dir = found.real
 		}
@@ -85,7 +85,7 @@ func (v *view) showPrograms(dir string) bool {
 		case kind&fs.ModeSymlink != 0:
 			v.showLinked(filepath.Join(dir, name))
 		case kind&(fs.ModeSocket|fs.ModeNamedPipe) != 0, slices.Contains(privateNames, name), strings.HasPrefix(name, ".env."):
-			// A read-only mount does not keep anybody from talking to a socket.
+			// A socket stays usable through a read-only mount, so it has to be masked.
 			v.rules[filepath.Join(dir, name)] = false
 		}
 	}

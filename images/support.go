@@ -45,7 +45,7 @@ func withEnv(image sandbox.Image, env []string) sandbox.Image {
 
 // supportFiles returns the files that every image gets, and the variables that point at them.
 func supportFiles(user sandbox.User) (files tree, env []string) {
-	// The user comes first, because under a rootless engine it shares uid 0 with root.
+	// Under a rootless engine the user shares uid 0 with root. Lookups take the first entry, so the user comes first.
 	passwd := fmt.Sprintf("sandbox:x:%d:%d:sandbox:%s:/bin/sh\n", user.UID, user.GID, sandbox.Home) +
 		"root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/nonexistent:/bin/false\n"
 	files = tree{

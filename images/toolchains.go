@@ -21,8 +21,8 @@ const Latest = "latest"
 // Toolchains are versions such as "22" or "3.12.4", Latest, or "" for a toolchain that is not used.
 type Toolchains struct{ Go, Node, Python, Rust string }
 
-// clue finds a version in one file of a project. It returns "" if there is none.
-type clue struct {
+// versionFinder finds a version in one file of a project. It returns "" if there is none.
+type versionFinder struct {
 	file string
 	read func(content string) string
 }
@@ -41,18 +41,18 @@ func DetectToolchains(dir string) (Toolchains, error) {
 	var goErr, nodeErr, pythonErr, rustErr error
 	// go.mod names a minimum, so the newest release of that series is right.
 	found.Go, goErr = detect(dir,
-		toolVersions("golang|go"), clue{"go.mod", matching(`^toolchain\s+go(\d+\.\d+)`)},
-		clue{"go.mod", matching(`^go\s+(\d+\.\d+)`)}, usedIf("go.mod"))
+		toolVersions("golang|go"), versionFinder{"go.mod", matching(`^toolchain\s+go(\d+\.\d+)`)},
+		versionFinder{"go.mod", matching(`^go\s+(\d+\.\d+)`)}, usedIf("go.mod"))
 	found.Node, nodeErr = detect(dir,
-		clue{".nvmrc", firstLine}, clue{".node-version", firstLine}, toolVersions("nodejs|node"), clue{"package.json", nodeEngine})
+		versionFinder{".nvmrc", firstLine}, versionFinder{".node-version", firstLine}, toolVersions("nodejs|node"), versionFinder{"package.json", nodeEngine})
 	found.Python, pythonErr = detect(dir,
-		clue{".python-version", firstLine}, toolVersions("python"), usedIf("pyproject.toml"), usedIf("requirements.txt"), usedIf("setup.py"))
+		versionFinder{".python-version", firstLine}, toolVersions("python"), usedIf("pyproject.toml"), usedIf("requirements.txt"), usedIf("setup.py"))
 	found.Rust, rustErr = detect(dir,
-		clue{"rust-toolchain.toml", rustChannel}, clue{"rust-toolchain", rustToolchain}, toolVersions("rust"), usedIf("Cargo.toml"))
+		versionFinder{"rust-toolchain.toml", rustChannel}, versionFinder{"rust-toolchain", rustToolchain}, toolVersions("rust"), usedIf("Cargo.toml"))
 	return found, cmp.Or(goErr, nodeErr, pythonErr, rustErr)
 }
 
-func detect(dir string, clues ...clue) (string, error) {
+func detect(dir string, clues ...versionFinder) (string, error) {
 	for _, c := range clues {
 		content, err := textfile.Read(filepath.Join(dir, c.file), maxSettingsSize)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -84,11 +84,13 @@ func matching(pattern string) func(string) string {
 	}
 }
 
-func toolVersions(names string) clue {
-	return clue{".tool-versions", matching(`^(?:` + names + `)[ \t]+([^\s#]+)`)}
+func toolVersions(names string) versionFinder {
+	return versionFinder{".tool-versions", matching(`^(?:` + names + `)[ \t]+([^\s#]+)`)}
 }
 
-func usedIf(file string) clue { return clue{file, func(string) string { return Latest }} }
+func usedIf(file string) versionFinder {
+	return versionFinder{file, func(string) string { return Latest }}
+}
 
 // rustToolchain reads a file that is either TOML or a bare version.
 func rustToolchain(content string) string {

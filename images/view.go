@@ -22,7 +22,7 @@ type view struct {
 	links map[string]string
 	// elsewhere are the mounts whose target is not their path on the host.
 	elsewhere []sandbox.Mount
-	// scanned holds the folders of programs that were read, and stamps their times.
+	// scanned holds the program folders that were read. stamps has their modification times, for the image's digest.
 	scanned map[string]bool
 	stamps  []int64
 }
@@ -75,9 +75,8 @@ func (v *view) mask(path string) {
 	}
 }
 
-// layout adds the links to the root, and returns the rules that change what is
-// seen, and so need a mount. Each masked path is to be covered with the same
-// path of blanks, which holds only the way to what is shown inside it.
+// layout adds the symlinks to the root, and returns the paths that need a mount to be shown or masked. A masked path is to be covered with
+// the same path in blanks, which is empty but for the mount points of what is shown inside it.
 func (v *view) layout() (shown, masked []string, blanks tree) {
 	blanks = tree{}
 	for _, path := range slices.Sorted(maps.Keys(v.rules)) {

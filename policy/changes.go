@@ -122,8 +122,8 @@ func (g guard) checkContent(change Change) (*Refusal, error) {
 	case change.Mode == Symlink:
 		return g.links.check(change)
 	}
-	// To name a file that no path rule covers can only be meant for the secret
-	// scan. Allowing a workflow or a folder must not allow secrets in it.
+	// Listing a file that no path rule protects can only be meant to exempt it from the secret scan. Allowing a protected file, such as a
+	// workflow, or a whole folder does not exempt it.
 	if slices.Contains(g.allowPaths, change.Path) {
 		if _, covered := ruleFor(change); !covered {
 			return nil, nil

@@ -15,7 +15,7 @@ type pathRule struct {
 	from Level
 	// what and examples describe the files to people and to agents.
 	what, examples string
-	// manifest marks the rule for dependencies, and steers those for what an agent obeys.
+	// manifest marks the rule for dependency files. steers marks the rules for files from which an agent takes instructions.
 	manifest, steers bool
 	// patterns are in lower case and match at any depth. One that matches a
 	// folder covers all that is in it.
@@ -63,8 +63,8 @@ func SteersAgents(path string, mode Mode) bool {
 	return found && rule.steers
 }
 
-// covers matches a pattern of one or two names anywhere in a path. A symlink in
-// the place of the first could supply the second, and so matches too.
+// covers matches a pattern of one or two names anywhere in a path. A symlink with the first name matches too, since its target could
+// contain the second.
 func covers(pattern string, names []string, symlink bool) bool {
 	first, second, two := strings.Cut(pattern, "/")
 	for i, name := range names {

@@ -11,8 +11,8 @@ import (
 
 // secretCheck refuses secrets that the repository did not hold before.
 type secretCheck struct {
-	// known holds the hashes of the secrets on the old side of all changes, so
-	// that an old test fixture can move. Only a finding pays for it.
+	// known holds the hashes of the secrets that the changed files had before, so that an existing test fixture may move. It is computed only
+	// once a secret has been found.
 	known func() (map[[sha256.Size]byte]bool, error)
 }
 

@@ -50,7 +50,7 @@ func Load(userDir, root string) (*Set, error) {
 			}
 		}
 	}
-	// Rendering finds a misspelt field now, and not in the night.
+	// Render once now, so that a misspelt field fails at the start and not in the middle of a run.
 	for _, prompt := range all {
 		if err := set.templates.ExecuteTemplate(io.Discard, prompt.file(), prompt); err != nil {
 			return nil, fmt.Errorf("the prompt %s: %w", prompt.file(), err)

@@ -37,8 +37,8 @@ type VolumeKeeper interface {
 	RemoveVolumes(ctx context.Context, owner string, keep []string) error
 }
 
-// UnfitError is a lack in the engine, the image or the kernel that trying again
-// cannot mend. It names the remedy. Every other error counts as a passing fault.
+// UnfitError says that the engine, the image or the kernel lacks something, so that a retry cannot help. It names the remedy. Every other
+// error counts as transient.
 type UnfitError string
 
 func (e UnfitError) Error() string { return string(e) }

@@ -13,7 +13,7 @@ type Action struct {
 	Kind string
 	// Text is the whole message, call or result. It is as the agent printed it, so it may hold anything.
 	Text string
-	// Call is the start of the call that a result belongs to. It is empty if that call is the action before.
+	// Call is the start of the tool call that a result belongs to. It is empty if that call is the previous action.
 	Call string
 }
 
@@ -29,7 +29,7 @@ const (
 // IsResult reports whether the action answers a tool call.
 func (a Action) IsResult() bool { return a.Kind == ActionResult || a.Kind == ActionError }
 
-// Summary returns the start of an action's text as one short, printable line. Redact the text first: a cut can go through a key.
+// Summary returns the start of an action's text as one short, printable line. Redact the text first: half a key would not be recognised.
 func Summary(text string) string { return oneLine(text, maxSummaryBytes) }
 
 // announcer passes actions on to a listener, which may be nil, and pairs results with their calls.
@@ -37,7 +37,7 @@ type announcer struct {
 	onAction func(Action)
 	// open holds the start of each call that has no result yet, by its id.
 	open map[string]string
-	// latest is the id of the action before, if that was a call.
+	// latest is the id of the previous action, if that was a call.
 	latest string
 }
 

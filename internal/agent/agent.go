@@ -21,8 +21,8 @@ type Settings struct {
 	Model string
 	// Command is the program and arguments of the "command" backend.
 	Command []string
-	// Usable says whether the environment can serve a need, as gateway.Check does.
-	// A backend that knows several providers chooses with it. Nil accepts any.
+	// Usable reports whether a provider is set up, as gateway.Check does. A backend that supports several providers uses it to choose one. Nil
+	// accepts any.
 	Usable func(gateway.Needs) error
 }
 

@@ -12,11 +12,10 @@ import (
 // preferred is the order in which Choose tries the backends.
 var preferred = []string{"claude", "codex", "gemini", "opencode", "openclaw", "builtin"}
 
-// Choose picks a backend when none is named: the first that is installed and has
-// a key. why is a clause for a person, and says what kept a key from being used.
+// Choose picks a backend when none is named: the first that is installed and has a key. why explains the choice to the user, including any
+// key that was set but could not be used.
 //
-// A provider that is set up wrongly, or for a service that the gateway cannot
-// serve, is an error: the user did not mean another one.
+// A provider that is set up wrongly, or that the gateway cannot serve, is an error. Falling back on another would surprise the user.
 func Choose(installed func(program string) bool, usable func(gateway.Needs) error) (name, why string, err error) {
 	var lacks, passedOver []string
 	for _, name := range preferred {
@@ -35,7 +34,7 @@ func Choose(installed func(program string) bool, usable func(gateway.Needs) erro
 		case err != nil:
 			missing = append(missing, err.Error())
 		case len(missing) == 0:
-			return name, strings.Join(append([]string{fitness(backend)}, passedOver...), "; "), nil
+			return name, strings.Join(append([]string{whyUsable(backend)}, passedOver...), "; "), nil
 		case name == "claude":
 			passedOver = append(passedOver, fmt.Sprintf("there is a key for %s, but %s", provider, missing[0]))
 		}
@@ -44,8 +43,8 @@ func Choose(installed func(program string) bool, usable func(gateway.Needs) erro
 	return "", "", fmt.Errorf("no agent can run here. Give one of these what it lacks, or set agent.command with --backend command:\n%s", strings.Join(lacks, "\n"))
 }
 
-// Serving narrows usable, for Choose, to the provider that a model's name points
-// to. So work that is meant for a local model goes to no other whose key is set.
+// Serving wraps usable, for Choose, so that it accepts only the provider that the model's name points to. Otherwise work meant for a local
+// model could go to a cloud provider whose key happens to be set.
 func Serving(model string, usable func(gateway.Needs) error) func(gateway.Needs) error {
 	if model == "" || claudeAlias.MatchString(model) {
 		return usable
@@ -65,7 +64,7 @@ func Serving(model string, usable func(gateway.Needs) error) func(gateway.Needs)
 // claudeAlias matches Claude Code's own short names for models.
 var claudeAlias = regexp.MustCompile(`^(sonnet|opus|haiku|fable|default)`)
 
-func fitness(b Backend) string {
+func whyUsable(b Backend) string {
 	if b.Program() == "" {
 		return fmt.Sprintf("the provider %s is set up, and no agent program for it is installed", b.Needs().Provider)
 	}

@@ -22,7 +22,7 @@ const (
 
 // Claim is what an agent's final message says. It is never evidence.
 type Claim struct {
-	// Status is empty if there was no status block. Said is the status in the agent's own words, if it is Unfinished.
+	// Status is empty if there was no status block. If it is Unfinished, Said has the agent's own word.
 	Status Status
 	Said   string
 	// ExitSignal is set by "EXIT_SIGNAL: true", or by the completion promise
@@ -104,7 +104,7 @@ const markup = " \t\r*_`#>-=|\"'"
 type block struct {
 	claim      Claim
 	deniesExit bool
-	// blank is set if its status is still the list of choices.
+	// blank is set if the agent copied the template without choosing a status.
 	blank bool
 }
 
@@ -169,11 +169,11 @@ var (
 	completeWords = []string{"COMPLETE", "COMPLETED", "DONE", "FINISHED", "SUCCESS"}
 	// remark starts the explanation that models like to add after a value.
 	remark = regexp.MustCompile(`[(,;:—–]|\.\s| - `)
-	// reservation finds a remark that takes the word "complete" back.
+	// reservation matches a remark that qualifies "complete", so that the task does not count as done.
 	reservation = regexp.MustCompile(`(?i)\b(partial(ly)?|partly|mostly|almost|nearly|except|apart from|incomplete|unfinished)\b`)
 )
 
-// statusOf reads a status. Words may follow "blocked" and "in progress", as they cannot make the task any more done.
+// statusOf reads a status. Any words may follow "blocked" and "in progress", since misreading those cannot mark a task done.
 func statusOf(value string) Status {
 	word := choice(value)
 	startsWith := func(status Status) bool { return strings.HasPrefix(word+"_", string(status)+"_") }

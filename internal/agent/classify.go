@@ -2,16 +2,15 @@ package agent
 
 import "ralph/internal/gateway"
 
-// Classify gives one verdict on whether the provider failed an invocation, from
-// the agent's structured events and from what the gateway saw. No prose counts,
-// so a file or a message that mentions a limit causes no wait.
+// Classify decides whether an invocation failed because of the provider, from the agent's structured events and from what the gateway saw.
+// Free text is ignored, so a file or message that merely mentions a rate limit causes no wait.
 //
 // The gateway is believed first, as it is outside the sandbox.
 func Classify(result Result, seen *gateway.Fault) *gateway.Fault {
 	reported := result.Fault
 	switch {
 	case result.Succeeded:
-		// Whatever failed was a side request that the agent could do without.
+		// The agent succeeded, so any failed request was one that it could do without.
 		return nil
 	case seen == nil:
 		return reported

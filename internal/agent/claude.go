@@ -32,10 +32,10 @@ func (c claude) Invocation(request Request) Invocation {
 	}
 	args := []string{
 		c.Program(), "--print", "--output-format", "stream-json", "--verbose",
-		// The container is the boundary, and nobody is there to be asked.
+		// Permission prompts are off: the container confines the agent, and nobody is there to answer them.
 		"--dangerously-skip-permissions",
-		// A repository's own settings could run hooks and MCP servers. Leaving them
-		// out drops its CLAUDE.md too, which naming the folder brings back.
+		// The repository's settings are ignored, since they could run hooks and MCP servers. That also drops its CLAUDE.md, so the folder is
+		// added explicitly to bring that back.
 		"--setting-sources", "user", "--strict-mcp-config", "--add-dir", "/workspace",
 		"--tools", tools,
 	}
@@ -46,19 +46,19 @@ func (c claude) Invocation(request Request) Invocation {
 		args = append(args, "--continue")
 	}
 	return Invocation{
-		Args: request.keeping(".claude/projects", args),
+		Args: request.withConversation(".claude/projects", args),
 		Env: []string{
 			"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1",
 			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 			"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1",
 			"CLAUDE_CODE_NO_MODEL_FALLBACK=1",
-			// Its notes would lie beside the conversation, and outlive the container.
+			// Claude Code saves memories beside the conversation, where they would outlive the container.
 			"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
 			// Otherwise "@path" in a task's text pulls that file into the prompt.
 			"CLAUDE_CODE_DISABLE_FILE_MENTIONS=1",
-			// The run does the patient retrying, where it can be seen and interrupted.
+			// ralph does the long retries itself, so that the user can see and interrupt them.
 			"CLAUDE_CODE_MAX_RETRIES=2",
-			// Under a rootless engine the sandbox's user is uid 0.
+			// Under a rootless engine the sandbox's user is uid 0, and Claude Code will not skip permissions as root without this.
 			"IS_SANDBOX=1",
 		},
 		Stdin: asText(request.Prompt),

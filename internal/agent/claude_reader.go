@@ -120,7 +120,7 @@ func (r *claudeReader) fault(result claudeEvent) *gateway.Fault {
 	message := oneLine(result.Result, maxFaultBytes)
 	switch status := result.APIErrorStatus; {
 	case status == http.StatusPaymentRequired, status == http.StatusForbidden:
-		// The gateway's own refusals look like these, and only it can tell them apart.
+		// The gateway uses these statuses for its own refusals too, so leave the classification to it.
 		return nil
 	case status == http.StatusUnauthorized, r.lastError == "authentication_failed", r.lastError == "billing_error":
 		return &gateway.Fault{Kind: gateway.FaultKey, Message: message + "; check ANTHROPIC_API_KEY and the credit of its account"}

@@ -23,7 +23,9 @@ func (codex) Resumes() bool { return true }
 
 func (codex) Reads() string { return "AGENTS.md" }
 
-func (codex) Needs() gateway.Needs { return gateway.Needs{Provider: gateway.OpenAI, Stubborn: true} }
+func (codex) Needs() gateway.Needs {
+	return gateway.Needs{Provider: gateway.OpenAI, RetriesForever: true}
+}
 
 // codexConfig names the gateway as a provider, since Codex ignores OPENAI_BASE_URL.
 const codexConfig = `model_provider = "ralph"
@@ -63,7 +65,7 @@ func (c codex) Invocation(request Request) Invocation {
 		args = append(args, "resume", "--last")
 	}
 	return Invocation{
-		Args:  request.keeping(".codex/sessions", append(args, "-")),
+		Args:  request.withConversation(".codex/sessions", append(args, "-")),
 		Files: []File{{guest.Home + "/.codex/config.toml", fmt.Sprintf(codexConfig, search, gateway.OpenAI.BaseURL())}},
 		Stdin: request.Prompt,
 	}
@@ -80,7 +82,7 @@ type codexEvent struct {
 	Error struct{ Message string }
 }
 
-// NewReader passes over "error" events, which good runs have too.
+// NewReader ignores "error" events, because successful runs emit them too.
 func (codex) NewReader(onAction func(Action)) Reader {
 	return newEventReader(onAction, func(r *eventReader, event codexEvent) {
 		switch item := event.Item; event.Type + " " + item.Type {

@@ -7,11 +7,10 @@ import (
 	"ralph/sandbox/guest"
 )
 
-// keeping returns args, made to run with a folder of the home leading into the
-// request's conversation folder, if it has one. The rest of the home stays
-// fresh, so that no setting outlives the container. Each program has a part of
-// the folder to itself, since a fallback may take turns with it.
-func (r Request) keeping(inHome string, args []string) []string {
+// withConversation wraps args so that the folder in which the agent saves conversations is a link into r.Conversation, if that is set. The
+// rest of the home stays fresh, so that no setting outlives the container. Each agent gets its own subfolder, since the fallback agent may
+// use the same Conversation.
+func (r Request) withConversation(inHome string, args []string) []string {
 	if r.Conversation == "" {
 		return args
 	}

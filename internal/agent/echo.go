@@ -7,10 +7,8 @@ import (
 
 // withoutEchoes returns the lines of a message less those that repeat the prompt.
 //
-// An honest block can equal an example in the prompt line for line, and can
-// share lines with the template. So a line alone is no echo: it is one when it
-// belongs to a run of lines, in the prompt's order, that includes some of the
-// prompt's own prose.
+// A genuine status block can match an example in the prompt line for line, so one matching line proves nothing. A line counts as an echo
+// only within a run of lines that follows the prompt's order and includes some of the prompt's prose.
 func withoutEchoes(message, prompt []string) []string {
 	source := indexPrompt(prompt)
 	lines := significant(message)

@@ -27,7 +27,9 @@ func (gemini) Resumes() bool { return true }
 
 func (gemini) Reads() string { return "GEMINI.md" }
 
-func (gemini) Needs() gateway.Needs { return gateway.Needs{Provider: gateway.Gemini, Stubborn: true} }
+func (gemini) Needs() gateway.Needs {
+	return gateway.Needs{Provider: gateway.Gemini, RetriesForever: true}
+}
 
 const geminiSettings = `{
   "security": {"auth": {"selectedType": "gemini-api-key"}},
@@ -45,20 +47,20 @@ func (g gemini) Invocation(request Request) Invocation {
 	}
 	args := []string{
 		g.Program(), "--output-format=stream-json", "--approval-mode=yolo", "--skip-trust", "--model=" + g.model,
-		// Naming one that no repository can know shuts out all MCP servers.
+		// Allowing only a made-up name disables every MCP server.
 		"--allowed-mcp-server-names=ralph-none",
 	}
 	if request.Resume {
 		args = append(args, "--resume=latest")
 	}
 	return Invocation{
-		Args: request.keeping(".gemini/tmp/workspace/chats", args),
+		Args: request.withConversation(".gemini/tmp/workspace/chats", args),
 		Env:  []string{"GEMINI_CLI_NO_RELAUNCH=true"},
 		Files: []File{
 			{guest.Home + "/.gemini/settings.json", fmt.Sprintf(geminiSettings, excluded)},
 			{guest.Home + "/.gemini/commands/ralph-task.toml", `prompt = "Your instructions follow."`},
 		},
-		// Only the arguments of a command stay as they are: in a plain prompt, "@path" pulls in that file.
+		// In a plain prompt, "@path" pulls in that file. The arguments of a slash command are left alone, so the prompt is passed as those.
 		Stdin: "/ralph-task\n" + request.Prompt,
 	}
 }

@@ -41,12 +41,12 @@ type route struct {
 	model    string
 }
 
-func (r route) Needs() gateway.Needs { return gateway.Needs{Provider: r.provider, Stubborn: true} }
+func (r route) Needs() gateway.Needs {
+	return gateway.Needs{Provider: r.provider, RetriesForever: true}
+}
 
-// chooseRoute is for an agent that knows all providers. The model's name
-// decides. Failing that, the first provider that is set up does, well or badly,
-// and a name of no known family is looked for first where servers that are
-// compatible with OpenAI's are.
+// chooseRoute picks the provider for an agent that supports all of them. The model's name decides if it can. Otherwise the first provider
+// that is set up is taken, even if set up wrongly. For an unknown model name, OpenAI-compatible servers come first.
 func chooseRoute(settings Settings) route {
 	order := slices.Clone(families)
 	for _, family := range families {
@@ -67,8 +67,8 @@ func chooseRoute(settings Settings) route {
 	return route{chosen.provider, cmp.Or(settings.Model, chosen.usual)}
 }
 
-// compatible reports whether r leads to a model of somebody else's behind OpenAI's API. Such
-// servers all speak Chat Completions, while OpenAI's own newer models need Responses.
+// compatible reports whether r is a third-party model behind an OpenAI-compatible API. Such servers all speak Chat Completions, while
+// OpenAI's own newer models need Responses.
 func (r route) compatible() bool {
 	return r.provider == gateway.OpenAI && (!families[1].names.MatchString(r.model) || strings.HasPrefix(r.model, "gpt-oss"))
 }

@@ -30,7 +30,7 @@ const opencodeConfig = `{
   "provider": {%[1]q: {"npm": "@ai-sdk/%[1]s", "options": {"baseURL": %[2]q, "apiKey": %[3]q}, "models": {%[4]s: {}}}}
 }`
 
-// opencodeLock keeps OpenCode from fetching its kit for plugins, none of which run, at every start.
+// opencodeLock keeps OpenCode from downloading its plugin SDK at every start. No plugins run here.
 const opencodeLock = `{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}`
 
 func (o opencode) Invocation(request Request) Invocation {
@@ -47,7 +47,7 @@ func (o opencode) Invocation(request Request) Invocation {
 	if request.ProviderTools {
 		fetch = "allow"
 	}
-	// A title saves the request that would make one up.
+	// Without a title, OpenCode spends a model request on making one up.
 	args := []string{o.Program(), "run", "--format=json", "--pure", "--title=ralph", "--dir=" + guest.Workspace, "--model=" + provider + "/" + o.model}
 	database := ":memory:"
 	if request.Conversation != "" {
@@ -57,7 +57,7 @@ func (o opencode) Invocation(request Request) Invocation {
 		args = append(args, "--continue")
 	}
 	return Invocation{
-		Args: request.keeping(".conversation", args),
+		Args: request.withConversation(".conversation", args),
 		Env: []string{
 			"OPENCODE_CONFIG_CONTENT=" + fmt.Sprintf(opencodeConfig, provider, url, gateway.Placeholder, quoted(o.model), fetch),
 			"OPENCODE_DB=" + database,

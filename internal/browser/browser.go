@@ -26,9 +26,9 @@ var Programs = []string{"agent-browser", "node", "chromium", "chromium-browser",
 const (
 	// A settings file of ralph's keeps the project's own from choosing the browser.
 	settings = guest.Temp + "/agent-browser.json"
-	// findChromium names the browser, as one that agent-browser downloaded lies in a home that no sandbox sees.
+	// findChromium points agent-browser at the browser on PATH. One that it downloaded itself is in the user's home, which is hidden.
 	findChromium = `found=$(command -v chromium || command -v chromium-browser || command -v google-chrome) && export AGENT_BROWSER_EXECUTABLE_PATH="$found"` + "\n"
-	// Without a proxy Chromium's own calls home fail at once, and are no refusals to report.
+	// Without a proxy, Chromium's background requests fail at once and are not reported as refusals.
 	noProxy = "unset HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy\n"
 
 	batchTimeout  = 5 * time.Minute
@@ -42,7 +42,7 @@ type Session struct {
 	// Online lets pages load what the safety level allows from other hosts.
 	Online bool
 
-	// errors counts the page errors that have been reported, and looks the screenshots.
+	// errors counts the page errors that have been reported. looks counts the screenshots.
 	errors, looks int
 }
 
@@ -81,11 +81,11 @@ func (s *Session) Do(ctx context.Context, commands [][]string) (failure string, 
 	return "", err
 }
 
-// Look describes the page once it has settled.
+// Look describes the page once it has finished loading.
 func (s *Session) Look(ctx context.Context) (page Page, err error) {
 	s.looks++
 	page.Screenshot = fmt.Sprintf("%s/screenshot-%d.png", guest.Temp, s.looks)
-	// A page that never settles is looked at all the same.
+	// A page that never finishes loading is described anyway.
 	if _, err := s.batch(ctx, [][]string{{"wait", "--load", "networkidle"}}); err != nil {
 		return page, err
 	}

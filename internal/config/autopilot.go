@@ -76,8 +76,8 @@ type Tasks struct {
 	AutoCommit bool `yaml:"auto_commit"`
 }
 
-// Memory says where the records of past work go. A report's words reach the
-// log, so its name is one that no program runs.
+// Memory says where the records of past work go. Untrusted text from reports ends up in the progress log, so the log must have an extension
+// that no program executes.
 type Memory struct {
 	// The progress log: a .txt or .log file that git does not track.
 	Progress string `yaml:"progress" check:"path" endings:".txt .log"`

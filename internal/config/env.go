@@ -44,7 +44,7 @@ func (e Env) Resolve(getenv func(string) string) ([]string, error) {
 	return resolved, nil
 }
 
-// checkVariable quotes no entry, which could hold a secret.
+// checkVariable never quotes the entry in its error, since it could hold a secret.
 func checkVariable(entry string) error {
 	const digits, letters = "0123456789", "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 	name, _, _ := strings.Cut(entry, "=")

@@ -106,7 +106,7 @@ func (l layer) overlay(path string, request Request) (layer, error) {
 	return layer{Config: l.Config, lines: d.lines}, nil
 }
 
-// followBackend drops what the file before said of another agent than this file's.
+// followBackend resets the backend or model inherited from the previous file, when this file chooses a different agent.
 func (l *layer) followBackend(before Agent) {
 	if l.lines["agent.backend"] == 0 && l.lines["agent.command"] > 0 && len(l.Agent.Command) > 0 {
 		l.Agent.Backend = "command"
@@ -116,7 +116,7 @@ func (l *layer) followBackend(before Agent) {
 	}
 }
 
-// refuseMisnamed keeps a stricter setting from going unread.
+// refuseMisnamed fails if there is a ralph.yaml. ralph reads only ralph.yml, so stricter settings there would be silently ignored.
 func refuseMisnamed(path string) error {
 	misnamed := strings.TrimSuffix(path, ".yml") + ".yaml"
 	if _, err := os.Lstat(misnamed); err == nil {

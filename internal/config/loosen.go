@@ -13,7 +13,7 @@ type loosening struct {
 	line int
 	// hash covers the key and its value.
 	hash string
-	// optional is set for a value that serves without trust too, with less reach.
+	// optional is set for a value that also works without trust, with less access.
 	optional bool
 }
 
@@ -36,7 +36,7 @@ func loosenings(own, merged layer) (found []loosening) {
 func loosens(trust string, own, value reflect.Value, userSet bool) bool {
 	switch trust {
 	case "other", "outside":
-		return brings(own, value)
+		return addsValues(own, value)
 	case "changed":
 		return fmt.Sprint(own) != fmt.Sprint(value) // To which an empty list is an absent one.
 	case "cluster":
@@ -53,8 +53,8 @@ func loosens(trust string, own, value reflect.Value, userSet bool) bool {
 	return false
 }
 
-// brings reports whether a value has anything that the user's own lacks.
-func brings(own, value reflect.Value) bool {
+// addsValues reports whether a value has anything that the user's own lacks.
+func addsValues(own, value reflect.Value) bool {
 	if value.Kind() != reflect.Slice {
 		return value.Len() > 0 && !reflect.DeepEqual(own.Interface(), value.Interface())
 	}

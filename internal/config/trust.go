@@ -18,7 +18,7 @@ import (
 // Trust records the loosening keys of the checkout's file with their present
 // values, in place of what was trusted before, and returns their names.
 func Trust(request Request) (keys []string, err error) {
-	// One record serves every command, also those whose default level is the highest.
+	// Compare against the strictest level, so that the record also covers commands whose default level is strict.
 	request.DefaultLevel = policy.Strict
 	_, loosened, err := readFiles(request)
 	if err != nil {
@@ -42,8 +42,8 @@ func Trust(request Request) (keys []string, err error) {
 	return keys, nil
 }
 
-// Vouched reports whether the user stands behind a key that can take trust: its
-// value is the default or from their own file, or they have trusted it.
+// Vouched reports whether the user has approved a key that can need trust: its value is the default, comes from their own file, or has been
+// trusted.
 func Vouched(request Request, key string) (bool, error) {
 	_, loosened, err := readFiles(request)
 	i := slices.IndexFunc(loosened, func(l loosening) bool { return l.key == key })

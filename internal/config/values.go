@@ -130,7 +130,7 @@ func parseNumber(text, check string) (float64, error) {
 
 func parseWhole(text, check string) (int64, error) {
 	if check == "size" {
-		// The floor catches a forgotten unit.
+		// The minimum catches a size whose unit was forgotten.
 		size, err := units.RAMInBytes(text)
 		if err != nil || size < units.MiB || size > units.PiB {
 			return 0, fmt.Errorf("%q is not a size of at least 1m: write one like 512m or 4g", text)

@@ -16,7 +16,7 @@ func checkWebhook(text string) error {
 	return nil
 }
 
-// readWebhook lets the environment keep the address out of every file.
+// readWebhook takes the address from the environment, so that this secret need not be in a file.
 func readWebhook(getenv func(string) string, webhook *string) error {
 	const name = "RALPH_NOTIFY_WEBHOOK"
 	text := strings.TrimSpace(getenv(name))

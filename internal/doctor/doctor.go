@@ -1,6 +1,5 @@
-// Package doctor finds out which limits are in force on this machine, by trying
-// to pass each of them in a sandbox. Its scripts need only a shell, the core
-// utilities and git, and reach for nothing but what the package itself sets up.
+// Package doctor finds out which limits are in force on this machine, by trying to exceed each of them in a sandbox. Its scripts need only
+// a shell, the core utilities and git, and contact nothing but what the package itself sets up.
 package doctor
 
 import (
@@ -44,7 +43,7 @@ type Exam struct {
 	// Confined and Engine are what the kernel and the engine say that they can do.
 	Confined bool
 	Engine   sandbox.Info
-	// Probed is set where a sandbox has a network interface, and OpenNetwork is then why the probe failed, if it did.
+	// Probed is set if sandboxes have a network interface, whose isolation had to be probed. OpenNetwork is that probe's error, if any.
 	Probed      bool
 	OpenNetwork error
 	// Private lists host files and folders that exist, and that no sandbox may see.

@@ -28,7 +28,7 @@ func (e Exam) files(ctx context.Context) (Finding, error) {
 	return finding("Host files", got.OK() && got.last == "", "your repository and ralph's state are out of sight", "the sandbox sees "+got.last), err
 }
 
-// network asks for a listener on the host's loopback, directly and through the gateway.
+// network tries to reach a listener on the host's loopback, directly and through the gateway. Both must fail.
 func (e Exam) network(ctx context.Context) (Finding, error) {
 	if e.OpenNetwork != nil {
 		return Finding{"Network", NotInForce, e.OpenNetwork.Error()}, nil
@@ -63,7 +63,7 @@ func (e Exam) network(ctx context.Context) (Finding, error) {
 	return finding("Network", got.OK() && got.last == "", closed+"; the gateway allows "+reach[e.Policy.Level], got.last), err
 }
 
-// commands runs a refused program by its full path, which no stub on PATH can answer for.
+// commands runs a refused program by its full path. That bypasses the stubs on PATH, and so tests the kernel's rule.
 func (e Exam) commands(ctx context.Context) (Finding, error) {
 	const subject = "Commands"
 	rules := e.Policy.Commands(e.Programs)

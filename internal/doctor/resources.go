@@ -12,7 +12,7 @@ import (
 	"ralph/policy"
 )
 
-// To reach the real limits would take gigabytes and thousands of processes, so these stand in.
+// Reaching the real limits would take gigabytes and thousands of processes, so these small ones are tested instead.
 const (
 	trialMemory = 128 << 20
 	trialDisk   = 8 << 20

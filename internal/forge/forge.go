@@ -20,7 +20,7 @@ type Request struct {
 	Branch, Base string
 	Title, Body  string
 	Draft        bool
-	// Report identifies the report that the work answers, if any, in hexadecimal. The pull request keeps it for good.
+	// Report is the hexadecimal id of the autopilot report that the work addresses, if any. It is stored in the pull request's body.
 	Report string
 }
 
@@ -42,7 +42,7 @@ type Pull struct {
 
 var reportMark = regexp.MustCompile(`(?m)^<!-- ralph-report: ([0-9a-f]+) -->`)
 
-// ownMark is in each body of ralph's that has no reportMark.
+// ownMark identifies a body as ralph's when it has no reportMark.
 const ownMark = "<!-- ralph -->"
 
 // ByRalph reports whether ralph wrote it, and so may write it again.
@@ -152,7 +152,7 @@ func (f *Forge) Submit(ctx context.Context, r Request) (pull Pull, created bool,
 		if pull, err = f.api.create(ctx, r.marked(old)); err == nil {
 			return pull, true, nil
 		}
-		// A request whose answer was lost may have opened it, and the forge refuses a second.
+		// An earlier try may have succeeded with its response lost, in which case the forge refuses the retry as a duplicate.
 		if old, _ = f.findOpen(ctx, r.Branch); old.Number == 0 {
 			return Pull{}, false, f.explain("open the pull request", err)
 		}
@@ -166,7 +166,7 @@ func (f *Forge) Submit(ctx context.Context, r Request) (pull Pull, created bool,
 	return pull, false, nil
 }
 
-// marked hides in the body that it is ralph's, and the report's id.
+// marked returns the body with a hidden marker, which says that ralph wrote it and for which report.
 func (r Request) marked(old Pull) Request {
 	mark := ownMark
 	if report := cmp.Or(r.Report, old.Report()); report != "" {

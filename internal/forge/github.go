@@ -18,7 +18,7 @@ var gitHubKind = kind{
 	connect: connectGitHub,
 }
 
-// gitHubTokens keeps a token for github.com from any other server that the user has not named.
+// gitHubTokens names the variables that may hold a server's token. A github.com token goes to no other server unless the user named it.
 func gitHubTokens(host string, getenv func(string) string) []string {
 	public := []string{"GH_TOKEN", "GITHUB_TOKEN"}
 	switch {
@@ -66,7 +66,7 @@ func (g *gitHub) list(ctx context.Context, q query, page int) (pulls []Pull, nex
 	return pulls, answer.NextPage, nil
 }
 
-// noDrafts reports the refusal of a repository whose plan has no drafts. The title says it there.
+// noDrafts reports whether GitHub refused a draft because the repository's plan has none. A title prefix then marks the draft.
 func noDrafts(err error) bool {
 	return err != nil && strings.Contains(strings.ToLower(err.Error()), "draft pull requests are not supported")
 }

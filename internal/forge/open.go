@@ -17,7 +17,7 @@ import (
 	"github.com/hashicorp/go-retryablehttp"
 )
 
-// kind is a make of forge.
+// kind describes one forge product, such as GitLab.
 type kind struct {
 	name, title string
 	// hosts are its public services.
@@ -39,7 +39,7 @@ type Options struct {
 	// Kind is "github", "gitlab" or "gitea". It is detected if it is empty.
 	Kind   string
 	Getenv func(string) string
-	// RetryDelay is the first wait after a passing failure.
+	// RetryDelay is the first wait after a transient failure.
 	RetryDelay time.Duration
 }
 
@@ -91,8 +91,8 @@ func (k *kind) isOwn(host string, getenv func(string) string) bool {
 	return server != nil && server.Hostname() == host
 }
 
-// detect takes the first sign that fits exactly one kind. A public host comes
-// before the setting, so that no file can send one forge's token to another.
+// detect finds the kind from the first hint that fits exactly one. A well-known public host overrides the setting, so that no configuration
+// file can send one forge's token to another.
 func detect(host string, o Options) (*kind, error) {
 	for _, sign := range []func(*kind) bool{
 		func(k *kind) bool { return k.isPublic(host) },
@@ -160,7 +160,7 @@ func (f *Forge) findToken(ctx context.Context, getenv func(string) string) error
 		ctx, cancel := context.WithTimeout(ctx, time.Minute)
 		defer cancel()
 		gh := exec.CommandContext(ctx, "gh", "auth", "token", "--hostname="+f.server.Host)
-		// gh would answer with these for any host.
+		// Clear these, or gh would print them whichever host is asked for.
 		gh.Env = append(gh.Environ(), "GH_ENTERPRISE_TOKEN=", "GITHUB_ENTERPRISE_TOKEN=", "GH_TOKEN=", "GITHUB_TOKEN=")
 		token, _ := gh.Output() // No gh is no token.
 		f.Token, f.tokenSource = strings.TrimSpace(string(token)), "gh"
@@ -176,7 +176,7 @@ func (f *Forge) findToken(ctx context.Context, getenv func(string) string) error
 	return nil
 }
 
-// newClient tries again after a passing failure, and takes the token to no other server.
+// newClient retries transient failures, and follows no redirect that would take the token to another server.
 func newClient(delay time.Duration) *http.Client {
 	const maxRedirects = 5
 	client := retryablehttp.NewClient()

@@ -7,7 +7,7 @@ import (
 	"unicode"
 )
 
-// trigger is text that a forge acts on, and a look-alike that it passes over.
+// trigger is a pattern of text that a forge acts on, with a harmless replacement that looks the same.
 type trigger struct {
 	pattern *regexp.Regexp
 	inert   string
@@ -35,7 +35,7 @@ var links = sync.OnceValue(func() []trigger {
 	}
 })
 
-func disarm(text string, triggers []trigger) string {
+func replaceTriggers(text string, triggers []trigger) string {
 	for _, t := range triggers {
 		text = t.pattern.ReplaceAllString(text, t.inert)
 	}
@@ -59,7 +59,7 @@ func visibleLine(text string) string {
 // issue or turning off a check. A line that does none of these stays as it is.
 func Defuse(line string) string {
 	visible := visibleLine(line)
-	if inert := disarm(visible, triggers()); inert != visible {
+	if inert := replaceTriggers(visible, triggers()); inert != visible {
 		return inert
 	}
 	return line
@@ -68,7 +68,7 @@ func Defuse(line string) string {
 // Plain makes a stranger's text safe for a title or a commit message. It is one defused
 // line of at most limit characters, which also links to nothing.
 func Plain(text string, limit int) string {
-	text = disarm(Defuse(visibleLine(text)), links())
+	text = replaceTriggers(Defuse(visibleLine(text)), links())
 	if runes := []rune(text); len(runes) > limit {
 		return string(runes[:limit-1]) + "…"
 	}

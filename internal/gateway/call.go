@@ -29,10 +29,9 @@ type call struct {
 
 const (
 	maxErrorBytes = 64 << 10
-	// maxAgentWait is the longest limit that an agent may sit out by itself.
-	// For longer ones it is told to give up, and the run does the waiting.
+	// maxAgentWait is the longest rate limit that an agent may wait out itself. For a longer one it is told to give up, and ralph waits.
 	maxAgentWait = 10 * time.Second
-	// maxAgentTries is how many failures in a row a stubborn agent gets to see.
+	// maxAgentTries is how many failures in a row an agent with Needs.RetriesForever sees before it is stopped.
 	maxAgentTries = 3
 )
 
@@ -55,11 +54,11 @@ func (c *call) send(w http.ResponseWriter, r *http.Request) {
 	// A bare round trip follows no redirect, so the credential goes nowhere else.
 	reply, err := c.session.gateway.models.RoundTrip(c.outgoing(r).WithContext(ctx))
 	if err != nil && ctx.Err() != nil {
-		// Hanging up must not be a way around the budget.
+		// Bill the request anyway, or a sandbox could evade the budget by disconnecting.
 		if sent.Load() && !c.endpoint.free {
-			c.newMeter(false).settle()
+			c.newMeter(false).finish()
 		}
-		c.abandoned()
+		c.recordHang()
 		panic(http.ErrAbortHandler)
 	}
 	if err != nil {
@@ -119,12 +118,12 @@ func (c *call) passError(w http.ResponseWriter, reply *http.Response) {
 	raw, _ := io.ReadAll(io.LimitReader(reply.Body, maxErrorBytes))
 	body := c.session.gateway.Redact(string(raw))
 	fault := c.upstream.fault(readFailure(reply.StatusCode, reply.Header, gjson.Get(body, "error"), time.Now()))
-	c.conclude(fault)
-	if c.dissuade(w, fault) {
+	c.recordResult(fault)
+	if c.stopRetries(w, fault) {
 		return
 	}
 	c.passHeaders(w, reply)
-	if fault != nil && fault.lasts() {
+	if fault != nil && fault.isLongLasting() {
 		forbidRetry(w.Header())
 	}
 	w.WriteHeader(reply.StatusCode)
@@ -133,7 +132,7 @@ func (c *call) passError(w http.ResponseWriter, reply *http.Response) {
 
 func (c *call) passReply(w http.ResponseWriter, r *http.Request, reply *http.Response) {
 	g := c.session.gateway
-	c.conclude(nil)
+	c.recordResult(nil)
 	c.passHeaders(w, reply)
 	client := flushingWriter{w}
 	_, _ = client.Write(nil)
@@ -146,19 +145,19 @@ func (c *call) passReply(w http.ResponseWriter, r *http.Request, reply *http.Res
 		err = out.Close()
 	}
 	if !c.endpoint.free {
-		m.settle()
+		m.finish()
 	}
 
 	switch {
 	case m.failure.Exists():
-		c.conclude(c.upstream.fault(readFailure(http.StatusOK, nil, gjson.Parse(g.Redact(m.failure.Raw)), time.Now())))
+		c.recordResult(c.upstream.fault(readFailure(http.StatusOK, nil, gjson.Parse(g.Redact(m.failure.Raw)), time.Now())))
 	case err != nil && !errors.Is(err, errClientGone) && r.Context().Err() == nil:
-		c.conclude(c.outage("broke off its reply: " + err.Error()))
+		c.recordResult(c.outage("broke off its reply: " + err.Error()))
 	case err != nil:
-		c.abandoned()
+		c.recordHang()
 	}
 	if err != nil {
-		// Ending the response properly would pass half a reply off as a whole one.
+		// Abort the connection. Ending the response normally would make a truncated reply look complete.
 		panic(http.ErrAbortHandler)
 	}
 }
@@ -167,8 +166,8 @@ func (c *call) newMeter(streamed bool) *meter {
 	return &meter{session: c.session, provider: c.upstream.provider, model: c.model, requestBytes: len(c.body), streamed: streamed}
 }
 
-// conclude records the provider's latest word.
-func (c *call) conclude(fault *Fault) {
+// recordResult notes the outcome of the latest request. A nil fault means success.
+func (c *call) recordResult(fault *Fault) {
 	if c.endpoint.free {
 		return
 	}
@@ -180,10 +179,10 @@ func (c *call) conclude(fault *Fault) {
 	}
 }
 
-// abandoned blames the provider for a request that the sandbox gave up, or was stopped in, after a long silence.
-func (c *call) abandoned() {
+// recordHang records an outage if the provider had long been silent when the sandbox dropped the request.
+func (c *call) recordHang() {
 	if silence, limit := time.Since(c.heard), c.session.access.HangsAfter; limit > 0 && silence >= limit {
-		c.conclude(c.outage("sent nothing for " + silence.Round(time.Second).String()))
+		c.recordResult(c.outage("sent nothing for " + silence.Round(time.Second).String()))
 	}
 }
 
@@ -195,14 +194,16 @@ func (t timestamp) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// lasts reports whether an agent should leave f to the run.
-func (f *Fault) lasts() bool { return f.Kind == FaultKey || time.Until(f.ResetAt) > maxAgentWait }
+// isLongLasting reports whether f will last too long for the agent's own retries.
+func (f *Fault) isLongLasting() bool {
+	return f.Kind == FaultKey || time.Until(f.ResetAt) > maxAgentWait
+}
 
-// dissuade answers a stubborn agent that has tried enough, and reports whether
-// it did. No agent retries this status, unless the provider's words come with it.
-func (c *call) dissuade(w http.ResponseWriter, fault *Fault) bool {
-	enough := fault != nil && (fault.lasts() || c.session.faults.Load() >= maxAgentTries)
-	if !enough || !c.session.access.Model.Stubborn {
+// stopRetries ends the retries of an agent that would never give up, and reports whether it did. It answers 402, which no agent retries as
+// long as the provider's own message is left out.
+func (c *call) stopRetries(w http.ResponseWriter, fault *Fault) bool {
+	enough := fault != nil && (fault.isLongLasting() || c.session.faults.Load() >= maxAgentTries)
+	if !enough || !c.session.access.Model.RetriesForever {
 		return false
 	}
 	writeAPIError(w, http.StatusPaymentRequired, "billing_error", "ralph: the provider cannot serve this now, and the run deals with that")
@@ -215,8 +216,8 @@ func (c *call) outage(what string) *Fault {
 
 func (c *call) badGateway(w http.ResponseWriter, what string) {
 	fault := c.outage(what)
-	c.conclude(fault)
-	if !c.dissuade(w, fault) {
+	c.recordResult(fault)
+	if !c.stopRetries(w, fault) {
 		writeAPIError(w, http.StatusBadGateway, "api_error", "ralph: "+fault.Message)
 	}
 }

@@ -58,7 +58,7 @@ func (c *sandboxConn) SetWriteDeadline(t time.Time) error {
 	return c.whileOpen(c.Conn.SetWriteDeadline, t)
 }
 
-// whileOpen keeps the HTTP server from lifting the deadline that Close has set.
+// whileOpen runs a change of deadline only before Close. Otherwise the HTTP server could lift the deadline by which Close interrupts reads.
 func (c *sandboxConn) whileOpen(setDeadline func(time.Time) error, t time.Time) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()

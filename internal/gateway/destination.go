@@ -29,7 +29,7 @@ func (d destination) String() string { return net.JoinHostPort(d.host, strconv.I
 
 func (d destination) isWebPort() bool { return d.port == 80 || d.port == 443 }
 
-// canonicalHost lowers ASCII only, so that no other letter turns into one.
+// canonicalHost lower-cases only ASCII letters. Unicode case mapping can turn another letter into an ASCII one.
 func canonicalHost(host string) string {
 	return strings.Map(func(r rune) rune {
 		if 'A' <= r && r <= 'Z' {
@@ -95,7 +95,7 @@ func (g *Gateway) locate(ctx context.Context, d *destination, scheme string, ver
 	if d.via, err = g.proxyFor(&url.URL{Scheme: scheme, Host: d.String()}); err != nil {
 		return err
 	}
-	// A named host may have any address, and behind a proxy there is often no DNS.
+	// A host that the user named may have any address, so the outbound proxy can resolve it. Such networks often have no DNS.
 	if d.via != nil && verdict == policy.HostNamed {
 		return nil
 	}
@@ -106,7 +106,7 @@ func (g *Gateway) locate(ctx context.Context, d *destination, scheme string, ver
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	// Any other host is judged by the addresses that it has now.
-	addrs, err := g.names.lookUp(ctx, d.host, verdict == policy.HostNamed)
+	addrs, err := g.dnsCache.lookUp(ctx, d.host, verdict == policy.HostNamed)
 	if err != nil {
 		return err
 	}

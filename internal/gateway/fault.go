@@ -21,7 +21,7 @@ const (
 	FaultKey FaultKind = "key"
 	// FaultLimit is a rate or usage limit: wait for ResetAt.
 	FaultLimit FaultKind = "limit"
-	// FaultPassing is an outage that a retry may get past.
+	// FaultPassing is a transient outage, which is worth a retry.
 	FaultPassing FaultKind = "passing"
 	// FaultBudget is the gateway's own refusal once the budget is spent.
 	FaultBudget FaultKind = "budget"

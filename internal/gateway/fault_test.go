@@ -108,7 +108,7 @@ func TestAStubbornAgentIsMadeToGiveUp(t *testing.T) {
 			w.Header().Set("Retry-After", retryAfter)
 			w.WriteHeader(http.StatusTooManyRequests)
 		}), Options{})
-		stubborn, other := openSandbox(t, g, Access{Model: &Needs{Stubborn: true}}), openSandbox(t, g, Access{Model: &Needs{}})
+		stubborn, other := openSandbox(t, g, Access{Model: &Needs{RetriesForever: true}}), openSandbox(t, g, Access{Model: &Needs{}})
 		for _, status := range want {
 			assert.Equal(t, status, stubborn.post(chatPath, hello).status)
 			assert.Equal(t, http.StatusTooManyRequests, other.post(chatPath, hello).status)

@@ -20,8 +20,8 @@ type destinationKey struct{}
 func (g *Gateway) webTransport() *http.Transport {
 	approved := func(ctx context.Context) destination { return ctx.Value(destinationKey{}).(destination) }
 	return &http.Transport{
-		// Proxies often allow CONNECT to port 443 only, so a request goes to them
-		// as it is wherever no checked address has to be kept.
+		// Outbound proxies often allow CONNECT only to port 443. So use plain proxying, unless the connection must go to an address that was
+		// checked.
 		Proxy: func(r *http.Request) (*url.URL, error) {
 			if d := approved(r.Context()); len(d.addrs) == 0 {
 				return d.via, nil
@@ -84,7 +84,7 @@ func (s *Session) exchange(w http.ResponseWriter, r *http.Request, scheme string
 			if destinationOf(&url.URL{Scheme: scheme, Host: r.Host}).port != d.port {
 				p.Out.Host = d.String()
 			}
-			// After an upgrade, the client could name any host unseen.
+			// Refuse protocol upgrades: afterwards the gateway could not see which host the client asks for.
 			p.Out.Header.Del("Connection")
 			p.Out.Header.Del("Upgrade")
 			if p.Out.Body != nil {

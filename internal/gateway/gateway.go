@@ -1,6 +1,5 @@
-// Package gateway is a sandbox's only way out. It relays model requests,
-// swapping a placeholder for the real credential and metering their cost, and
-// it is an HTTP proxy that holds all other traffic to a host list.
+// Package gateway is a sandbox's only way out. It relays model requests, swapping a placeholder for the real credential and metering their
+// cost. It is also an HTTP proxy that lets other traffic reach only the allowed hosts.
 //
 // It runs on the host and trusts nothing that arrives from a sandbox.
 package gateway
@@ -54,12 +53,12 @@ type Gateway struct {
 	budgetUSD float64
 	prices    map[string]Price
 	secrets   []string
-	names     names
+	dnsCache  dnsCache
 	dial      DialFunc
 	ownAddrs  func() ([]net.Addr, error)
 	proxyFor  func(*url.URL) (*url.URL, error)
 	models    *http.Transport
-	spent     ledger
+	spent     usageTotal
 }
 
 const (
@@ -78,12 +77,12 @@ func New(opts Options) (*Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Gateway{getenv: opts.Getenv, budgetUSD: opts.BudgetUSD, prices: prices, names: names{resolver: opts.Resolver}, dial: opts.Dial, ownAddrs: net.InterfaceAddrs}
+	g := &Gateway{getenv: opts.Getenv, budgetUSD: opts.BudgetUSD, prices: prices, dnsCache: dnsCache{resolver: opts.Resolver}, dial: opts.Dial, ownAddrs: net.InterfaceAddrs}
 	if g.getenv == nil {
 		g.getenv = os.Getenv
 	}
-	if g.names.resolver == nil {
-		g.names.resolver = net.DefaultResolver
+	if g.dnsCache.resolver == nil {
+		g.dnsCache.resolver = net.DefaultResolver
 	}
 	if g.dial == nil {
 		g.dial = (&net.Dialer{Timeout: dialTimeout}).DialContext

@@ -29,8 +29,8 @@ func (f field) isString() bool { return f.token.Kind() == '"' }
 
 func (f field) text() string { return f.token.String() }
 
-// findings is what the gateway needs to know of a request body.
-type findings struct {
+// bodyInfo is what the gateway needs to know of a request body.
+type bodyInfo struct {
 	model string
 	// reachesOut is the path of the first field that would make the provider
 	// run or fetch something, or empty.
@@ -47,20 +47,20 @@ const (
 // The provider's parser may differ from ours, so nothing is left to
 // interpretation: every spelling and every repetition of a key is judged, and
 // the model may be named only once.
-func (p *provider) inspect(body []byte) (findings, error) {
+func (p *provider) inspect(body []byte) (bodyInfo, error) {
 	w := walker{provider: p, decoder: jsontext.NewDecoder(bytes.NewBuffer(body),
 		jsontext.AllowDuplicateNames(true),
 		// Agents cut text at a length, and leave half a character behind.
 		jsontext.AllowInvalidUTF8(true),
 	)}
 	if w.decoder.PeekKind() != '{' {
-		return findings{}, errors.New("it is not a JSON object")
+		return bodyInfo{}, errors.New("it is not a JSON object")
 	}
 	if err := w.value(nil); err != nil {
-		return findings{}, err
+		return bodyInfo{}, err
 	}
 	if _, err := w.decoder.ReadToken(); !errors.Is(err, io.EOF) {
-		return findings{}, errors.New("something follows the JSON object")
+		return bodyInfo{}, errors.New("something follows the JSON object")
 	}
 	return w.found, nil
 }
@@ -69,7 +69,7 @@ func (p *provider) inspect(body []byte) (findings, error) {
 type walker struct {
 	provider *provider
 	decoder  *jsontext.Decoder
-	found    findings
+	found    bodyInfo
 	models   int
 }
 

@@ -100,9 +100,8 @@ func textBytes(delta gjson.Result) int {
 	return n
 }
 
-// settle ends the reply. One that never gave its closing count is billed all
-// the same, so what is missing is estimated from its size.
-func (m *meter) settle() {
+// finish bills the rest of a reply that has ended. If the provider never sent final token counts, they are estimated from the size.
+func (m *meter) finish() {
 	m.flush()
 	t := &m.tokens
 	if t.final {

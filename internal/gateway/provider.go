@@ -36,9 +36,9 @@ type Needs struct {
 	Subscription bool
 	// Keyless permits a server that the environment names without a key, such as a local one.
 	Keyless bool
-	// Stubborn says that the agent retries for as long as it takes, even when told
-	// not to. The gateway then ends its tries, so that the run can wait or fall back.
-	Stubborn bool
+	// RetriesForever marks an agent that keeps retrying even when told not to. The gateway then stops it, so that ralph can wait or switch to
+	// the fallback agent.
+	RetriesForever bool
 }
 
 // ErrNoKey says that a provider is not set up at all, as opposed to wrongly.

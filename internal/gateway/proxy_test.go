@@ -225,8 +225,8 @@ func TestTheHostsOwnProxyIsHonoured(t *testing.T) {
 		}
 		client, _, _ := http.NewResponseController(w).Hijack()
 		server, _ := net.Dial("tcp", n.secure)
-		go pour(server, prefixed(client, "HTTP/1.1 200 OK\r\n\r\n"))
-		pour(client, server)
+		go copyOneWay(server, prefixed(client, "HTTP/1.1 200 OK\r\n\r\n"))
+		copyOneWay(client, server)
 	}))
 	defer outbound.Close()
 	n.plain = outbound.Listener.Addr().String()

@@ -54,7 +54,7 @@ func (s *Session) relay(w http.ResponseWriter, r *http.Request) {
 	c.send(w, r)
 }
 
-// admit judges all that can be judged before the body is read.
+// admit makes the checks that need only the request's path and headers.
 func (s *Session) admit(r *http.Request) (*call, *Refusal) {
 	if len(s.upstreams) == 0 {
 		return nil, &Refusal{Reason: "this command has no model access"}

@@ -29,8 +29,7 @@ type Access struct {
 	// ProviderTools lets the provider search, fetch and run code for the agent.
 	ProviderTools bool
 	Hosts         policy.Hosts
-	// HangsAfter is how long the provider must have been silent on a request that is given up, for that to be
-	// its Fault. Zero means never.
+	// HangsAfter is how long the provider must have been silent for a dropped request to count as a Fault. Zero means never.
 	HangsAfter time.Duration
 	// OnRequest is called when a proxy request or tunnel has ended or was refused.
 	OnRequest func(Request)
@@ -61,7 +60,7 @@ type Refusal struct {
 // Report sums up a closed Session.
 type Report struct {
 	Usage Usage
-	// Fault is the provider's last word if that was a failure.
+	// Fault is set if the last request to the provider failed.
 	Fault *Fault
 }
 
@@ -80,7 +79,7 @@ type Session struct {
 
 	opened time.Time
 	active atomic.Int64 // nanoseconds from opened to the last byte
-	spent  ledger
+	spent  usageTotal
 	fault  atomic.Pointer[Fault]
 	// faults counts the provider's failures in a row.
 	faults atomic.Int32
@@ -165,7 +164,7 @@ func (s *Session) serveHTTP(conn net.Conn, handle http.HandlerFunc) {
 	_ = server.Serve(&singleListener{conn: conn})
 }
 
-// enter registers a handler that Close will wait for, unless it is too late.
+// enter registers a handler that Close will wait for. It fails once the session is closing.
 func (s *Session) enter() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

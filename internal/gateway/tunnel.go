@@ -22,9 +22,8 @@ const (
 
 var httpMethod = regexp.MustCompile(`^\s*(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|TRACE|CONNECT|PRI) `)
 
-// tunnel serves CONNECT. One address often serves many sites, so an allowed
-// name is not enough: the name that the client gives the server must be the
-// same, and nothing is dialled until that is known.
+// tunnel serves CONNECT. One address often serves many sites, so it is not enough that the CONNECT names an allowed host: the client must
+// ask the server for that same host. Nothing is dialled until that has been checked.
 func (s *Session) tunnel(w http.ResponseWriter, r *http.Request) {
 	// The request's own context ends when the client half-closes.
 	d, ok := s.approve(s.ctx, w, r.URL)
@@ -69,7 +68,7 @@ func (s *Session) tunnelTLS(client net.Conn, d destination) {
 	switch {
 	case err != nil:
 		s.refuseHost(d, "the TLS handshake cannot be read", "")
-	// TLS has no way to name an address.
+	// A TLS hello carries no server name when the target is an IP address.
 	case canonicalHost(name) == d.host, name == "" && notLiteral == nil:
 		s.splice(bufferedConn{Conn: client, reader: io.MultiReader(&hello, client)}, d)
 	default:
@@ -83,7 +82,7 @@ var errHelloRead = errors.New("the hello has been read")
 // serverName reads a TLS client's hello, and copies what it read to record.
 func serverName(client net.Conn, record io.Writer) (string, error) {
 	var name string
-	eavesdropper := muteConn{bufferedConn{Conn: client, reader: io.TeeReader(io.LimitReader(client, maxHelloBytes), record)}}
+	eavesdropper := readOnlyConn{bufferedConn{Conn: client, reader: io.TeeReader(io.LimitReader(client, maxHelloBytes), record)}}
 	err := tls.Server(eavesdropper, &tls.Config{
 		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 			name = hello.ServerName
@@ -96,10 +95,10 @@ func serverName(client net.Conn, record io.Writer) (string, error) {
 	return name, nil
 }
 
-// muteConn keeps the alert of an abandoned handshake from reaching the client.
-type muteConn struct{ net.Conn }
+// readOnlyConn keeps the alert of an abandoned handshake from reaching the client.
+type readOnlyConn struct{ net.Conn }
 
-func (muteConn) Write(p []byte) (int, error) { return len(p), nil }
+func (readOnlyConn) Write(p []byte) (int, error) { return len(p), nil }
 
 // splice connects client to d until both have finished, and closes it.
 func (s *Session) splice(client net.Conn, d destination) {
@@ -109,7 +108,7 @@ func (s *Session) splice(client net.Conn, d destination) {
 
 	server, err := s.gateway.connect(s.ctx, d)
 	if err != nil {
-		// The client has had its answer already, so only the log can tell.
+		// The client has already been told that the tunnel is open, so the failure can only be logged.
 		entry.Error = err.Error()
 		return
 	}
@@ -117,14 +116,14 @@ func (s *Session) splice(client net.Conn, d destination) {
 	defer context.AfterFunc(s.ctx, func() { server.Close() })()
 
 	sent := make(chan int64)
-	go func() { sent <- pour(server, client) }()
-	entry.Received = pour(client, server)
+	go func() { sent <- copyOneWay(server, client) }()
+	entry.Received = copyOneWay(client, server)
 	entry.Sent = <-sent
 }
 
-// pour copies one direction of a tunnel. A clean end is passed on, and a
+// copyOneWay copies one direction of a tunnel. A clean end is passed on, and a
 // failure ends the other direction too.
-func pour(to, from net.Conn) int64 {
+func copyOneWay(to, from net.Conn) int64 {
 	n, err := io.Copy(to, from)
 	if err != nil || closeWrite(to) != nil {
 		to.Close()

@@ -36,19 +36,19 @@ func (u Usage) since(earlier Usage) Usage {
 	return u
 }
 
-// ledger is a running total that is safe for concurrent use.
-type ledger struct {
+// usageTotal is a running total that is safe for concurrent use.
+type usageTotal struct {
 	mu  sync.Mutex
 	sum Usage
 }
 
-func (l *ledger) add(u Usage) {
+func (l *usageTotal) add(u Usage) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.sum = l.sum.Add(u)
 }
 
-func (l *ledger) total() Usage {
+func (l *usageTotal) total() Usage {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.sum

@@ -1,6 +1,5 @@
-// Package journal is the record of a run: one file of events, and the logs of
-// its iterations. The console, --json, status and hooks all read these events,
-// and what a run remembers is a fold of them.
+// Package journal is the record of a run: one file of events, and the logs of its iterations. The console, --json, status and hooks all
+// read these events, and a run's State is rebuilt by replaying them.
 package journal
 
 import (
@@ -9,7 +8,7 @@ import (
 	"ralph/internal/gateway"
 )
 
-// Format is the version of the journal's files. Version 1 names each task by what is now its former key.
+// Format is the version of the journal's files. Version 1 identifies tasks by tasks.Task.FormerKey.
 const Format = 2
 
 // Kind says what an event reports.
@@ -79,7 +78,7 @@ type Event struct {
 	Outcome Outcome `json:"outcome,omitempty"`
 	// Note is what an agent left for later iterations.
 	Note string `json:"note,omitempty"`
-	// Stalled marks an iteration that made no tree which had not been seen before.
+	// Stalled marks an iteration without progress: it produced no new tree.
 	Stalled  bool     `json:"stalled,omitempty"`
 	Commit   string   `json:"commit,omitempty"`
 	Evidence []string `json:"evidence,omitempty"`
@@ -91,7 +90,7 @@ type Event struct {
 	Tip string `json:"tip,omitempty"`
 	// Screenshot is a picture's path from the run's folder.
 	Screenshot string `json:"screenshot,omitempty"`
-	// Digest stands for a tree together with the gates that it has passed.
+	// Digest is a hash of a tree and the gates that it has passed.
 	Digest string `json:"digest,omitempty"`
 	// Ref is where a task's unfinished work is kept.
 	Ref string `json:"ref,omitempty"`
@@ -116,7 +115,7 @@ const (
 	Continued Outcome = "continued"
 	// Rejected failed, or proved nothing.
 	Rejected Outcome = "rejected"
-	// Raced was overtaken by another task's commit.
+	// Raced could not land because another task's commit landed first.
 	Raced Outcome = "raced"
 	// Parked waits for the user.
 	Parked Outcome = "blocked"
@@ -139,7 +138,7 @@ type Listed struct {
 	Dropped   bool   `json:"dropped,omitempty"`
 	// Undone says how a task that was once done has come to be open again.
 	Undone string `json:"undone,omitempty"`
-	// Commit finished or dropped the task. An undone task has it until the list shows the task as open.
+	// Commit is the one that finished or dropped the task. An undone task keeps it until the list shows the task as open.
 	Commit   string   `json:"commit,omitempty"`
 	Evidence []string `json:"evidence,omitempty"`
 }
@@ -161,7 +160,7 @@ type Breaker struct {
 	// Since and Key are when the breaker half opened, and at which task.
 	Since time.Time `json:"since,omitzero"`
 	Key   string    `json:"key,omitempty"`
-	// Stalls counts that task's attempts without progress, and those at others since.
+	// Stalls counts the attempts without progress at that task, and at other tasks since then.
 	Stalls int `json:"stalls,omitempty"`
 	// Error is a digest of the last error, and Repeats how often it came in a row.
 	Error   string `json:"error,omitempty"`

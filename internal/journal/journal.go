@@ -85,8 +85,7 @@ func (j *Journal) Emit(e Event) {
 	j.deliver(j.update(&e))
 }
 
-// Sync takes in the events that other processes have appended. It returns the
-// first failure to read or write the journal.
+// Sync applies the events that other processes have appended. It returns the first failure to read or write the journal.
 func (j *Journal) Sync() error {
 	j.deliver(j.update(nil))
 	j.mu.Lock()

@@ -6,7 +6,7 @@ import "ralph/internal/gateway"
 type Run struct {
 	Format int    `json:"format"`
 	ID     string `json:"id"`
-	// Args is the command line that carries the run on, less the program.
+	// Args is the command line that resumes the run, without the program's name.
 	Args []string `json:"args"`
 	// Mode is "script" or "hook".
 	Mode          string   `json:"mode"`
@@ -84,8 +84,8 @@ type Summary struct {
 	// Evidence counts the done tasks by their evidence, and Unchecked their criteria that nothing checked.
 	Evidence  map[string]int `json:"evidence,omitempty"`
 	Unchecked int            `json:"unchecked,omitempty"`
-	// Branch is the run branch. Ref holds the landed commits that HEAD lacks, if
-	// there are any: it is the branch, unless that could not be moved.
+	// Branch is the run branch. Ref holds the landed commits that HEAD lacks, if any. It is the branch itself, unless ralph could not move
+	// that.
 	Branch string `json:"branch"`
 	Ref    string `json:"ref,omitempty"`
 	// Left lists the failed and the blocked tasks.

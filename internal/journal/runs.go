@@ -71,8 +71,8 @@ func (r Runs) Last(branch string) (*State, error) {
 	return Read(dir)
 }
 
-// Inherit returns what a new run on a branch remembers. Calls, history and passed trees are
-// the checkout's, whichever branch they were made for.
+// Inherit returns the Memory that a new run on a branch starts with. Calls, History and Passed belong to the whole checkout, so they come
+// from the newest run on any branch.
 func (r Runs) Inherit(branch string) (last *State, memory Memory, err error) {
 	newest, err := r.Last("")
 	if err != nil {
@@ -85,7 +85,7 @@ func (r Runs) Inherit(branch string) (last *State, memory Memory, err error) {
 	}
 	memory = last.Memory
 	memory.Calls, memory.History, memory.Passed = newest.Calls, newest.History, newest.Passed
-	// The user may have changed key or plan, and one request finds a limit that still holds.
+	// Forget the usage limit: the user may have changed key or plan, and if it still holds the first request will say so.
 	memory.LimitUntil = time.Time{}
 	return last, memory, nil
 }
@@ -148,7 +148,7 @@ func (r Runs) OfWork(last *State) (dirs []string, err error) {
 		} else if run == nil || run.Branch != last.Run.Branch {
 			continue
 		}
-		// A branch's name may have served an earlier list.
+		// The branch's name may have been used before, for another task list.
 		if same, err := listedAny(r.dir(number), keys); err != nil {
 			return nil, err
 		} else if same {

@@ -46,7 +46,7 @@ func (s *State) steer(e Event) {
 		s.Paused = e.Kind == Paused
 	case e.Kind == Steered && e.Message != "":
 		s.Guidance = append(slices.Clip(s.Guidance), e.Message)
-	// The next list to use the branch's name is other work.
+	// Guidance ends with a complete run, since a later list on the same branch is unrelated work.
 	case e.Kind == Steered, e.Kind == RunFinished && s.State == Complete:
 		s.Guidance = nil
 	}

@@ -83,7 +83,7 @@ func (s *State) Tasks() []Task {
 	return tasks
 }
 
-// StateOf returns how one task stands, for less than Tasks costs.
+// StateOf returns one task's state. It is cheaper than Tasks.
 func (s *State) StateOf(listed Listed) TaskState {
 	switch recorded := s.Records[listed.Key].State; {
 	case recorded == Done || recorded == Dropped:
@@ -119,7 +119,7 @@ func (s *State) task(listed Listed) Task {
 	return task
 }
 
-// plan takes the list's and the branch's word for what is done, and forgets tasks that are gone.
+// plan updates the records from a new listing: the task list and the branch decide what is done, and removed tasks are forgotten.
 func (s *State) plan(tasks []Listed) {
 	records := make(map[string]Record, len(s.Records))
 	for _, task := range tasks {

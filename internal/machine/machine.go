@@ -13,7 +13,7 @@ func CPUs() float64 { return float64(runtime.NumCPU()) }
 // KeepAwake keeps the machine from going to sleep, where the system offers
 // that, until release is called or the process dies.
 func KeepAwake() (release func()) {
-	// Both hold off sleep while cat runs, and cat ends when its input closes.
+	// Both programs prevent sleep while their child runs. The child is cat, which exits when this process closes its input or dies.
 	cmd := exec.Command("systemd-inhibit", "--what=sleep:idle", "--who=ralph", "--why=A run is under way", "cat")
 	if runtime.GOOS == "darwin" {
 		cmd = exec.Command("caffeinate", "-i", "cat")

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// patience bounds each request, and the wait for all that are left when a run ends.
-	patience = 10 * time.Second
+	// sendTimeout bounds each request, and the wait for all that are left when a run ends.
+	sendTimeout = 10 * time.Second
 	// longWait is the shortest wait for a limit that counts as a stall.
 	longWait = 10 * time.Minute
 	// maxParked is how many failed or blocked tasks get a notice of their own. The last notice counts them all.
@@ -48,17 +48,17 @@ type Notifier struct {
 
 // Watch sends a notice for an event that deserves one.
 func (n *Notifier) Watch(e journal.Event) {
-	if n.deserves(e) {
+	if n.needsNotice(e) {
 		n.send(e.Kind, n.describe(e))
 	}
 }
 
 // Failed reports an error that no run's summary has.
 func (n *Notifier) Failed(err error) {
-	n.send(journal.RunFinished, "Stopped by an error: "+n.inert(err.Error()))
+	n.send(journal.RunFinished, "Stopped by an error: "+n.sanitize(err.Error()))
 }
 
-func (n *Notifier) deserves(e journal.Event) bool {
+func (n *Notifier) needsNotice(e journal.Event) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	switch e.Kind {
@@ -79,14 +79,14 @@ func (n *Notifier) deserves(e journal.Event) bool {
 func (n *Notifier) describe(e journal.Event) string {
 	if s := e.Summary; s != nil {
 		text := fmt.Sprintf("The run has ended: %s. %d of %s done, %d failed or blocked, in %s for $%.2f. %s",
-			s.State, s.Done, english.Count(s.Total, "task"), len(s.Left), ui.Duration(s.Seconds), s.Usage.CostUSD, n.inert(s.Reason))
+			s.State, s.Done, english.Count(s.Total, "task"), len(s.Left), ui.Duration(s.Seconds), s.Usage.CostUSD, n.sanitize(s.Reason))
 		return strings.TrimSpace(text)
 	}
-	return n.inert(ui.Describe(e))
+	return n.sanitize(ui.Describe(e))
 }
 
-// inert makes text short, and such that it mentions nobody and links to nothing.
-func (n *Notifier) inert(text string) string { return forge.Plain(n.Redact(ui.Plain(text)), 600) }
+// sanitize shortens text, and disables any mentions and links in it.
+func (n *Notifier) sanitize(text string) string { return forge.Plain(n.Redact(ui.Plain(text)), 600) }
 
 func (n *Notifier) send(kind journal.Kind, text string) {
 	if n.Webhook == "" {
@@ -101,7 +101,7 @@ func (n *Notifier) send(kind journal.Kind, text string) {
 		if before != nil {
 			<-before
 		}
-		if err := n.post(kind, n.inert(n.Subject)+": "+text); err != nil {
+		if err := n.post(kind, n.sanitize(n.Subject)+": "+text); err != nil {
 			n.Warn("A notice did not reach notify.webhook: " + err.Error())
 		}
 	}()
@@ -117,7 +117,7 @@ func (n *Notifier) Close() {
 	}
 	select {
 	case <-last:
-	case <-time.After(patience):
+	case <-time.After(sendTimeout):
 		n.Warn("A notice did not reach notify.webhook: it does not answer")
 	}
 }
@@ -141,7 +141,7 @@ func (n *Notifier) post(kind journal.Kind, text string) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), sendTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, n.Webhook, bytes.NewReader(body))
 	if err != nil {

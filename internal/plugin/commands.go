@@ -50,7 +50,7 @@ func (h Hooks) start(ctx context.Context, in Input) (Output, error) {
 	case !ended:
 		return report("The run has started.\n\n" + quote(news)), h.save(loop)
 	case run.Wait() != nil:
-		// The user sees why, and no token is spent on it.
+		// Blocking shows the error to the user without spending a model request.
 		return Block(news), h.forget()
 	}
 	return report("ralph has finished, and no run is under way.\n\n" + quote(news)), h.forget()
@@ -109,14 +109,14 @@ func (h Hooks) cancel(ctx context.Context) (Output, error) {
 	return report(quote(string(said))), err
 }
 
-// glance is how often the log is looked at.
-const glance = 200 * time.Millisecond
+// pollInterval is how often the log is looked at.
+const pollInterval = 200 * time.Millisecond
 
 // await returns the latest run's state once isNews says so, or the run has ended.
 func (h Hooks) await(ctx context.Context, isNews func(*journal.State) bool) (progress *journal.State, ended bool, err error) {
 	for size := int64(-1); ; {
 		ended = !statefile.Held(h.Log)
-		// A journal can be long, and is read only when the run has said something.
+		// The journal can be long, so read it only when the run's log has grown.
 		if info, err := os.Stat(h.Log); ended || err == nil && info.Size() != size {
 			if progress, err = h.Runs.Last(""); err != nil || ended || isNews(progress) {
 				return progress, ended, err
@@ -124,7 +124,7 @@ func (h Hooks) await(ctx context.Context, isNews func(*journal.State) bool) (pro
 			size = info.Size()
 		}
 		select {
-		case <-time.After(glance):
+		case <-time.After(pollInterval):
 		case <-ctx.Done():
 			return nil, false, context.Cause(ctx)
 		}

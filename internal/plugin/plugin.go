@@ -20,7 +20,7 @@ type Input struct {
 	// Command and Arguments are what the user typed.
 	Command   string `json:"command_name"`
 	Arguments string `json:"command_args"`
-	// LastMessage ended the turn, which a Stop hook had kept going if Continued.
+	// LastMessage is the model's last message of the turn. Continued is set if a Stop hook had kept the turn going.
 	LastMessage string `json:"last_assistant_message"`
 	Continued   bool   `json:"stop_hook_active"`
 }
@@ -70,7 +70,7 @@ func (h Hooks) Answer(ctx context.Context, in Input) (Output, error) {
 		}
 		return Output{}, nil
 	}
-	// A file of another conversation's, or of another tool's, is none of this one's business.
+	// Ignore a state file that belongs to another conversation or another tool.
 	loop, ours := h.load()
 	if !ours || loop.Session != in.Session {
 		return Output{}, nil
@@ -85,7 +85,7 @@ func (h Hooks) Answer(ctx context.Context, in Input) (Output, error) {
 	return Output{}, nil
 }
 
-// forget ends the watching.
+// forget removes the state file, so that the hooks stop following the run.
 func (h Hooks) forget() error {
 	if err := os.Remove(h.statePath()); !errors.Is(err, fs.ErrNotExist) {
 		return err

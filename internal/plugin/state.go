@@ -21,8 +21,8 @@ const (
 	writer        = "ralph"
 )
 
-// state is the front matter of the state file. No text of it reaches the model
-// by way of a hook, since a repository could bring a file of that name.
+// state is the front matter of the state file. Hooks never pass its text to the model, since a cloned repository could contain a file of
+// that name.
 type state struct {
 	Iteration     int       `yaml:"iteration"`
 	MaxIterations int       `yaml:"max_iterations"`
@@ -37,7 +37,7 @@ type state struct {
 	// Writer tells this file from that of another plugin which uses the same name.
 	Writer  string `yaml:"written_by"`
 	Session string `yaml:"session_id"`
-	// Told is how many bytes of the log the conversation has had.
+	// Told is how many bytes of the log have been passed to the conversation.
 	Told int64 `yaml:"log_offset"`
 	// Blocks counts the blocks since the last tool call.
 	Blocks int `yaml:"blocks"`

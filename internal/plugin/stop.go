@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// maxBlocks is how many blocks in a row Claude Code obeys with no tool call between.
+	// maxBlocks is how many times in a row Claude Code lets a hook block the end of a turn. A tool call resets the count.
 	maxBlocks = 8
 	// maxNewsBytes is how much of the end of the log one message quotes.
 	maxNewsBytes = 6 << 10
@@ -30,7 +30,7 @@ func (h Hooks) stop(ctx context.Context, in Input, loop state) (Output, error) {
 	if !in.Continued {
 		loop.Blocks = 0
 	}
-	// The last block that will be obeyed is kept for the end of the run.
+	// Save the last allowed block for reporting the end of the run.
 	spare := maxBlocks - 1 - loop.Blocks
 	progress, ended, err := h.await(ctx, func(now *journal.State) bool {
 		next := loop.following(now)
@@ -65,14 +65,14 @@ func goingOn(loop state, promised bool) string {
 	if promised {
 		order += " The completion promise is not true yet."
 	}
-	// Asking early leaves the model a second chance.
+	// A tool call resets Claude Code's count of blocks. Ask one turn early, in case the model ignores the first request.
 	if loop.Blocks >= maxBlocks-2 {
 		order += " First read " + stateName + " with the Read tool, or no more news can come before the end."
 	}
 	return order + " Tell the user the news in a sentence, and end your turn."
 }
 
-// news returns the end of what the log has gained, and notes that it was told.
+// news returns the end of the log's new text, and records it as passed on.
 func (h Hooks) news(loop *state) string {
 	log, err := os.Open(h.Log)
 	if err != nil {

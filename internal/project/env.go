@@ -8,9 +8,8 @@ import (
 // toolsVariable names the prefix where setup installs a missing package manager.
 const toolsVariable = "RALPH_TOOLS"
 
-// CacheEnv points the toolchains' caches into dir, which outlives the container
-// as its home does not, and keeps the tools from asking or editing the tree.
-// It goes together with SearchPath.
+// CacheEnv points the toolchains' caches into dir, which unlike the home outlives the container. It also keeps tools from prompting or
+// editing the tree. Use it together with SearchPath.
 func CacheEnv(dir string) []string {
 	return []string{
 		"XDG_CACHE_HOME=" + dir + "/xdg",

@@ -34,9 +34,8 @@ func nodeManagerOf(t tree, manifest gjson.Result) nodeManager {
 	return nodeManager{name: "npm"}
 }
 
-// linkPnpmStore is for pnpm 10 and older, which keep their store in the worktree
-// when that is a mount of its own, where formatters and linters would find it.
-// The variable that moves it makes every npm command print a warning.
+// linkPnpmStore is for pnpm 10 and older. They put their store inside a worktree that is its own mount, where formatters and linters would
+// find it. A link is used because the variable that moves the store makes every npm command print a warning.
 const linkPnpmStore = `mkdir -p "$PNPM_HOME/store" && { [ -e .pnpm-store ] || ln -s "$PNPM_HOME/store" .pnpm-store; }`
 
 func (m nodeManager) install(t tree, manifest gjson.Result) Detected {
@@ -81,9 +80,8 @@ func (m nodeManager) installWithYarn(t tree) Detected {
 	return Detected{Setup: []string{provide, "yarn install --no-lockfile --non-interactive"}}
 }
 
-// provide installs the manager into the cache, unless the right one answers, be
-// it through corepack. npm does that from the user's own registry, and unlike
-// corepack it comes with every Node.
+// provide installs the package manager into the cache, unless the right version already runs. It uses npm and not corepack, because npm
+// comes with every Node and uses the user's own registry.
 func (m nodeManager) provide(npmPackage, fallback string) string {
 	present, version := m.name+" --version >/dev/null 2>&1", fallback
 	switch {

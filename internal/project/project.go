@@ -21,8 +21,7 @@ type Detected struct {
 	Ignore []string
 }
 
-// alwaysIgnored does not wait for a manifest, since an agent may write the first
-// one and install its dependencies in the same attempt.
+// alwaysIgnored applies even without a manifest, since an agent may add the first one and install its dependencies in the same attempt.
 var alwaysIgnored = []string{
 	"node_modules/", ".pnpm-store", "**/.yarn/cache/", "**/.yarn/unplugged/", "**/.yarn/install-state.gz", ".pnp.*",
 	".next/", ".nuxt/", ".svelte-kit/", ".turbo/", ".parcel-cache/", "*.tsbuildinfo",

@@ -89,8 +89,8 @@ func quote(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
-// leavingNoLock wraps a tool that always writes a lock file. The shell decides,
-// so that the command stays right once the project commits one.
+// leavingNoLock wraps a tool that always writes a lock file, so that it leaves none in a project that has none. The check happens when the
+// command runs, so it stays right once the project commits one.
 func leavingNoLock(cmd, lock string) string {
 	return fmt.Sprintf("if [ -f %[2]s ]; then %[1]s --locked; else %[1]s && rm -f %[2]s; fi", cmd, lock)
 }

@@ -22,7 +22,7 @@ import (
 //go:embed page.html
 var pageSource string
 
-// These bound the page, in bytes. Tasks that need a person come first, and so are never short of room.
+// Size limits of the page, in bytes. Tasks that need a person come first, so they are the last to be cut.
 const (
 	maxPatch, maxPatches = 100 << 10, 8 << 20
 	maxScreenshots       = 24 << 20
@@ -46,7 +46,7 @@ func (r *Report) WriteHTML(ctx context.Context, to io.Writer, store *repo.Store)
 		all = append(all, p.commits[task]...)
 	}
 	var err error
-	// Every commit changes the task file, which no agent can. Comparing a long one would take most of the time.
+	// Leave the task file out of diffs: ralph changes it in every commit, agents cannot, and diffing a long one is slow.
 	if p.patches, err = store.Patches(ctx, all, r.TaskFile, maxPatch, maxPatches); err != nil {
 		return fmt.Errorf("reading the diffs: %w", err)
 	}
@@ -121,7 +121,7 @@ func blocksOf(patch string) (blocks []block) {
 	return blocks
 }
 
-// screenshot returns a visit's picture as an address that holds it, or "" if it is gone or too large.
+// screenshot returns a visit's picture as a data URL, or "" if it is gone or too large.
 func (p *page) screenshot(visit Visit) template.URL {
 	file, err := os.OpenInRoot(visit.runDir, visit.Screenshot)
 	if err != nil {

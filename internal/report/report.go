@@ -1,4 +1,4 @@
-// Package report sums up a run for the morning after: as text, as Markdown and as one web page.
+// Package report sums up a run: as text, as Markdown and as one web page.
 package report
 
 import (
@@ -75,7 +75,7 @@ type Refusal struct {
 // urgency is the order in which tasks are shown.
 var urgency = []journal.TaskState{journal.Failed, journal.Blocked, journal.Working, journal.Done, journal.Pending, journal.Dropped, journal.Cancelled}
 
-// New reports on the run whose state is given. Its folder is the last of dirs, after those of the runs that it carried on.
+// New reports on the run whose state is given. dirs has the folders of the earlier runs that it resumed, and then its own.
 func New(state *journal.State, dirs []string) (*Report, error) {
 	r := &Report{State: state, byKey: map[string]*Task{}}
 	for i, task := range state.Tasks() {
@@ -109,7 +109,7 @@ func New(state *journal.State, dirs []string) (*Report, error) {
 }
 
 func (r *Report) take(dir string, open map[int]*Attempt, e journal.Event) {
-	// Events of the run as a whole, and those of a task that has left the list, go to throwaways.
+	// An event without a task or an attempt updates a temporary one, which saves nil checks below.
 	task, a := cmp.Or(r.byKey[e.Key], &Task{}), cmp.Or(open[e.Iteration], &Attempt{})
 	switch e.Kind {
 	case journal.Steered, journal.TaskRetried:

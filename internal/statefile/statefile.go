@@ -7,9 +7,8 @@ import (
 	"path/filepath"
 )
 
-// Write replaces a file in one step, making its folder if need be. It survives
-// the death of the process at any point. It does not wait for the disk, which
-// would cost more than the rest of an iteration.
+// Write replaces a file atomically, making its folder if need be. It is safe against the process dying, but not against a power cut: an
+// fsync would cost more than the rest of an iteration.
 func Write(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err

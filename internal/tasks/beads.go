@@ -13,7 +13,7 @@ import (
 	"ralph/internal/tasks/bd"
 )
 
-// beadsMaxAge is how long a list serves before it is made again from the same issues. Time alone can end a deferral.
+// beadsMaxAge is how long a list is reused when no issue has changed. It must expire, since a deferred issue becomes ready with time.
 const beadsMaxAge = time.Minute
 
 // beads is one epic of a Beads database.

@@ -73,8 +73,8 @@ func (t *beadTree) addBlockers(e *entry, owner *bd.Issue, epic string) {
 	}
 }
 
-// beadCancellation says why nobody wants a bead any more, and is empty if somebody does. Beads has no status for that:
-// people close such a bead with a reason, or add a status of their own.
+// beadCancellation says why a bead is cancelled, or returns "". Beads has no status for that: people close such a bead with a reason, or
+// add a status of their own.
 func beadCancellation(issue *bd.Issue) string {
 	if stateOf(issue.Status) == stateCancelled {
 		return fmt.Sprintf("%s has the status %s; `bd update %[1]s --status open` frees it", issue.ID, issue.Status)
@@ -95,7 +95,7 @@ func beadCancellation(issue *bd.Issue) string {
 	return ""
 }
 
-// beadHold says why a bead keeps its leaves, or itself if it is the leaf, from starting.
+// beadHold says why a bead, and all below it, must not start yet.
 func beadHold(issue *bd.Issue, leaf bool, now time.Time) string {
 	switch {
 	case issue.Closed():

@@ -34,14 +34,14 @@ type entry struct {
 	marks []textfile.Edit
 }
 
-// hold keeps an open task from starting, unless the reason is empty. The first reason stays.
+// hold blocks an open task for the given reason, unless that is empty. The first reason given is kept.
 func (e *entry) hold(reason string) {
 	if !e.Done && e.Blocked == "" {
 		e.Blocked = reason
 	}
 }
 
-// cancel is hold for a task that nobody wants any more. Its reason replaces that of a hold.
+// cancel blocks a task for good. Its reason replaces that of a hold.
 func (e *entry) cancel(reason string) {
 	if !e.Done && !e.Cancelled && reason != "" {
 		e.Blocked, e.Cancelled = reason, true
@@ -62,7 +62,7 @@ func (e *entry) stop(said state, reason string) {
 // A link is a dependency as written.
 type link struct {
 	target string
-	// loose is set where the text may mean something other than a task, so that finding none is no fault.
+	// loose is set if the text may not name a task at all, so that finding none is not an error.
 	loose bool
 	// reverse is set where the target waits for the task that names it.
 	reverse bool

@@ -22,8 +22,8 @@ type scope struct {
 	cancelled string
 }
 
-// findTasks returns the members of o that hold tasks: its one best-named list, or else every member under which there
-// is something that has a state or is named as a list of tasks.
+// findTasks returns the members of o that hold tasks. That is the list with the best-known name if there is one, or else every member that
+// contains something with a state or with the name of a task list.
 func (r *jsonReader) findTasks(o object, depth int) []*member {
 	for _, names := range listNames {
 		lists := slices.DeleteFunc(o.all(names), func(m *member) bool { return !holdsObjects(m.value) })
@@ -31,7 +31,7 @@ func (r *jsonReader) findTasks(o object, depth int) []*member {
 			lists = slices.DeleteFunc(lists, func(m *member) bool { return !isTracked(m) })
 		}
 		if len(lists) > 0 {
-			r.checkRivals(o, lists, depth)
+			r.checkOtherLists(o, lists, depth)
 			return lists[:1]
 		}
 	}
@@ -44,8 +44,8 @@ func (r *jsonReader) findTasks(o object, depth int) []*member {
 	return holders
 }
 
-// checkRivals refuses a file in which choosing lists[0] would leave out open tasks, and warns where it might.
-func (r *jsonReader) checkRivals(o object, lists []*member, depth int) {
+// checkOtherLists refuses a file in which choosing lists[0] would leave out open tasks, and warns where it might.
+func (r *jsonReader) checkOtherLists(o object, lists []*member, depth int) {
 	for i := range o.members {
 		m := &o.members[i]
 		aside := slices.Contains(groupNames, m.name) || slices.Contains(criteriaNames, m.name)

@@ -20,8 +20,8 @@ var stateNames = slices.Concat(flagNames, statusNames)
 
 func hasState(o object) bool { return len(o.all(stateNames))+len(o.all(stageNames)) > 0 }
 
-// readState sets Done, Blocked and Cancelled. The first of the task's state fields decides, and is the one that marking changes.
-// So a later field may lag behind it, but one that is ahead of it is a contradiction.
+// readState sets Done, Blocked and Cancelled. The task's first state field decides, and is the one that ralph updates. So a later field may
+// still say "open" for a done task, but "done" for an open task is a contradiction.
 func (r *jsonReader) readState(o object, e *entry) flag {
 	fields := o.all(stateNames)
 	if stages := o.all(stageNames); len(fields) == 0 && len(stages) > 0 {
@@ -78,8 +78,8 @@ func (m *member) String() string { return fmt.Sprintf("%q: %.40s", m.key.Str, on
 
 func (e *entry) label() string { return cmp.Or(e.ID, titleFrom(e.Title)) }
 
-// checkUnknownFlags refuses to take a task without a state as open when another of its fields may say otherwise.
-// Where other tasks do have a state, the file's way to say "done" is known, and only a plain sign of it counts.
+// checkUnknownFlags refuses a task without a state field if one of its unknown fields may mean "done". If other tasks have a state field,
+// the file's convention is known, and only an unmistakable sign counts.
 func (r *jsonReader) checkUnknownFlags() {
 	tracked := slices.ContainsFunc(r.flags, func(f flag) bool { return f.field != nil })
 	for i, f := range r.flags {

@@ -27,7 +27,7 @@ func ParseMarkdown(name string, data []byte) (*List, error) {
 	}
 	r.readBlocks(root, section{})
 	if len(r.entries) == 0 {
-		// The checklists that were put aside are all that there is to do.
+		// With no other tasks, the checklists that were skipped as plan-wide are the tasks.
 		r.readAside, r.Warnings, r.headings = true, nil, headings{}
 		r.readBlocks(root, section{})
 	}
@@ -98,7 +98,7 @@ func (r *markdownReader) readBlocks(parent *block, in section) {
 			r.readTask(b, in)
 		case b == r.title:
 			r.readBlocks(b, in)
-		case b.level > 0 && !r.readAside && isAside(b.text):
+		case b.level > 0 && !r.readAside && isPlanWide(b.text):
 			if hasBox(b) {
 				r.warnf(b.at, "the checkboxes under %q reach the prompt, but are no tasks; rename the heading if they are", b.text)
 			}
@@ -166,8 +166,8 @@ func isCriteriaLabel(text string) bool {
 	return slices.Contains(criteriaLabels, strings.TrimLeft(fold(text), "0123456789"))
 }
 
-// isAside reports whether a heading is over checkboxes that are about the whole plan, and no work of their own.
-func isAside(heading string) bool {
+// isPlanWide reports whether a heading's checkboxes are about the whole plan, and so are not tasks.
+func isPlanWide(heading string) bool {
 	return isCriteriaLabel(heading) || slices.Contains(asideLabels, fold(heading))
 }
 
@@ -193,7 +193,7 @@ func (r *markdownReader) sectionOf(b *block, s section) section {
 	return s
 }
 
-// activities are statuses that, as a heading, more likely name the work to be done.
+// activities are status words that, as a heading, more likely name the work to be done than its state.
 var activities = strings.Fields("review duplicate")
 
 // checkReferences refuses a dependency on an id that several tasks carry, as when each phase has a Task 1.

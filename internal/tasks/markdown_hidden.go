@@ -129,7 +129,7 @@ func (r *markdownReader) checkFence(node *ast.FencedCodeBlock, whole span) {
 			"end each piece of code with a line of %s", r.line(r.fenceWithTask.start), marks)
 	case task >= 0:
 		r.fenceWithTask = &opening
-		// Two fences that both lack their end close each other, and nothing tells that from an example.
+		// Two unclosed fences look like one closed code example, so this cannot be known for sure.
 		isExample := markdownFence.MatchString(r.text[opening.start:opening.end])
 		if heading := firstLine(text, isTaskHeadingLine); heading >= 0 && !isExample {
 			r.warnf(body.start+heading, "this heading is no task, because it is in the code fence that starts on line %d",

@@ -9,8 +9,8 @@ import (
 	"ralph/internal/textfile"
 )
 
-// readState sets Done, Blocked, Cancelled and the marks. Where a task has checkboxes they decide, and marking ticks them all. So
-// a status line may lag behind them, but one that is ahead of them is a contradiction.
+// readState sets Done, Blocked, Cancelled and the marks. A task's checkboxes decide, and ralph ticks them all when it is done. So a status
+// line may still say "open" for a done task, but "done" for an open task is a contradiction.
 func (r *markdownReader) readState(b *block, checklist []*block, e *entry) {
 	boxes := slices.DeleteFunc(slices.Clone(checklist), func(item *block) bool { return item.box.optional })
 	if b.box != nil {

@@ -15,8 +15,8 @@ import (
 	"ralph/internal/ui"
 )
 
-// patience ends a ralph that hangs. No test depends on how long anything takes.
-const patience = 10 * time.Minute
+// commandTimeout ends a ralph that hangs. No test depends on how long anything takes.
+const commandTimeout = 10 * time.Minute
 
 // Result is how a ralph command ended. Code is -1 if a signal killed it.
 type Result struct {
@@ -59,7 +59,7 @@ func (o *output) String() string {
 
 // Command prepares a ralph command, which the caller may adjust before Begin.
 func (p *Project) Command(args ...string) *Process {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 	p.T.Cleanup(cancel)
 	process := &Process{Cmd: exec.CommandContext(ctx, p.Binary, args...), project: p, ended: make(chan struct{})}
 	process.stdout.wrote = make(chan struct{}, 1)

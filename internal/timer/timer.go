@@ -1,4 +1,4 @@
-// Package timer words a daily job for systemd, launchd or cron. It writes and starts nothing.
+// Package timer generates the files for a daily job of systemd, launchd or cron. It writes and starts nothing.
 package timer
 
 import (
@@ -57,7 +57,7 @@ func Native() string {
 	return "cron"
 }
 
-// Write words a job for a scheduler.
+// Write generates a job's setup for a scheduler.
 func Write(format string, job Job) (Setup, error) {
 	write, known := formats[format]
 	if !known {

@@ -55,7 +55,7 @@ func WriteJSON[T any](to io.Writer, value T) {
 	_ = encoder.Encode(value) // A closed output is no reason to stop a run.
 }
 
-// Describe words an event for people. It is empty for one that they need not see.
+// Describe returns an event as text for people. It is empty for one that they need not see.
 func Describe(e journal.Event) string {
 	switch e.Kind {
 	case journal.RunStarted:

@@ -72,7 +72,7 @@ func DetectModel(settings config.Analysis, retryDelay time.Duration, getenv func
 			}
 			return &Model{cmp.Or(settings.Model, p.defaultModel), p, base, strings.TrimSpace(getenv(p.keys[i])), p.keys[i], newClient(retryDelay)}, nil
 		}
-		// A subscription serves only through its own agent.
+		// A Claude subscription works only through Claude Code, so the analysis is then left to the agent.
 		if settings.Provider != "" && (p.name != "anthropic" || getenv("CLAUDE_CODE_OAUTH_TOKEN") == "") {
 			return nil, fmt.Errorf("autopilot.analysis.provider is %s, which has no key: set %s", p.name, strings.Join(p.keys, " or "))
 		}
@@ -80,7 +80,7 @@ func DetectModel(settings config.Analysis, retryDelay time.Duration, getenv func
 	return nil, nil
 }
 
-// newClient tries again after a passing failure, and follows no redirect with the key.
+// newClient retries transient failures. It follows no redirect, which could take the key to another server.
 func newClient(delay time.Duration) *http.Client {
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	client := retryablehttp.NewClient()
@@ -93,14 +93,14 @@ func newClient(delay time.Duration) *http.Client {
 type completion struct {
 	text                      string
 	inputTokens, outputTokens int64
-	// status is that of a refusal.
+	// status is the HTTP status of a refused request.
 	status int
 }
 
 // errTooLong marks a report that the model cannot take in.
 var errTooLong = errors.New("the report is too long for the model")
 
-// saysTooLong believes the words only where the request is at fault: a server's own failure may have taken "too long".
+// saysTooLong trusts the error's text only with a client error's status: a server error may say that something took "too long".
 func saysTooLong(status int, text string) bool {
 	if status == http.StatusBadRequest || status == http.StatusUnprocessableEntity {
 		return strings.Contains(text, "too long") || strings.Contains(text, "context length") || strings.Contains(text, "context window")

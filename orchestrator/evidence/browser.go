@@ -13,7 +13,7 @@ type Visit struct {
 	Criterion string
 	// Steps act on the page, and then wait for what is expected of it.
 	Steps [][]string
-	// Prose is set if part of what is expected takes a reader to judge.
+	// Prose is set if part of the expectation is free text, which only a reviewer can judge.
 	Prose bool
 }
 
@@ -31,7 +31,7 @@ type phrase struct {
 	command func(origin string, values []string) []string
 }
 
-func says(text string, command func(origin string, values []string) []string) phrase {
+func newPhrase(text string, command func(origin string, values []string) []string) phrase {
 	text = strings.NewReplacer("Q", `(\x00\d+)`, "P", `(\x00\d+|/\S*)`, " ", `\s+`).Replace(text)
 	return phrase{pattern(`(?i)^(?:` + text + `)\.?$`), command}
 }
@@ -42,27 +42,27 @@ func until(condition string, text string) []string {
 }
 
 var actions = []phrase{
-	says(`(?:open|visit|go to|navigate to) P`, func(origin string, v []string) []string {
+	newPhrase(`(?:open|visit|go to|navigate to) P`, func(origin string, v []string) []string {
 		return []string{"open", origin + "/" + strings.TrimLeft(v[0], "/")}
 	}),
-	says(`click (?:on )?(?:the )?Q (button|link|tab|checkbox)`, func(_ string, v []string) []string {
+	newPhrase(`click (?:on )?(?:the )?Q (button|link|tab|checkbox)`, func(_ string, v []string) []string {
 		return []string{"find", "role", strings.ToLower(v[1]), "click", "--name", v[0]}
 	}),
-	says(`click (?:on )?(?:the )?Q`, func(_ string, v []string) []string { return []string{"find", "text", v[0], "click"} }),
-	says(`fill (?:in )?(?:the )?Q (?:field )?with Q`, func(_ string, v []string) []string { return []string{"find", "label", v[0], "fill", v[1]} }),
-	says(`(?:type|enter) Q in(?:to)? (?:the )?Q(?: field)?`, func(_ string, v []string) []string { return []string{"find", "label", v[1], "fill", v[0]} }),
-	says(`press (\x00\d+|\w+)`, func(_ string, v []string) []string { return []string{"press", v[0]} }),
-	says(`reload(?: the page)?`, func(string, []string) []string { return []string{"reload"} }),
+	newPhrase(`click (?:on )?(?:the )?Q`, func(_ string, v []string) []string { return []string{"find", "text", v[0], "click"} }),
+	newPhrase(`fill (?:in )?(?:the )?Q (?:field )?with Q`, func(_ string, v []string) []string { return []string{"find", "label", v[0], "fill", v[1]} }),
+	newPhrase(`(?:type|enter) Q in(?:to)? (?:the )?Q(?: field)?`, func(_ string, v []string) []string { return []string{"find", "label", v[1], "fill", v[0]} }),
+	newPhrase(`press (\x00\d+|\w+)`, func(_ string, v []string) []string { return []string{"press", v[0]} }),
+	newPhrase(`reload(?: the page)?`, func(string, []string) []string { return []string{"reload"} }),
 }
 
 var expectations = []phrase{
-	says(`(?:it )?(?:redirects to|navigates to|goes to|(?:the )?url is) P`, func(_ string, v []string) []string {
+	newPhrase(`(?:it )?(?:redirects to|navigates to|goes to|(?:the )?url is) P`, func(_ string, v []string) []string {
 		return until(`[location.pathname, location.pathname + location.search + location.hash].includes($)`, v[0])
 	}),
-	says(`(?:it |(?:the )?page )?(?:shows|displays|contains) (?:the )?(?:text )?Q|Q (?:appears|is visible|is shown|is displayed)`, func(_ string, v []string) []string {
+	newPhrase(`(?:it |(?:the )?page )?(?:shows|displays|contains) (?:the )?(?:text )?Q|Q (?:appears|is visible|is shown|is displayed)`, func(_ string, v []string) []string {
 		return until(`document.body.innerText.includes($)`, v[0])
 	}),
-	says(`(?:it |(?:the )?page )?does not (?:show|display|contain) Q|Q (?:disappears|is gone|is not visible)`, func(_ string, v []string) []string {
+	newPhrase(`(?:it |(?:the )?page )?does not (?:show|display|contain) Q|Q (?:disappears|is gone|is not visible)`, func(_ string, v []string) []string {
 		return until(`!document.body.innerText.includes($)`, v[0])
 	}),
 }

@@ -43,8 +43,8 @@ var settings = map[string]string{
 	"eslint":        "eslint.config.* .eslintrc* .eslintignore",
 }
 
-// reach is what the gates execute in a tree.
-type reach struct {
+// gateInputs is what the gates execute in a tree.
+type gateInputs struct {
 	tree fs.FS
 	// files are scripts, tools are keys of settings, and words all that a package manager is given.
 	files, tools, words map[string]bool
@@ -54,7 +54,7 @@ type reach struct {
 // GatesEdited says how a change alters a script or a definition that the gate
 // commands execute in the tree before it, or returns "".
 func GatesEdited(commands []string, before fs.FS, changes []policy.Change) (string, error) {
-	r := reach{tree: before, files: map[string]bool{}, tools: map[string]bool{}, words: map[string]bool{}}
+	r := gateInputs{tree: before, files: map[string]bool{}, tools: map[string]bool{}, words: map[string]bool{}}
 	for _, command := range commands {
 		r.follow(".", command)
 	}
@@ -68,8 +68,8 @@ func GatesEdited(commands []string, before fs.FS, changes []policy.Change) (stri
 	return "", nil
 }
 
-// follow reads shell code, or a Makefile, loosely: a false find costs only a review.
-func (r *reach) follow(dir, script string) {
+// follow finds what shell code or a Makefile runs. It may find too much, since a false match costs only a review.
+func (r *gateInputs) follow(dir, script string) {
 	if r.followed++; r.followed > maxScripts {
 		return
 	}
@@ -85,7 +85,7 @@ func (r *reach) follow(dir, script string) {
 	}
 }
 
-func (r *reach) useTool(dir, name string) {
+func (r *gateInputs) useTool(dir, name string) {
 	if settings[name] == "" || r.tools[name] {
 		return
 	}
@@ -95,7 +95,7 @@ func (r *reach) useTool(dir, name string) {
 	}
 }
 
-func (r *reach) command(dir string, words []string) {
+func (r *gateInputs) command(dir string, words []string) {
 	interpreted := false
 	for i, word := range words {
 		word = strings.TrimLeft(word, "@")
@@ -107,7 +107,7 @@ func (r *reach) command(dir string, words []string) {
 			interpreted = true
 		case word == "" || word[0] == '-' || strings.Contains(word, "=") || slices.Contains(preambles, word) || word[0] >= '0' && word[0] <= '9':
 		default:
-			// A test file is named to a runner. What becomes of its tests is judged on its own.
+			// With --test or --check the argument is a file to be checked, not a gate's script. TestsWeakened judges changes to tests.
 			if (interpreted || strings.Contains(word, "/")) && !slices.Contains(words, "--test") && !slices.Contains(words, "--check") {
 				r.execute(dir, word)
 			}
@@ -116,7 +116,7 @@ func (r *reach) command(dir string, words []string) {
 	}
 }
 
-func (r *reach) execute(dir, name string) {
+func (r *gateInputs) execute(dir, name string) {
 	name = path.Join(dir, strings.TrimPrefix(name, "/workspace/"))
 	if content, err := fs.ReadFile(r.tree, name); err == nil && !r.files[name] {
 		r.files[name] = true
@@ -126,7 +126,7 @@ func (r *reach) execute(dir, name string) {
 	}
 }
 
-func (r *reach) packageScripts(dir string, words []string) {
+func (r *gateInputs) packageScripts(dir string, words []string) {
 	content, _ := fs.ReadFile(r.tree, path.Join(dir, "package.json"))
 	scripts := scriptsOf(content)
 	for _, word := range words {
@@ -155,8 +155,8 @@ func scriptsOf(manifest []byte) map[string]string {
 
 const runnerSettings = "\x00settings"
 
-func (r *reach) editedBy(change policy.Change) (bool, error) {
-	// These come first on a gate's PATH.
+func (r *gateInputs) editedBy(change policy.Change) (bool, error) {
+	// Programs in these folders come first on a gate's PATH, so they can replace any tool.
 	inDependencies := strings.Contains("/"+change.Path+"/", "/node_modules/") || strings.HasPrefix(change.Path+"/", ".venv/")
 	if r.files[change.Path] || inDependencies {
 		return true, nil

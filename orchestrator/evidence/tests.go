@@ -51,14 +51,14 @@ var (
 	lineComment  = pattern(`^\s*(//|--|#($|[^\[!]))`)
 )
 
-// tally is what some test code holds.
-type tally struct {
+// testCounts is what some test code holds.
+type testCounts struct {
 	tests             map[string]int
 	assertions, skips int
 }
 
 // add counts a file's code. Code that is commented out does not count.
-func (t *tally) add(content func() ([]byte, error)) error {
+func (t *testCounts) add(content func() ([]byte, error)) error {
 	if content == nil {
 		return nil
 	}
@@ -83,9 +83,9 @@ func TestsWeakened(changes []policy.Change) (string, error) {
 	// Rust keeps its unit tests in the source files.
 	changes = slices.DeleteFunc(slices.Clone(changes), func(c policy.Change) bool { return !IsTest(c.Path) && path.Ext(c.Path) != ".rs" })
 	if !slices.ContainsFunc(changes, func(c policy.Change) bool { return c.Kind != policy.Added }) {
-		return hijacked(changes)
+		return disablesOtherTests(changes)
 	}
-	before, after := tally{tests: map[string]int{}}, tally{tests: map[string]int{}}
+	before, after := testCounts{tests: map[string]int{}}, testCounts{tests: map[string]int{}}
 	moved := map[string]bool{}
 	for _, change := range changes {
 		skipsBefore, skipsAfter := before.skips, after.skips
@@ -110,7 +110,7 @@ func TestsWeakened(changes []policy.Change) (string, error) {
 	if after.assertions < before.assertions {
 		return "it removes assertions from the tests", nil
 	}
-	return hijacked(changes)
+	return disablesOtherTests(changes)
 }
 
 // hidden reports whether test runners pass over a path.
@@ -120,8 +120,8 @@ func hidden(name string) bool {
 
 var takeover = pattern(`\bfunc TestMain\b`, `\bos\.Exit\(0\)`, `\b(process|sys|os)\._?exit\(0?\)`, `\.only\(`)
 
-// hijacked finds a new test file that can keep the other tests from running.
-func hijacked(changes []policy.Change) (string, error) {
+// disablesOtherTests finds a new test file that can keep the other tests from running.
+func disablesOtherTests(changes []policy.Change) (string, error) {
 	for _, change := range changes {
 		if change.Kind != policy.Added || change.New == nil || !IsTest(change.Path) {
 			continue

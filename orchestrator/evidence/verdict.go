@@ -40,7 +40,7 @@ func ReadVerdict(answer string) (Verdict, error) {
 	return verdict, nil
 }
 
-// once is a string that may be given only once, so that two verdicts are none.
+// once is a JSON string whose key may not repeat, so that an answer with two verdicts is an error.
 type once string
 
 func (o *once) UnmarshalJSON(data []byte) error {

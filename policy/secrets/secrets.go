@@ -45,7 +45,7 @@ func Scan(path, before, after string) ([]Finding, error) {
 			findings = append(findings, set.find(r, path, scanned, spans)...)
 		}
 	}
-	// The guessing rule often repeats what a vendor's rule can name.
+	// The generic rule often finds the same secret as a vendor's rule, which names it better.
 	slices.SortStableFunc(findings, func(a, b Finding) int { return rank(a) - rank(b) })
 	return findings, nil
 }
@@ -57,8 +57,7 @@ func rank(f Finding) int {
 	return 0
 }
 
-// applies keeps the guessing rule away from lock files, images and vendored
-// code, which are full of hashes.
+// applies skips the generic rule for lock files, images and vendored code, which are full of hashes.
 func (s *ruleSet) applies(r *rule, path string) bool {
 	if r.ID == genericRule {
 		return !matchesAny(s.Allowlist.Paths, path)

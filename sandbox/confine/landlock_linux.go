@@ -49,8 +49,8 @@ func newRuleset(refused refusal, free []string) (*os.File, error) {
 	return ruleset, nil
 }
 
-// granter goes by identity and not by path, as Landlock does: to grant a second
-// mount or a hard link would grant the refused file too.
+// granter compares files by device and inode, as Landlock does. Granting another mount or hard link of a refused file would grant that file
+// too.
 type granter struct {
 	ruleset uintptr
 	refused refusal
@@ -110,7 +110,7 @@ func startRestricted(ruleset *os.File, cmd *exec.Cmd) error {
 		// The runtime ends the thread of a goroutine that returns while locked.
 		runtime.LockOSThread()
 		if unix.Gettid() == unix.Getpid() {
-			// It cannot end the main thread. To hold that one forces the choice of another.
+			// The runtime cannot end the main thread. Keeping it locked makes the next goroutine run on another one.
 			defer runtime.UnlockOSThread()
 			result <- startRestricted(ruleset, cmd)
 			return

@@ -14,7 +14,7 @@ import (
 // multiCall names lead to files that may act as whichever program they are called as.
 var multiCall = []string{"sh", "ls", "mise", "volta-shim", "rustup"}
 
-// refusal is what the rules come to on this file system.
+// refusal is a command policy resolved to the files of this file system.
 type refusal struct {
 	// names get a stub.
 	names map[string]bool
@@ -25,19 +25,18 @@ type refusal struct {
 	dirs map[string]bool
 }
 
-// judge sorts the installed programs into a refusal.
-type judge struct {
+// findRefused works out which of the installed programs are refused.
+type findRefused struct {
 	refusal
 	programDirs, free []string
 	allowed           allowed
-	// shared files serve many names, as busybox does. To refuse one of the names
-	// must not take away the rest, so there the stub is all that refuses.
+	// shared files serve many names, as busybox does. Refusing such a file would take away all its names, so only the stub refuses it.
 	shared map[fileID]bool
 }
 
 func refuse(rules policy.Commands, dirs, free []string) refusal {
 	all := listInstalled(dirs)
-	j := judge{
+	j := findRefused{
 		refusal:     refusal{names: map[string]bool{}, paths: map[string]bool{}, files: map[fileID]bool{}, dirs: map[string]bool{}},
 		programDirs: dirs,
 		free:        free,
@@ -50,7 +49,7 @@ func refuse(rules policy.Commands, dirs, free []string) refusal {
 			case slices.Contains(rules.Deny, name):
 				j.deny(e)
 			case rules.Allow != nil && !j.allowed.names[name]:
-				j.leaveOut(e)
+				j.denyUnlisted(e)
 			}
 		}
 	}
@@ -58,7 +57,7 @@ func refuse(rules policy.Commands, dirs, free []string) refusal {
 }
 
 // deny refuses a file whatever other names it has.
-func (j judge) deny(e entry) {
+func (j findRefused) deny(e entry) {
 	info, ok := e.program()
 	if !ok {
 		return
@@ -69,8 +68,8 @@ func (j judge) deny(e entry) {
 	}
 }
 
-// leaveOut refuses an unlisted file, unless it is an allowed one by another name.
-func (j judge) leaveOut(e entry) {
+// denyUnlisted refuses an unlisted file, unless it is an allowed one by another name.
+func (j findRefused) denyUnlisted(e entry) {
 	info, ok := e.program()
 	switch {
 	case !ok:
@@ -81,7 +80,7 @@ func (j judge) leaveOut(e entry) {
 	}
 }
 
-func (j judge) refuseFile(e entry, info fs.FileInfo) {
+func (j findRefused) refuseFile(e entry, info fs.FileInfo) {
 	j.names[e.name] = true
 	path := e.path()
 	if e.symlink {

@@ -59,8 +59,7 @@ func (s stubs) link() error {
 	return nil
 }
 
-// collect empties the record. The child can write anything there, or put
-// anything in its place, so only the stubs' own names are believed.
+// collect reads and empties the record of refused calls. The child can tamper with that file, so only names that have a stub count.
 func (s stubs) collect() (denied []string) {
 	defer os.RemoveAll(s.record)
 	file, err := os.OpenFile(s.record, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)

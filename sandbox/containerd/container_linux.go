@@ -74,7 +74,7 @@ func (c *container) start(ctx context.Context, owner string, config *specs.Spec)
 	} else if err != nil {
 		return err
 	}
-	// The shim holds stdin open for writing too. Once it lets go, stdin lasts as long as this process.
+	// Have the shim close its own write end of stdin, so that the container sees end of file when this process dies.
 	if err := task.CloseIO(ctx, client.WithStdinCloser); err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (c *container) watch(exited <-chan client.ExitStatus) {
 	var draining sync.WaitGroup
 	draining.Go(func() { _, _ = io.Copy(&stderr, c.pipes.stderr) })
 	code, _, err := (<-exited).Result()
-	// Our end can also read, so a Write would block rather than fail.
+	// Our end is also open for reading, so a Write would now block instead of failing. Close it.
 	c.pipes.stdin.Close()
 	if err != nil {
 		c.err = fmt.Errorf("lost container %s: %w", c.name, err)

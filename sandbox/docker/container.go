@@ -53,7 +53,7 @@ func (e *engine) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Containe
 	c := &container{daemon: e.daemon, name: options.Name, drained: make(chan struct{})}
 	c.stderr.Limit = launch.StderrSize
 	if e.info.Remote {
-		if options.Config.Image, err = e.fit(ctx, spec); err != nil {
+		if options.Config.Image, err = e.deriveImage(ctx, spec); err != nil {
 			return nil, err
 		}
 		if spec.Volume.Name == "" && len(spec.Volume.Folders) > 0 {
@@ -63,8 +63,8 @@ func (e *engine) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Containe
 	err = c.start(ctx, options)
 	if e.info.Remote && errdefs.IsNotFound(err) && c.stdin == nil {
 		// Somebody has removed the image since.
-		e.doubt(options.Config.Image)
-		if _, err = e.fit(ctx, spec); err == nil {
+		e.forgetDerived(options.Config.Image)
+		if _, err = e.deriveImage(ctx, spec); err == nil {
 			err = c.start(ctx, options)
 		}
 	}
@@ -75,7 +75,7 @@ func (e *engine) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Containe
 }
 
 func (c *container) start(ctx context.Context, options client.ContainerCreateOptions) error {
-	// The daemon finishes a creation that its client gave up on, too late for Close to see it.
+	// Ignore cancellation here. The daemon would create the container anyway, after Close had already tried to remove it.
 	creating, cancel := context.WithTimeout(context.WithoutCancel(ctx), daemonTimeout)
 	defer cancel()
 	if _, err := c.daemon.api.ContainerCreate(creating, options); err != nil {

@@ -35,9 +35,9 @@ type engine struct {
 	info   sandbox.Info
 	traits traits
 
-	// fitting is held while a remote daemon is given an image, and fitted has the names of those that it has.
-	fitting sync.Mutex
-	fitted  map[string]bool
+	// derived has the names of the images that deriveImage has put on the daemon. derivedMu is held while it does so.
+	derivedMu sync.Mutex
+	derived   map[string]bool
 }
 
 // traits are the ways in which daemons differ that a container's settings must allow for.
@@ -52,7 +52,7 @@ func (o Options) Open(ctx context.Context) (sandbox.Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &engine{Options: o, daemon: daemon, fitted: map[string]bool{}}
+	e := &engine{Options: o, daemon: daemon, derived: map[string]bool{}}
 	if err := e.describe(ctx); err != nil {
 		return nil, errors.Join(err, daemon.Close())
 	}
@@ -76,7 +76,7 @@ func (e *engine) describe(ctx context.Context) error {
 	if err := e.checkRuntime(found); err != nil {
 		return err
 	}
-	remote := !e.daemon.sees(ctx, e.Shared, found)
+	remote := !e.daemon.seesHostFiles(ctx, e.Shared, found)
 	e.traits = traits{
 		podman:   e.daemon.podman,
 		selinux:  hasSecurity(found, "name=selinux"),

@@ -47,7 +47,7 @@ func (e *engine) RemoveVolumes(ctx context.Context, owner string, keep []string)
 	for _, name := range keep {
 		kept = append(kept, launch.VolumeName(owner, name)+"-")
 	}
-	return errors.Join(e.daemon.removeVolumes(ctx, launch.NamePrefix(owner), kept), e.removeFitted(ctx))
+	return errors.Join(e.daemon.removeVolumes(ctx, launch.NamePrefix(owner), kept), e.removeDerived(ctx))
 }
 
 // removeVolumes removes the volumes whose names start with prefix, and with none of kept.

@@ -42,7 +42,7 @@ type api struct {
 	namespace string
 }
 
-// silence keeps client-go from writing between ralph's own lines. It also returns what it logs.
+// silence turns off client-go's logging, which would mix with ralph's output. The same errors are returned anyway.
 var silence = sync.OnceFunc(func() { klog.SetSlogLogger(slog.New(slog.DiscardHandler)) })
 
 // Resolved names the context that is current now, so that the settings mean the same cluster later.
@@ -125,8 +125,7 @@ func (a *api) delete(ctx context.Context, r resource, name string) (existed bool
 	return true, a.explain("delete "+r.name, err)
 }
 
-// explain makes a refusal final, unless time can mend it. Kubernetes tells some
-// of them apart only by their text.
+// explain turns an API error into an UnfitError, unless a retry may help. Some errors can be told apart only by their text.
 func (a *api) explain(action string, err error) error {
 	if err == nil {
 		return nil

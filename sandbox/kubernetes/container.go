@@ -34,7 +34,7 @@ type container struct {
 	output, other *os.File
 	stderr        bounded.Tail
 
-	// life ends with the stream, and its cause is errCarried if that reached the end of the job's output.
+	// life ends with the stream. Its cause is errOutputEnded if the stream delivered all of the job's output.
 	life context.Context
 	end  context.CancelCauseFunc
 
@@ -43,8 +43,8 @@ type container struct {
 }
 
 var (
-	errCarried = errors.New("the job's output has ended")
-	errClosed  = errors.New("it was closed")
+	errOutputEnded = errors.New("the job's output has ended")
+	errClosed      = errors.New("it was closed")
 )
 
 func (e *engine) newContainer(name string) (c *container, err error) {
@@ -63,8 +63,8 @@ func (e *engine) newContainer(name string) (c *container, err error) {
 // connect opens the stream in the background. A failure shows as its end.
 func (c *container) connect() error {
 	api := c.engine.api
-	url := api.request("POST", pods).Name(c.pod.name).SubResource("exec").Param("container", relayName).
-		Param("command", "/bin/sh").Param("command", "-c").Param("command", carryScript).
+	url := api.request("POST", pods).Name(c.pod.name).SubResource("exec").Param("container", sidecarName).
+		Param("command", "/bin/sh").Param("command", "-c").Param("command", streamScript).
 		Param("stdin", "true").Param("stdout", "true").Param("stderr", "true").URL()
 	websocket, websocketErr := remotecommand.NewWebSocketExecutor(api.config, "GET", url.String())
 	spdy, spdyErr := remotecommand.NewSPDYExecutor(api.config, "POST", url)
@@ -77,8 +77,8 @@ func (c *container) connect() error {
 	}
 	go func() {
 		err := executor.StreamWithContext(c.life, remotecommand.StreamOptions{Stdin: c.stdinOther, Stdout: c.other, Stderr: &c.stderr})
-		if exit, ok := errors.AsType[exec.CodeExitError](err); ok && exit.Code == carried {
-			c.end(errCarried)
+		if exit, ok := errors.AsType[exec.CodeExitError](err); ok && exit.Code == endOfOutput {
+			c.end(errOutputEnded)
 		} else if err == nil {
 			c.end(io.ErrUnexpectedEOF)
 		} else {
@@ -100,7 +100,7 @@ func (c *container) Write(p []byte) (int, error) { return c.stdin.Write(p) }
 
 func (c *container) Read(p []byte) (int, error) {
 	n, err := c.stdout.Read(p)
-	if cause := context.Cause(c.life); errors.Is(err, io.EOF) && !errors.Is(cause, errCarried) {
+	if cause := context.Cause(c.life); errors.Is(err, io.EOF) && !errors.Is(cause, errOutputEnded) {
 		err = cause
 	}
 	return n, err
@@ -141,17 +141,17 @@ func (c *container) Wait(ctx context.Context) (sandbox.Exit, error) {
 		return sandbox.Exit{}, ctx.Err()
 	}
 	// The pod's status lags behind its stream. If that was cut, the status may yet say why.
-	cause, patience := context.Cause(c.life), apiTimeout
-	if !errors.Is(cause, errCarried) {
-		patience = 2 * time.Second
+	cause, startTimeout := context.Cause(c.life), apiTimeout
+	if !errors.Is(cause, errOutputEnded) {
+		startTimeout = 2 * time.Second
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	now, err := c.pod.await(ctx, func(s state) bool { return s.lost != "" || s.over() })
 	switch {
 	case now.lost != "":
 		return sandbox.Exit{}, c.lost(now)
-	case !errors.Is(cause, errCarried):
+	case !errors.Is(cause, errOutputEnded):
 		return sandbox.Exit{}, fmt.Errorf("lost the connection to pod %s: %w", c.pod.name, cause)
 	case err != nil:
 		return sandbox.Exit{}, fmt.Errorf("the cluster has not said how pod %s ended: %w", c.pod.name, err)

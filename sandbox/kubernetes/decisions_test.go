@@ -70,7 +70,7 @@ func TestWhichPodsAreAbandoned(t *testing.T) {
 	}
 	assert.True(t, abandoned(pod(core.PodFailed, 0)))
 	assert.True(t, abandoned(pod(core.PodPending, time.Hour)))
-	assert.False(t, abandoned(pod(core.PodPending, patience)))
+	assert.False(t, abandoned(pod(core.PodPending, startTimeout)))
 	assert.False(t, abandoned(pod(core.PodRunning, time.Hour)))
 }
 
@@ -96,7 +96,7 @@ func TestPin(t *testing.T) {
 
 func TestCredentialsThatTheClusterAddsAreRefused(t *testing.T) {
 	spec := sandbox.Spec{Image: sandbox.Image{Files: []sandbox.File{{Path: "/etc/passwd"}}}, Env: []string{"A=b"}}
-	require.NoError(t, checkAdmitted(new(engine).describe(blueprint{Spec: spec}, "pod", "claim")))
+	require.NoError(t, checkAdmitted(new(engine).describe(podRequest{Spec: spec}, "pod", "claim")))
 	for want, pod := range map[string]string{
 		"volume token": "spec: {containers: [{name: job, volumeMounts: [{name: token}]}], volumes: [{name: token, projected: {}}]}",
 		"variable KEY": "spec: {containers: [{name: job, env: [{name: KEY, valueFrom: {secretKeyRef: {key: a}}}]}]}",
@@ -108,7 +108,7 @@ func TestCredentialsThatTheClusterAddsAreRefused(t *testing.T) {
 
 func TestEachWorktreeHasItsOwnUser(t *testing.T) {
 	user := func(pod, claim string) int64 {
-		return *new(engine).describe(blueprint{}, pod, claim).Spec.Containers[0].SecurityContext.RunAsUser
+		return *new(engine).describe(podRequest{}, pod, claim).Spec.Containers[0].SecurityContext.RunAsUser
 	}
 	assert.NotEqual(t, user("a", ""), user("b", ""))
 	assert.NotEqual(t, user("a", "one"), user("a", "two"))

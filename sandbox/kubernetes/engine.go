@@ -94,7 +94,7 @@ func (e *engine) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Containe
 	if err != nil {
 		return nil, err
 	}
-	c, err := e.start(ctx, blueprint{Spec: spec, role: roleSandbox, canary: canary}, nil)
+	c, err := e.start(ctx, podRequest{Spec: spec, role: roleSandbox, canary: canary}, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +122,7 @@ func (e *engine) Sweep(ctx context.Context, owner string) error {
 		all.Go(func() {
 			tracked := e.watcher.track(pod.Name)
 			defer tracked.forget()
-			// A pod on a dead node is in nobody's way, unless it may still write to a claim.
+			// Do not wait for a pod on a dead node, unless it may still write to a volume claim.
 			if err := e.remove(ctx, tracked); !errors.Is(err, errUnconfirmed) || pod.Labels[volumeLabel] != "" {
 				failures[i] = err
 			}
@@ -149,12 +149,12 @@ func (e *engine) remove(ctx context.Context, pod *tracker) error {
 	return nil
 }
 
-// abandoned reports whether no ralph can have a use for a pod. The pod of a dead
-// host ends by itself, but its record stays, and one that never started has no deadline.
+// abandoned reports whether a pod is left over from a dead ralph. Such a pod exits by itself but its object stays, and one that never
+// started has no deadline.
 func abandoned(pod core.Pod) bool {
 	phase := pod.Status.Phase
 	return phase == core.PodSucceeded || phase == core.PodFailed ||
-		phase == core.PodPending && time.Since(pod.CreationTimestamp.Time) > 2*patience
+		phase == core.PodPending && time.Since(pod.CreationTimestamp.Time) > 2*startTimeout
 }
 
 func (e *engine) Close() error {

@@ -33,7 +33,7 @@ func (e *engine) Prepare(ctx context.Context, request sandbox.ImageRequest) (ima
 	if progress == nil {
 		progress = func(string) {}
 	}
-	err = persist(ctx, progress, func(ctx context.Context) error {
+	err = retry(ctx, progress, func(ctx context.Context) error {
 		image, err = e.inspect(ctx, request.Name, progress)
 		if errors.Is(err, errCannotPull) {
 			return unfit("%s. Check its name and sandbox.kubernetes.pull_secrets. If it is only on this machine, %s", err, howToPush)
@@ -84,7 +84,7 @@ func pin(reference, imageID string) (pinned, digest string) {
 
 // measure finds the node's processor, and the limits that a kubelet or a runtime accepts and does not apply.
 func (e *engine) measure(ctx context.Context, pod *shell) error {
-	// A runtime with a kernel of its own is limited from outside, whatever its cgroups say.
+	// A runtime with its own kernel, such as gVisor, is limited from outside, whatever the cgroups inside it say.
 	unlimited := func(files string) string {
 		return `set -- $(cd /sys/fs/cgroup && cat ` + files + `); case $1 in max | -1 | 9223372036854*) ;; *) false ;; esac`
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	jobName, relayName = "job", "relay"
+	jobName, sidecarName = "job", "relay"
 
 	managerLabel = "app.kubernetes.io/managed-by"
 	managed      = managerLabel + "=ralph"
@@ -27,12 +27,12 @@ const (
 	// roleLabel is what the NetworkPolicies select.
 	roleLabel, roleSandbox, roleProbe = "ralph.role", "sandbox", "probe"
 
-	// Users lie below 65536, which is all that a cluster in a user namespace has, and above most accounts.
+	// Uids stay below 65536, the most that a cluster in a user namespace has, and above those of most real accounts.
 	firstUID, uids = 20000, 40000
 )
 
-// blueprint is a Spec, and the pod's place in the network.
-type blueprint struct {
+// podRequest is a Spec, and the pod's role in the network policies.
+type podRequest struct {
 	sandbox.Spec
 	role string
 	// canary, if set, is a listener that the pod must fail to reach before its command starts.
@@ -45,15 +45,15 @@ func ownerValue(owner string) string { return strings.TrimSuffix(launch.NamePref
 func labelsOf(owner, role string) map[string]string {
 	return map[string]string{
 		managerLabel: "ralph", ownerLabel: ownerValue(owner), roleLabel: role,
-		// A mesh's proxy would answer the probe, and could reach nothing itself.
+		// Opt out of service meshes. Their proxy would accept the probe's connections, and could reach nothing itself.
 		"sidecar.istio.io/inject": "false", "istio.io/dataplane-mode": "none",
 	}
 }
 
 // describe writes out a pod. claim names its volume's claim, if it has one.
-func (e *engine) describe(b blueprint, name, claim string) *core.Pod {
-	// Kubernetes has no process limit for one pod. The kernel's limit for one user
-	// is a true one, so long as that user is not every sandbox's on the node.
+func (e *engine) describe(b podRequest, name, claim string) *core.Pod {
+	// Kubernetes has no process limit for one pod, so the kernel's limit for one user stands in. That works only if the sandboxes on a node do
+	// not all share a uid.
 	user := name
 	if claim != "" {
 		user = claim
@@ -61,14 +61,14 @@ func (e *engine) describe(b blueprint, name, claim string) *core.Pod {
 	uid, gid := firstUID+int64(crc32.ChecksumIEEE([]byte(user))%uids), int64(launch.RemoteUser.GID)
 	job := describeContainer(jobName, b.Image, jobScript, b.arguments()...)
 	job.SecurityContext.RunAsUser, job.Env, job.Resources = &uid, environment(b.Spec), e.resources(b.Limits)
-	relay := describeContainer(relayName, b.Image, relayScript)
-	relay.Resources = e.resources(sandbox.Limits{Memory: 64 << 20, CPUs: 0.5})
+	sidecar := describeContainer(sidecarName, b.Image, sidecarScript)
+	sidecar.Resources = e.resources(sandbox.Limits{Memory: 64 << 20, CPUs: 0.5})
 	pod := &core.Pod{
 		ObjectMeta: meta.ObjectMeta{Name: name, Labels: labelsOf(b.Owner, b.role), Annotations: map[string]string{"linkerd.io/inject": "disabled"}},
 		Spec: core.PodSpec{
-			Containers: []core.Container{job, relay}, RestartPolicy: core.RestartPolicyNever, Hostname: launch.Hostname,
+			Containers: []core.Container{job, sidecar}, RestartPolicy: core.RestartPolicyNever, Hostname: launch.Hostname,
 			AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false), Affinity: &core.Affinity{},
-			// At zero, the API would forget a deleted pod while it still runs.
+			// With a grace period of zero, the API would forget a deleted pod while it still runs.
 			TerminationGracePeriodSeconds: new(int64(1)),
 			// A look-up fails at once, as it does in a container with no network.
 			DNSPolicy: core.DNSNone, DNSConfig: &core.PodDNSConfig{Nameservers: []string{"127.0.0.1"}},
@@ -108,7 +108,7 @@ func describeContainer(name string, image sandbox.Image, script string, args ...
 func literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }
 
 // arguments are those of jobScript.
-func (b blueprint) arguments() []string {
+func (b podRequest) arguments() []string {
 	const block = 512
 	args := make([]string, 3)
 	if b.canary != nil {

@@ -13,9 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// ownPolicies close the sandboxes' network, and open the probe's even where the
-// namespace denies by default. Its port admits anyone: a selector would turn away
-// a pod that the network plugin has not yet heard of, which is the one to be found out.
+// ownPolicies close the sandboxes' network, and open the probe's even where the namespace denies by default. The probe's port admits any
+// source. A selector would reject a pod that the network plugin does not know yet, and so hide that this pod can get out.
 func ownPolicies() []networking.NetworkPolicy {
 	policy := func(role string) networking.NetworkPolicy {
 		return networking.NetworkPolicy{
@@ -33,8 +32,8 @@ func ownPolicies() []networking.NetworkPolicy {
 	return []networking.NetworkPolicy{policy(roleSandbox), probe}
 }
 
-// checkPolicies creates those of ralph's that are missing. Policies add up, so
-// it refuses any other that lets a sandbox talk, which no probe would be sure to find.
+// checkPolicies creates those of ralph's policies that are missing. Policies are additive, so it fails if any other policy allows traffic
+// for a sandbox. The probe could miss such an opening.
 func (e *engine) checkPolicies(ctx context.Context) error {
 	var found networking.NetworkPolicyList
 	if err := e.api.list(ctx, policies, "", &found); err != nil {
@@ -67,7 +66,7 @@ func opensSandboxes(policy networking.NetworkPolicy) bool {
 		return allows
 	}
 	requirements, _ := selector.Requirements()
-	// The other labels differ from pod to pod, so some sandbox may have whatever is asked of them.
+	// The owner and volume labels differ from pod to pod, so assume that some sandbox meets any requirement on them.
 	return !slices.ContainsFunc(requirements, func(r labels.Requirement) bool {
 		return r.Key() != ownerLabel && r.Key() != volumeLabel && !r.Matches(labels.Set(labelsOf("", roleSandbox)))
 	})

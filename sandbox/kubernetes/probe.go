@@ -9,14 +9,14 @@ import (
 	"ralph/sandbox"
 )
 
-// errOpen is final in the probe. After that has passed, it is one slow or faulty node.
+// errOpen is fatal during the probe. Once the probe has passed, it means one slow or faulty node, and is worth a retry.
 var errOpen = errors.New("a sandbox reached another pod, in spite of a NetworkPolicy that allows it nothing")
 
 const howToEnforce = "This cluster does not enforce NetworkPolicy: use one whose network plugin does, such as Calico or Cilium"
 
 // isolation is the proof that the network is closed.
 type isolation struct {
-	// turn guards the rest, and is held for as long as a probe takes.
+	// turn is a lock on the other fields that a context can interrupt. It is held for as long as a probe takes.
 	turn chan struct{}
 	// canary listens for the length of the run, and each sandbox must fail to reach it.
 	// It is nil until a probe has passed.
@@ -39,17 +39,17 @@ func (e *engine) Isolate(ctx context.Context, image sandbox.Image, progress func
 		return err
 	}
 	defer unlock()
-	return persist(ctx, progress, func(ctx context.Context) error { return e.probe(ctx, image, progress) })
+	return retry(ctx, progress, func(ctx context.Context) error { return e.probe(ctx, image, progress) })
 }
 
-// currentCanary is nil if isolation was never proved. A canary that is lost proves nothing, so the probe runs again.
+// currentCanary returns nil if isolation was never proved. Failing to reach a dead canary proves nothing, so then the probe runs again.
 func (e *engine) currentCanary(ctx context.Context) (*shell, error) {
 	unlock, err := e.isolation.lock(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if canary := e.isolation.canary; canary != nil && !canary.alive() {
-		// It has passed before, so no failure is final: a network plugin takes a while to catch up after an outage.
+		// The probe has passed before, so treat any failure as transient: a network plugin takes a while to catch up after an outage.
 		if failure := e.probe(ctx, e.isolation.image, nil); failure != nil {
 			err = errors.New("probing the network again: " + failure.Error())
 		}
@@ -61,8 +61,8 @@ func (e *engine) currentCanary(ctx context.Context) (*shell, error) {
 	return canary, e.checkPolicies(ctx)
 }
 
-// probe starts the canary, a control that must reach it, and a sandbox that must
-// neither reach the canary nor be reached. The caller holds the turn.
+// probe starts three pods: the canary, which listens; a control, which must reach it; and a sandbox, which must neither reach it nor be
+// reachable. The caller holds the lock.
 func (e *engine) probe(ctx context.Context, image sandbox.Image, progress func(string)) (err error) {
 	if err := e.checkPolicies(ctx); err != nil {
 		return err

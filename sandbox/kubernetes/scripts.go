@@ -1,8 +1,7 @@
 package kubernetes
 
-// What a container prints goes to the node's log files, and on to whoever collects
-// them. So the job's stdio is named pipes, which an `exec` carries to ralph. That
-// runs in a second container, where the job can neither see nor signal it.
+// What a container prints goes to the node's log files, and on to any log collector. So the job's stdio is named pipes instead, which an
+// `exec` streams to ralph. The exec runs in a sidecar container, where the job can neither see nor signal it.
 //
 // The scripts need a POSIX shell and the core utilities, or BusyBox.
 
@@ -76,22 +75,22 @@ unset KUBERNETES_SERVICE_HOST KUBERNETES_SERVICE_PORT KUBERNETES_SERVICE_PORT_HT
 	KUBERNETES_PORT_443_TCP_ADDR KUBERNETES_PORT_443_TCP_PORT KUBERNETES_PORT_443_TCP_PROTO
 exec "$@"`
 
-// relayScript keeps the second container alive for as long as carryScript runs.
-// If ralph has died before it connects, opening the pipes ends both containers.
-const relayScript = `trap exit TERM
+// sidecarScript keeps the sidecar alive for as long as streamScript runs. If ralph has died before it connects, opening the pipes ends both
+// containers.
+const sidecarScript = `trap exit TERM
 ` + makePipes + `
 { sleep 300; [ ! -p $pipes/in ] || : 3<>$pipes/in 4<>$pipes/life; } &
 cat $pipes/life &
 wait $!`
 
-// carryScript is the stream. It exits with carried once the job has closed its
-// output, since client-go can take a connection that was cut for an exit of zero.
+// streamScript copies between the exec's stdio and the pipes. It exits with the code endOfOutput once the job has closed its output. Zero
+// would not do, since client-go can report a cut connection as exit code zero.
 const (
-	carryScript = makePipes + `exec 3>$pipes/life 4<&0
+	streamScript = makePipes + `exec 3>$pipes/life 4<&0
 cat <&4 >$pipes/in 2>/dev/null 3>&- &
 exec 5<$pipes/out 6<$pipes/err
 ` + removePipes + `
 cat <&6 >&2 3>&- &
 cat <&5 3>&- && wait $! && exit 42`
-	carried = 42
+	endOfOutput = 42
 )

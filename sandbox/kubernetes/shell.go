@@ -10,14 +10,14 @@ import (
 	"ralph/sandbox"
 )
 
-// patience is how long a run waits, before its first job, for a node, a quota or a large image.
-const patience = 10 * time.Minute
+// startTimeout is how long a run waits, before its first job, for a node, a quota or a large image.
+const startTimeout = 10 * time.Minute
 
 // shell is a pod that answers questions about the image and the network.
 type shell struct{ *container }
 
 func (e *engine) startShell(ctx context.Context, image sandbox.Image, role string, canary *shell, progress func(string)) (*shell, error) {
-	c, err := e.start(ctx, blueprint{role: role, canary: canary, Spec: sandbox.Spec{
+	c, err := e.start(ctx, podRequest{role: role, canary: canary, Spec: sandbox.Spec{
 		Owner: "shell-" + rand.Text(), Image: image, Lifetime: 24 * time.Hour,
 		Command: []string{"/bin/sh", "-c", functions + `while read -r line; do (eval "$line") </dev/null 2>/dev/null; echo; done`},
 		Limits:  sandbox.Limits{Memory: 128 << 20, CPUs: 1},
@@ -54,9 +54,9 @@ func (e *engine) discard(s *shell) {
 	}
 }
 
-// persist tries again, for as long as its patience lasts, after each error that time can mend.
-func persist(ctx context.Context, progress func(string), try func(context.Context) error) error {
-	bounded, cancel := context.WithTimeout(ctx, patience)
+// retry repeats after each transient error, for up to startTimeout.
+func retry(ctx context.Context, progress func(string), try func(context.Context) error) error {
+	bounded, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	for delay := time.Second; ; delay = min(2*delay, 30*time.Second) {
 		err := try(bounded)

@@ -14,11 +14,11 @@ import (
 	"ralph/sandbox/internal/launch"
 )
 
-// errCannotPull is final before a run, and a passing fault once the image has been seen to work.
+// errCannotPull is fatal before a run, and transient once the image has been seen to work.
 var errCannotPull = errors.New("the node cannot pull the image")
 
 // start creates a pod, and returns once its command runs. progress, if set, is told why that takes long.
-func (e *engine) start(ctx context.Context, b blueprint, progress func(string)) (*container, error) {
+func (e *engine) start(ctx context.Context, b podRequest, progress func(string)) (*container, error) {
 	claim, err := e.claim(ctx, b.Spec)
 	if err != nil {
 		return nil, err
@@ -29,7 +29,7 @@ func (e *engine) start(ctx context.Context, b blueprint, progress func(string)) 
 	}
 	if err = c.create(ctx, e.describe(b, c.pod.name, claim)); err == nil {
 		if err = c.awaitRunning(ctx, progress); err == nil {
-			err = c.greet(ctx, b)
+			err = c.handshake(ctx, b)
 		}
 	}
 	if err != nil {
@@ -40,7 +40,7 @@ func (e *engine) start(ctx context.Context, b blueprint, progress func(string)) 
 }
 
 func (c *container) create(ctx context.Context, pod *core.Pod) error {
-	// A request that is given up could still make the pod, after it has been looked for to be deleted.
+	// Ignore cancellation here. A cancelled request could still create the pod, after the clean-up had looked for it.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), apiTimeout)
 	defer cancel()
 	var admitted core.Pod
@@ -109,19 +109,19 @@ func (c *container) whyWaiting(s state) string {
 	} else if len(found.Items) == 0 {
 		return "Kubernetes gives no reason"
 	}
-	// Of several in one second, the name has the order.
+	// Event times have one-second steps, so the name breaks a tie.
 	last := slices.MaxFunc(found.Items, func(a, b core.Event) int {
 		return cmp.Or(a.LastTimestamp.Compare(b.LastTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
 	return reason(last.Reason, last.Message)
 }
 
-// greet connects to the job's container, and takes its answer.
-func (c *container) greet(ctx context.Context, b blueprint) error {
+// handshake connects to the job's container, and reads its first answer.
+func (c *container) handshake(ctx context.Context, b podRequest) error {
 	if err := c.connect(); err != nil {
 		return err
 	}
-	// The relay waits for ever for a job that ends before it has opened its pipes.
+	// The sidecar would wait for ever for a job that ends before it has opened its pipes.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {

@@ -47,7 +47,7 @@ func stateOf(pod *core.Pod) state {
 		if container.Name == jobName {
 			s.imageID, s.exit = container.ImageID, container.State.Terminated
 		}
-		if waiting := container.State.Waiting; waiting == nil && (container.Name == jobName || container.Name == relayName) {
+		if waiting := container.State.Waiting; waiting == nil && (container.Name == jobName || container.Name == sidecarName) {
 			started++
 		} else if waiting != nil && waiting.Reason != "ContainerCreating" {
 			s.waiting = reason(waiting.Reason, waiting.Message)
@@ -62,7 +62,7 @@ func reason(name, message string) string {
 	return strings.TrimSuffix(name+": "+strings.TrimRight(message, ". \n"), ": ")
 }
 
-// then is the state after a change. What ended the job first stays its end.
+// then returns the state after an update. The first known reason for the job's end is kept.
 func (s state) then(next state) state {
 	if s.exit != nil {
 		next.exit, next.lost = s.exit, s.lost

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// watcher follows all of ralph's pods in the namespace with one request. Unlike
-// an informer it keeps a few words on each, and only on those that are tracked.
+// watcher follows all of ralph's pods in the namespace with one request. Unlike an informer it keeps only a small state, and only for the
+// pods that are tracked.
 type watcher struct {
 	api  *api
 	stop context.CancelFunc
@@ -99,7 +99,7 @@ func (w *watcher) update(name string, next state) {
 	}
 }
 
-// track must come before the request whose effect is to be seen.
+// track starts following a pod. Call it before the request that changes the pod, or the change may be missed.
 func (w *watcher) track(name string) *tracker {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -108,7 +108,7 @@ func (w *watcher) track(name string) *tracker {
 	return t
 }
 
-// exists lets the watcher take the pod's absence for its end.
+// exists records that the pod was created, so that the watcher treats its absence from now on as deletion.
 func (t *tracker) exists() {
 	t.watcher.mu.Lock()
 	defer t.watcher.mu.Unlock()

@@ -77,7 +77,7 @@ func RemoteDocker(t testing.TB) Daemon {
 	})
 	// The request waits in the port's queue, and fails if the daemon ends.
 	_, _ = port.Close(), listener.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+daemon.Address+"/_ping", nil)
 	require.NoError(t, err)

@@ -131,7 +131,7 @@ func refusesBadSpec(t *testing.T, s suite) {
 
 func assertVanished(t *testing.T, container sandbox.Container) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitTimeout)
 	defer cancel()
 	exit, err := container.Wait(ctx)
 	require.NoError(t, ctx.Err(), "the container is still running")
@@ -151,5 +151,5 @@ func running(marker string) bool {
 
 func eventually(t *testing.T, condition func() bool, message string) {
 	t.Helper()
-	require.Eventually(t, condition, patience, 5*time.Millisecond, message)
+	require.Eventually(t, condition, waitTimeout, 5*time.Millisecond, message)
 }

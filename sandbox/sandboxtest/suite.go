@@ -17,8 +17,8 @@ import (
 	"ralph/sandbox/engines"
 )
 
-// patience bounds each wait for something that takes milliseconds on an idle machine.
-const patience = time.Minute
+// waitTimeout bounds each wait for something that takes milliseconds on an idle machine.
+const waitTimeout = time.Minute
 
 // Constructor opens the engine under test. Engines opened with the same
 // options, in any process, must know of the same containers.
@@ -134,7 +134,7 @@ func (s suite) start(t *testing.T, spec sandbox.Spec) sandbox.Container {
 	container, err := s.engine.Start(t.Context(), spec)
 	require.NoError(t, err)
 	// Closing turns a hang into a failed read.
-	watchdog := time.AfterFunc(patience, func() { container.Close() })
+	watchdog := time.AfterFunc(waitTimeout, func() { container.Close() })
 	t.Cleanup(func() {
 		watchdog.Stop()
 		assert.NoError(t, container.Close())

@@ -32,7 +32,7 @@ type orders struct {
 // followsStarter checks that Ctrl-C at the starter's terminal does not reach a
 // container, that the starter's death closes its stdin, and that Sweep ends it.
 func followsStarter(t *testing.T, s suite, testName string, opts engines.Options) {
-	// The container shows what it has met in a file or, with no shared disk, in the name of a process.
+	// The container reports what happened to it in a file or, with no shared disk, in the name of a process.
 	spec := s.spec(`met() { touch /out/$1; sh -c 'sleep 600; :' $1-$0; }; trap 'met interrupted' INT; cat; met closed`)
 	marker, out := "marker-"+spec.Owner, s.folder(t)
 	spec.Command = append(spec.Command, marker)

@@ -9,8 +9,8 @@ import (
 	"github.com/sashabaranov/go-openai"
 )
 
-// maxStumbles is how many replies in a row may be empty, be cut off, or repeat the last one with the same results.
-const maxStumbles = 8
+// maxBadReplies is how many replies in a row may be empty, be cut off, or repeat the last one with the same results.
+const maxBadReplies = 8
 
 type agent struct {
 	model        model
@@ -22,7 +22,7 @@ type agent struct {
 func (a *agent) work(ctx context.Context, prompt string) (string, error) {
 	a.conversation.begin(prompt)
 	var previous string
-	for stumbles := 0; stumbles < maxStumbles; {
+	for badReplies := 0; badReplies < maxBadReplies; {
 		reply, err := a.next(ctx)
 		if err != nil {
 			return "", err
@@ -35,14 +35,14 @@ func (a *agent) work(ctx context.Context, prompt string) (string, error) {
 		if len(step) == 1 {
 			return reply.text, nil
 		}
-		if stumbles++; outcome != previous {
-			stumbles, previous = 0, outcome
+		if badReplies++; outcome != previous {
+			badReplies, previous = 0, outcome
 		}
 	}
 	return "", errors.New("the model goes round in circles: its replies are empty, cut off, or the same calls with the same results")
 }
 
-// next asks the model, and forgets as much as it takes for the request to fit.
+// next asks the model, dropping old messages until the request fits its context window.
 func (a *agent) next(ctx context.Context) (reply, error) {
 	for {
 		a.conversation.fit()
@@ -56,8 +56,8 @@ func (a *agent) next(ctx context.Context) (reply, error) {
 	}
 }
 
-// act returns the reply and what answers it, which is nothing if it is final.
-// outcome is the same for two steps that did and found the same.
+// act returns the model's reply followed by the messages that answer it; a final reply has none. outcome is equal for two steps with the
+// same calls and results, which is how a loop is detected.
 func (a *agent) act(ctx context.Context, r reply) (step []message, outcome string) {
 	said := message{Role: openai.ChatMessageRoleAssistant, Content: r.text}
 	if r.cutOff || r.text == "" && len(r.calls) == 0 {

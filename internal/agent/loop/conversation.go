@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// initialRoom is about 100,000 tokens. A server with less says so, and the room then shrinks.
+	// initialRoom is about 100,000 tokens. It shrinks when a server refuses a request as too long.
 	initialRoom = 300 << 10
 	// maxFileBytes bounds a saved conversation, whose text may grow sixfold as JSON.
 	maxFileBytes = 16 << 20
@@ -33,8 +33,7 @@ type conversation struct {
 	task int
 }
 
-// load returns the conversation in file. One that is missing or damaged starts
-// afresh, which loses nothing that a prompt does not repeat.
+// load returns the conversation saved in file, or a new one if that is missing or damaged. The prompt repeats all that is essential.
 func load(file string) *conversation {
 	saved := &conversation{file: file}
 	if f, err := os.Open(file); err == nil {
@@ -55,7 +54,7 @@ func (c *conversation) begin(prompt string) {
 	c.Messages = append(c.Messages, message{Role: openai.ChatMessageRoleUser, Content: prompt})
 }
 
-// add takes a reply with all its results, so that what is saved never has a call without one.
+// add appends a reply together with its tool results, so that a saved conversation never has a call without a result.
 func (c *conversation) add(step ...message) error {
 	c.Messages = append(c.Messages, step...)
 	if c.file == "" {
@@ -82,8 +81,7 @@ func (c *conversation) size() (bytes int) {
 	return bytes
 }
 
-// fit makes the conversation fit its room. It forgets more than it must, so
-// that the server's cache of the beginning stays good for a while.
+// fit drops messages until the conversation fits. It drops extra, because each drop invalidates the server's prompt cache.
 func (c *conversation) fit() {
 	if c.size() <= c.Room {
 		return
@@ -95,7 +93,7 @@ func (c *conversation) fit() {
 	}
 }
 
-// shrink takes it that the conversation was too long, and reports whether it could be made shorter.
+// shrink lowers Room after the server has refused the conversation as too long. It reports whether anything could be dropped.
 func (c *conversation) shrink() bool {
 	before := c.size()
 	c.Room = before * 3 / 4

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// maxTries is low because the run does the patient retrying, where it can be seen.
+	// maxTries is low because ralph does the long retries on the host, where the user can see them.
 	maxTries      = 3
 	maxReplyBytes = 2 << 20
 )
@@ -36,11 +36,11 @@ type reply struct {
 	cutOff bool
 }
 
-// ask returns the model's next reply, and retries what may pass.
+// ask returns the model's next reply, and retries transient errors.
 func (m model) ask(ctx context.Context, messages []message) (reply, error) {
 	for try := 1; ; try++ {
 		r, err := m.askOnce(ctx, messages)
-		if err == nil || try == maxTries || !mayPass(err) {
+		if err == nil || try == maxTries || !isTransient(err) {
 			return r, err
 		}
 		select {
@@ -104,8 +104,8 @@ func (d *draft) add(choice openai.ChatCompletionStreamChoice) {
 	}
 }
 
-// callFor returns the call that part goes on with, or a new one. Some servers
-// number no call, and some give all the same number but different ids.
+// callFor returns the tool call that a streamed part continues, or a new one. Some servers give no index, and some give all calls the same
+// index but different ids.
 func (d *draft) callFor(part openai.ToolCall) *draftCall {
 	index := *cmp.Or(part.Index, new(0))
 	for _, call := range slices.Backward(d.calls) {
@@ -137,12 +137,12 @@ func statusOf(err error) int {
 	return 0
 }
 
-func mayPass(err error) bool {
+func isTransient(err error) bool {
 	status := statusOf(err)
 	return !isTooLong(err) && (status == 0 || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError)
 }
 
-// isTooLong recognises a full context window. Servers agree on no code for it, only on some words.
+// isTooLong recognises a full context window by the error's text, since servers have no common code for it.
 func isTooLong(err error) bool {
 	if err == nil || statusOf(err) == http.StatusTooManyRequests {
 		return false

@@ -33,7 +33,7 @@ func search(ctx context.Context, args arguments) (string, error) {
 	return output, err
 }
 
-// execute returns a program's output, and how it ended unless that was well.
+// execute returns a program's output, and how it ended if it failed.
 func execute(ctx context.Context, seconds int, program string, args ...string) (string, error) {
 	const day = 24 * 60 * 60
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(min(seconds, day))*time.Second)
@@ -59,9 +59,8 @@ func execute(ctx context.Context, seconds int, program string, args ...string) (
 	}
 }
 
-// collect reads a pipe to its end, and returns a function that gives an excerpt.
-// That waits only briefly, since a server in the background may hold the pipe
-// open; it would die at its next line of output if the reading stopped.
+// collect reads a pipe to its end in the background, and returns a function that gives an excerpt. That function waits only briefly, since
+// a background server may hold the pipe open. Reading goes on, or the server would die at its next write.
 func collect(pipe io.ReadCloser) func() string {
 	output := newExcerpt(maxResultBytes)
 	done := make(chan struct{})

@@ -15,8 +15,7 @@ import (
 )
 
 const (
-	// The fingerprint cannot know every file that a client reads, so an answer
-	// also expires: soon, if a client failed.
+	// The fingerprint may miss a file that a client reads, so cached results also expire. They expire sooner if a client failed.
 	cacheLife        = 24 * time.Hour
 	cacheLifeWarning = 5 * time.Minute
 )

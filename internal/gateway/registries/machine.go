@@ -77,7 +77,7 @@ func (m machine) ask(ctx context.Context, path string, args ...string) ([]byte, 
 	defer cancel()
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Dir = "/"
-	// A question must not set off a download.
+	// Asking a client for its settings must not make it download anything.
 	cmd.Env = append(slices.Clone(m.environ), "GOTOOLCHAIN=local", "COREPACK_ENABLE_NETWORK=0", "NO_UPDATE_NOTIFIER=1")
 	// A child of the client may keep the output open after the client has gone.
 	cmd.WaitDelay = 100 * time.Millisecond

@@ -33,9 +33,8 @@ type indexes struct {
 	trusted []string
 }
 
-// discoverPython lets a client that the host lacks follow the other, so that a
-// project works with whichever an image has. One that is installed keeps its own
-// index, which its lock files name.
+// discoverPython gives pip the index of uv, or the reverse, when only one is installed on the host, since an image may have either. An
+// installed client keeps its own index, because its lock files name it.
 func discoverPython(ctx context.Context, m machine, set *Set) {
 	pip, err := askPip(ctx, m)
 	set.warn(err)

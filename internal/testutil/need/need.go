@@ -7,8 +7,8 @@ import (
 	"testing"
 )
 
-// Missing skips a test. In CI it fails the test instead, so that no suite passes
-// by running nothing. ralph's own sandbox sets CI too, and can have no engine.
+// Missing skips a test. In CI it fails the test instead, so that no suite passes by running nothing. The exception is ralph's own sandbox,
+// which sets CI but cannot have an engine.
 func Missing(t testing.TB, reason string) {
 	t.Helper()
 	if _, outside := os.Stat("/.ralph/bin"); os.Getenv("CI") != "" && outside != nil {

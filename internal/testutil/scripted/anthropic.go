@@ -115,10 +115,10 @@ func (r messagesRequest) turn() (Turn, bool) {
 	turn := Turn{Model: r.Model, System: r.System.text()}
 	turn.offer(r.Tools...)
 	for _, message := range r.Messages {
-		turn.hear(message.Role, message.Content.text())
+		turn.addMessage(message.Role, message.Content.text())
 		for _, block := range message.Content {
 			if block.Type == "tool_result" {
-				turn.hear("tool", block.Content.text())
+				turn.addMessage("tool", block.Content.text())
 			}
 		}
 	}

@@ -43,7 +43,7 @@ func (r chatRequest) turn() (Turn, bool) {
 		turn.offer(tool.Function)
 	}
 	for _, message := range r.Messages {
-		turn.hear(message.Role, message.Content.text())
+		turn.addMessage(message.Role, message.Content.text())
 	}
 	return turn, r.Stream
 }

@@ -40,10 +40,10 @@ func (r geminiRequest) turn() (Turn, bool) {
 		turn.offer(tool.Functions...)
 	}
 	for _, message := range r.Contents {
-		turn.hear(message.Role, message.Parts.text())
+		turn.addMessage(message.Role, message.Parts.text())
 		for _, part := range message.Parts {
 			if result := part.FunctionResponse; result != nil {
-				turn.hear("tool", result.Response.Output+result.Response.Error)
+				turn.addMessage("tool", result.Response.Output+result.Response.Error)
 			}
 		}
 	}

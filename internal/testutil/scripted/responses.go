@@ -38,7 +38,7 @@ func (r responsesRequest) turn() (Turn, bool) {
 		}
 		// One turn of the assistant's is several items.
 		if role != "assistant" || previous != role {
-			turn.hear(role, cmp.Or(item.Content.text(), item.Output.text()))
+			turn.addMessage(role, cmp.Or(item.Content.text(), item.Output.text()))
 		}
 		previous = role
 	}

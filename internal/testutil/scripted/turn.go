@@ -40,8 +40,8 @@ func (t *Turn) offer(tools ...namedTool) {
 	}
 }
 
-// hear adds a message to the turn.
-func (t *Turn) hear(role, text string) {
+// addMessage adds a message to the turn.
+func (t *Turn) addMessage(role, text string) {
 	join := func(before string) string {
 		if before == "" || text == "" {
 			return before + text

@@ -30,7 +30,7 @@ func Entry(at time.Time, action agent.Action, redact func(string) string) string
 	if action.Call != "" {
 		heading += " of " + agent.Summary(redact(action.Call))
 	}
-	// Dropping a colour can join the parts of a key, and a cut can go through one. So redacting comes between the two.
+	// Redact after removing colour codes, which may split a key, and before shortening, which may cut one in half.
 	text := strings.TrimRight(redact(ui.Plain(action.Text)), " \t\n")
 	if len(text) > maxText {
 		excerpt := bounded.Excerpt{Start: maxText / 2, End: maxText / 2}

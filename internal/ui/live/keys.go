@@ -29,7 +29,7 @@ type keys struct {
 // press takes the bytes of one read from the terminal.
 func (k *keys) press(input []byte) (requests []journal.Event, leave bool) {
 	input, k.partial = append(k.partial, input...), nil
-	// Text that was pasted by mistake arrives in one piece, and is no series of commands.
+	// Several bytes in one read are pasted text, whose letters must not be taken for commands.
 	pasted := !k.typing && len(input) > 1
 	if pasted && input[0] != 's' {
 		return nil, false

@@ -14,7 +14,7 @@ import (
 
 func busyPanel(title string) panel {
 	start := time.Unix(1e9, 0)
-	p := panel{journal.NewState(), &board{seats: map[int]*seat{}}, start.Add(90 * time.Second), 80, 22}
+	p := panel{journal.NewState(), &activity{workers: map[int]*worker{}}, start.Add(90 * time.Second), 80, 22}
 	tag := func(n int) journal.Tag { return journal.Tag{Task: fmt.Sprint("T-", n), Key: fmt.Sprint(n), Worker: n} }
 	for _, e := range []journal.Event{
 		{Kind: journal.RunStarted, Run: &journal.Run{Branch: "ralph/shop", MaxIterations: 50, MaxSeconds: 7200, CallsPerHour: 100, BudgetUSD: 10}},
@@ -30,7 +30,7 @@ func busyPanel(title string) panel {
 	} {
 		e.Time = start
 		p.Apply(e)
-		p.board.apply(e)
+		p.activity.apply(e)
 	}
 	return p
 }
@@ -88,11 +88,11 @@ func TestARowLeavesAStepThatHasEnded(t *testing.T) {
 		{1, []journal.Kind{journal.IterationStarted, gate, gateEnds}, "checking"},
 		{1, []journal.Kind{journal.IterationStarted, setup, journal.IterationFinished, setupEnds}, ""},
 	} {
-		b, got := board{seats: map[int]*seat{}}, ""
+		b, got := activity{workers: map[int]*worker{}}, ""
 		for _, kind := range c.events {
 			b.apply(journal.Event{Kind: kind, Tag: journal.Tag{Worker: c.worker}, Name: "make", Role: "implement"})
 		}
-		if s := b.seats[c.worker]; s != nil {
+		if s := b.workers[c.worker]; s != nil {
 			got, _ = s.doing()
 			assert.NotEmpty(t, got, c.events)
 		}

@@ -12,7 +12,7 @@ import (
 // panel lays out how a run stands at one moment.
 type panel struct {
 	*journal.State
-	board           *board
+	activity        *activity
 	now             time.Time
 	columns, height int
 }
@@ -20,7 +20,7 @@ type panel struct {
 // rows returns at most height rows, the last of which is footer.
 func (p panel) rows(footer row) []row {
 	head, notes := []row{p.title(), p.progress(), p.limits()}, p.notes()
-	rows := slices.Concat(head, p.workers(p.height-len(head)-len(notes)-1), notes)
+	rows := slices.Concat(head, p.workerRows(p.height-len(head)-len(notes)-1), notes)
 	return append(rows[:max(0, min(len(rows), p.height-1))], footer)
 }
 
@@ -76,13 +76,13 @@ func (p panel) limits() row {
 	return row{{plain, cost + "  calls " + calls + " this hour  breaker "}, breaker}
 }
 
-func (p panel) workers(room int) (rows []row) {
-	numbers := p.board.first(len(p.board.seats))
+func (p panel) workerRows(room int) (rows []row) {
+	numbers := p.activity.first(len(p.activity.workers))
 	for i, number := range numbers {
 		if i >= room-1 && len(numbers) > room {
 			return append(rows, row{{faint, fmt.Sprintf("   and %d more", len(numbers)-i)}})
 		}
-		s := p.board.seats[number]
+		s := p.activity.workers[number]
 		label := fmt.Sprintf("%2d ", number)
 		phase, action := s.doing()
 		if number == 0 {
@@ -106,8 +106,8 @@ func (p panel) notes() (rows []row) {
 	if p.Paused {
 		rows = append(rows, row{{yellow, "paused: iterations in hand finish, and no new one starts"}})
 	}
-	if p.board.refusals > 0 {
-		rows = append(rows, row{{yellow, fmt.Sprintf("refused %d", p.board.refusals)}, {plain, ", last: " + p.board.refused}})
+	if p.activity.refusals > 0 {
+		rows = append(rows, row{{yellow, fmt.Sprintf("refused %d", p.activity.refusals)}, {plain, ", last: " + p.activity.refused}})
 	}
 	if count := len(p.Guidance); count > 0 {
 		rows = append(rows, row{{cyan, fmt.Sprintf("guidance %d", count)}, {plain, ", last: " + p.Guidance[count-1]}})

@@ -2,8 +2,8 @@
 // lines on a terminal, and takes keys. It knows only the run's folder, so it is
 // the same in the run's own process and in `ralph watch`.
 //
-// Between frames the cursor rests on an empty line above the panel. So whatever
-// else is printed lands in the right place, and a resized window needs no care.
+// Between frames the cursor rests on an empty line above the panel. So other output appears in the right place, and resizing the window
+// needs no special handling.
 package live
 
 import (
@@ -46,7 +46,7 @@ type View struct {
 	mu       sync.Mutex
 	terminal terminal
 	run      *journal.Follower
-	board    board
+	activity activity
 	keys     keys
 	// shown is the panel that is on the screen, and problem why the last request failed.
 	shown, problem string
@@ -57,9 +57,9 @@ type View struct {
 func Open(ctx context.Context, options Options) *View {
 	v := &View{
 		options: options, colour: os.Getenv("NO_COLOR") == "",
-		run: journal.Follow(options.Dir), board: board{seats: map[int]*seat{}}, keys: keys{canLeave: options.Leave != nil},
+		run: journal.Follow(options.Dir), activity: activity{workers: map[int]*worker{}}, keys: keys{canLeave: options.Leave != nil},
 	}
-	// A second signal ends the process at once, and must find the terminal as it was.
+	// Restore the terminal at the first signal, because a second one ends the process at once.
 	context.AfterFunc(ctx, v.Close)
 	go func() {
 		for {
@@ -105,9 +105,9 @@ func (v *View) update() (listening, open bool) {
 	if listening = v.terminal.listen(); listening {
 		v.press(v.terminal.read())
 	}
-	_ = v.run.CatchUp(v.board.apply) // The run itself reports a journal that fails.
+	_ = v.run.CatchUp(v.activity.apply) // The run itself reports a journal that fails.
 	_, height := v.terminal.size()
-	v.board.readActions(v.options.Dir, height)
+	v.activity.readActions(v.options.Dir, height)
 	if frame := v.frame(listening); frame != v.shown {
 		v.draw("", frame)
 	}
@@ -142,7 +142,7 @@ func (v *View) frame(listening bool) string {
 	} else if !listening {
 		footer = row{{faint, "From another terminal: ralph pause, ralph resume, ralph steer"}}
 	}
-	rows := panel{v.run.State, &v.board, time.Now(), columns, height - 2}.rows(footer)
+	rows := panel{v.run.State, &v.activity, time.Now(), columns, height - 2}.rows(footer)
 	var frame strings.Builder
 	for _, r := range rows {
 		frame.WriteString("\n" + r.render(columns, v.colour))
@@ -150,7 +150,7 @@ func (v *View) frame(listening bool) string {
 	return fmt.Sprintf("%s%s%s\r\x1b[%dA", wrapOff, &frame, wrapOn, len(rows))
 }
 
-// draw replaces the panel with lines and a new frame, in one write. In the background the screen is the shell's.
+// draw replaces the panel with lines and a new frame, in one write. A background process prints only the lines.
 func (v *View) draw(lines, frame string) {
 	if !inForeground(unix.Stdout) {
 		v.shown, frame = "", ""

@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	// smallQueue is for a program that waits for its reader. More would only be more to scroll by after Ctrl-C.
+	// smallQueue is the limit while writes wait for the reader. A larger one would only leave more to scroll by after Ctrl-C.
 	smallQueue = 128 << 10
 	largeQueue = 8 << 20
-	// pieceSize is what a pipe with room takes at once and whole, on Linux.
+	// pieceSize is the most that Linux writes to a pipe atomically (PIPE_BUF).
 	pieceSize = 4096
 )
 
@@ -54,13 +54,13 @@ func (q *queue) neverWait(note Note) {
 func (q *queue) stopping() {
 	q.change(func() {
 		if q.stopAt.IsZero() {
-			q.stopAt = time.Now().Add(patience)
+			q.stopAt = time.Now().Add(waitTimeout)
 		}
 	})
 }
 
-// takeAll lifts the limit, for the little that can still come once the program has finished printing.
-func (q *queue) takeAll() { q.change(func() { q.limit = math.MaxInt }) }
+// removeLimit lets the queue grow freely. The program has finished printing, so little more can come.
+func (q *queue) removeLimit() { q.change(func() { q.limit = math.MaxInt }) }
 
 // close says that nothing more will be added.
 func (q *queue) close() { q.change(func() { q.closed = true }) }
@@ -69,7 +69,7 @@ func (q *queue) close() { q.change(func() { q.closed = true }) }
 func (q *queue) Write(p []byte) (int, error) {
 	q.change(func() {
 		if len(q.rest)+len(p) > q.limit && !q.awaitRoom() {
-			q.leaveOutOldest()
+			q.dropOldest()
 		}
 		q.rest = append(q.rest, p...)
 	})
@@ -83,7 +83,7 @@ func (q *queue) awaitRoom() bool {
 	for len(q.rest) > q.limit/2 {
 		deadline := q.stopAt
 		if deadline.IsZero() && q.bounded {
-			deadline = began.Add(patience)
+			deadline = began.Add(waitTimeout)
 		}
 		if deadline.IsZero() {
 			q.changed.Wait()
@@ -98,12 +98,12 @@ func (q *queue) awaitRoom() bool {
 	return true
 }
 
-// leaveOutOldest halves the queue. The newest lines stay, since they say how things stand and how they ended.
-func (q *queue) leaveOutOldest() {
+// dropOldest halves the queue. The newest lines stay, since they say how things stand and how they ended.
+func (q *queue) dropOldest() {
 	cut := len(q.rest) - q.limit/2
 	cut += bytes.IndexByte(q.rest[cut-1:], '\n') // To the end of a line. If no line ends, this is -1, which does no harm.
 	old := q.rest[:cut]
-	// The reader gets the whole of a line that it has the start of.
+	// Never drop the rest of a line that the reader has begun to receive.
 	if end := bytes.IndexByte(old, '\n') + 1; q.midLine && q.leftOut == 0 && end > 0 {
 		q.head, old, q.midLine = append(bytes.Clone(q.head), old[:end]...), old[end:], false
 	}

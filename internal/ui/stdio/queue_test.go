@@ -61,8 +61,8 @@ func TestHowLongAWriteWaitsForTheReader(t *testing.T) {
 	}{
 		"as long as it takes":          {func(*queue) {}, time.Hour, time.Hour, true},
 		"a second for each half queue": {func(q *queue) { q.neverWait(note) }, time.Hour, 4 * time.Second, false},
-		"for one that is just behind":  {func(q *queue) { q.neverWait(note) }, patience / 2, patience / 2, true},
-		"a second in all once stopped": {func(q *queue) { time.AfterFunc(time.Minute, q.stopping) }, time.Hour, time.Minute + patience, false},
+		"for one that is just behind":  {func(q *queue) { q.neverWait(note) }, waitTimeout / 2, waitTimeout / 2, true},
+		"a second in all once stopped": {func(q *queue) { time.AfterFunc(time.Minute, q.stopping) }, time.Hour, time.Minute + waitTimeout, false},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			q, began, read := newQueue(note), time.Now(), make(chan string)

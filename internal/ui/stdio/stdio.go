@@ -16,18 +16,18 @@ import (
 )
 
 const (
-	// exitPatience is how long a process that has finished waits for its reader.
-	exitPatience = 10 * time.Second
-	// patience is how long any other wait for the reader may take, once waits are bounded.
-	patience = time.Second
+	// exitTimeout is how long a process that has finished waits for its reader.
+	exitTimeout = 10 * time.Second
+	// waitTimeout is how long any other wait for the reader may take, once waits are bounded.
+	waitTimeout = time.Second
 )
 
-// Note words the line that stands for the lines that were left out. It ends with a line break.
+// Note returns the line that replaces dropped lines. It ends with a line break.
 type Note func(lines int) []byte
 
 // Streams are the process's standard output and error.
 type Streams struct {
-	relays   []*relay
+	pipes    []*bufferedPipe
 	realErr  *os.File
 	stopping context.Context
 	stop     context.CancelFunc
@@ -37,7 +37,7 @@ type Streams struct {
 func Capture(note Note) (*Streams, error) {
 	s := &Streams{realErr: os.Stderr}
 	s.stopping, s.stop = context.WithCancel(context.Background())
-	out, errOut := readByAnother(os.Stdout), readByAnother(os.Stderr)
+	out, errOut := statIfBlocking(os.Stdout), statIfBlocking(os.Stderr)
 	if out != nil {
 		if err := s.capture(&os.Stdout, note); err != nil {
 			return nil, err
@@ -56,8 +56,8 @@ func Capture(note Note) (*Streams, error) {
 	return s, nil
 }
 
-// readByAnother describes a pipe, a socket or a terminal. For anything else, such as a file, it returns nil: that never stalls.
-func readByAnother(file *os.File) fs.FileInfo {
+// statIfBlocking returns the FileInfo of a pipe, a socket or a terminal, whose reader can block a write. For a plain file it returns nil.
+func statIfBlocking(file *os.File) fs.FileInfo {
 	info, err := file.Stat()
 	if err != nil {
 		return nil
@@ -68,9 +68,9 @@ func readByAnother(file *os.File) fs.FileInfo {
 }
 
 func (s *Streams) capture(stream **os.File, note Note) error {
-	r, err := newRelay(*stream, note)
+	r, err := newBufferedPipe(*stream, note)
 	if err == nil {
-		*stream, s.relays = r.input, append(s.relays, r)
+		*stream, s.pipes = r.input, append(s.pipes, r)
 	}
 	return err
 }
@@ -78,7 +78,7 @@ func (s *Streams) capture(stream **os.File, note Note) error {
 // NeverWait is for work that must go on whether or not anybody reads. It lets each queue grow to 8 MiB, and gives the notes for
 // standard output and error.
 func (s *Streams) NeverWait(out, errOut Note) {
-	for _, r := range s.relays {
+	for _, r := range s.pipes {
 		if r.input == os.Stdout {
 			r.queue.neverWait(out)
 		} else {
@@ -90,7 +90,7 @@ func (s *Streams) NeverWait(out, errOut Note) {
 // Stopping says that the process has been told to end. From a second later on, no write waits for the reader.
 func (s *Streams) Stopping() {
 	s.stop()
-	for _, r := range s.relays {
+	for _, r := range s.pipes {
 		r.queue.stopping()
 	}
 }
@@ -99,25 +99,25 @@ func (s *Streams) Stopping() {
 // then goes to a `cat` process, which outlives this one until the reader has read it all or has gone. Close reports whether that
 // was needed.
 func (s *Streams) Close() (unread bool) {
-	for _, r := range s.relays {
+	for _, r := range s.pipes {
 		r.closeInput()
 	}
-	waiting, giveUp := context.WithTimeout(context.Background(), exitPatience)
+	waiting, giveUp := context.WithTimeout(context.Background(), exitTimeout)
 	defer giveUp()
-	defer context.AfterFunc(s.stopping, func() { time.AfterFunc(patience, giveUp) })()
-	for _, r := range s.relays {
+	defer context.AfterFunc(s.stopping, func() { time.AfterFunc(waitTimeout, giveUp) })()
+	for _, r := range s.pipes {
 		if rest := r.finish(waiting); len(rest) > 0 {
 			unread = true
 			if err := handOver(rest, r.real); err != nil {
-				s.complain(fmt.Sprintf("[ralph] WARNING: The end of the output was not read, and is lost: %s\n", err))
+				s.warn(fmt.Sprintf("[ralph] WARNING: The end of the output was not read, and is lost: %s\n", err))
 			}
 		}
 	}
 	return unread
 }
 
-// complain writes to the real standard error, unless that is not being read either.
-func (s *Streams) complain(text string) {
+// warn writes to the real standard error, unless that is not being read either.
+func (s *Streams) warn(text string) {
 	if hasRoom(s.realErr) {
 		_, _ = s.realErr.WriteString(text) // There is nowhere else to say it.
 	}

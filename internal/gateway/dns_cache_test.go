@@ -23,7 +23,7 @@ func (r *countingResolver) LookupNetIP(context.Context, string, string) ([]netip
 
 func TestAnAnswerIsUsedAgainForAWhileAndAFailureIsNot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		n := names{resolver: &countingResolver{}}
+		n := dnsCache{resolver: &countingResolver{}}
 		_, err := n.lookUp(t.Context(), "a.test", true)
 		assert.Error(t, err)
 		address := func(host string) string {
@@ -32,7 +32,7 @@ func TestAnAnswerIsUsedAgainForAWhileAndAFailureIsNot(t *testing.T) {
 			return addrs[0].String()
 		}
 		assert.Equal(t, []string{"192.0.2.2", "192.0.2.2", "192.0.2.3"}, []string{address("a.test"), address("a.test"), address("b.test")})
-		time.Sleep(answerLife)
+		time.Sleep(dnsCacheTTL)
 		assert.Equal(t, "192.0.2.4", address("a.test"))
 	})
 }

@@ -11,11 +11,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// pollInterval is how long a look for room in a stream waits.
+// pollInterval is how long each poll for room in a stream waits.
 const pollInterval = 50 * time.Millisecond
 
-// relay carries what the program writes to input through a queue, and on to the real stream.
-type relay struct {
+// bufferedPipe passes what the program writes to input through a queue, and on to the real stream.
+type bufferedPipe struct {
 	input, real *os.File
 	queue       *queue
 	// halted tells send to leave the rest in the queue, and ended is closed once it has returned.
@@ -23,12 +23,12 @@ type relay struct {
 	ended  chan struct{}
 }
 
-func newRelay(stream *os.File, note Note) (*relay, error) {
+func newBufferedPipe(stream *os.File, note Note) (*bufferedPipe, error) {
 	pipe, input, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	r := &relay{input: input, real: stream, queue: newQueue(note), ended: make(chan struct{})}
+	r := &bufferedPipe{input: input, real: stream, queue: newQueue(note), ended: make(chan struct{})}
 	go func() {
 		defer r.queue.close()
 		_, _ = io.Copy(r.queue, pipe) // It fails only if the pipe is closed below.
@@ -38,14 +38,14 @@ func newRelay(stream *os.File, note Note) (*relay, error) {
 		if r.send() != nil {
 			// The program's writes now fail, as they would on the real stream.
 			_ = pipe.Close()
-			r.queue.takeAll()
+			r.queue.removeLimit()
 		}
 	}()
 	return r, nil
 }
 
-// send writes only when there is room, so that it is not caught in a write at the end, and what is left to send is known exactly.
-func (r *relay) send() error {
+// send writes only when the stream has room. So it is never blocked in a write at exit, and what remains unsent is known exactly.
+func (r *bufferedPipe) send() error {
 	for !r.halted.Load() {
 		piece := r.queue.peek()
 		if len(piece) == 0 {
@@ -67,13 +67,13 @@ func hasRoom(stream *os.File) bool {
 	return ready > 0 || err != nil && !errors.Is(err, unix.EINTR)
 }
 
-func (r *relay) closeInput() {
-	r.queue.takeAll()
+func (r *bufferedPipe) closeInput() {
+	r.queue.removeLimit()
 	_ = r.input.Close() // A pipe has nothing to flush.
 }
 
 // finish waits until all has been sent or the stream has broken. If ctx ends first, it returns what is left.
-func (r *relay) finish(ctx context.Context) []byte {
+func (r *bufferedPipe) finish(ctx context.Context) []byte {
 	select {
 	case <-r.ended:
 		return nil

@@ -8,14 +8,14 @@ import (
 )
 
 const (
-	// answerLife is how long a name's addresses are used again.
-	answerLife = 30 * time.Second
-	maxAnswers = 1024
+	// dnsCacheTTL is how long a name's addresses are reused.
+	dnsCacheTTL = 30 * time.Second
+	maxAnswers  = 1024
 )
 
-// names remembers what a resolver answered. A package manager makes hundreds of requests in a
-// few seconds, and a DNS server that is asked for each drops some, at five seconds apiece.
-type names struct {
+// dnsCache remembers DNS answers. A package manager makes hundreds of requests in a few seconds. A DNS server that is asked each time drops
+// some of the queries, and each of those costs a five-second timeout.
+type dnsCache struct {
 	resolver Resolver
 
 	mu      sync.Mutex
@@ -27,11 +27,11 @@ type lookup struct {
 	at    time.Time
 }
 
-func (n *names) lookUp(ctx context.Context, host string, reuse bool) ([]netip.Addr, error) {
+func (n *dnsCache) lookUp(ctx context.Context, host string, reuse bool) ([]netip.Addr, error) {
 	n.mu.Lock()
 	known, found := n.answers[host]
 	n.mu.Unlock()
-	if reuse && found && time.Since(known.at) < answerLife {
+	if reuse && found && time.Since(known.at) < dnsCacheTTL {
 		return known.addrs, nil
 	}
 	addrs, err := n.resolver.LookupNetIP(ctx, "ip", host)

@@ -21,9 +21,9 @@ import (
 // noSource is how Docker says that it cannot find what it is to mount.
 const noSource = "source path does not exist"
 
-// sees reports whether the daemon finds this machine's files in dirs. It is asked
-// for a new file in each, so a machine that only has the same paths does not pass.
-func (d *Daemon) sees(ctx context.Context, dirs []string, info system.Info) bool {
+// seesHostFiles reports whether the daemon finds this machine's files in dirs. It tests with a new file in each, so another machine that
+// merely has the same paths does not pass.
+func (d *Daemon) seesHostFiles(ctx context.Context, dirs []string, info system.Info) bool {
 	if isElsewhere(d.host) {
 		return false
 	}
@@ -35,20 +35,20 @@ func (d *Daemon) sees(ctx context.Context, dirs []string, info system.Info) bool
 			fresh = append(fresh, file.Name())
 		}
 	}
-	if d.misses(ctx, fresh...) {
+	if d.reportsMissing(ctx, fresh...) {
 		return false
 	}
-	if len(fresh) == len(dirs) && d.misses(ctx, filepath.Join("/", rand.Text())) {
+	if len(fresh) == len(dirs) && d.reportsMissing(ctx, filepath.Join("/", rand.Text())) {
 		return true
 	}
-	// Podman looks for the image first, and a full disk takes no file. Then circumstances must tell.
+	// The test above does not work with Podman, which checks the image before the mounts, or on a full disk. Guess from the daemon's info.
 	_, err := os.Stat(info.DockerRootDir)
 	return runtime.GOOS != "linux" || info.OperatingSystem == "Docker Desktop" || sameName(info) && !errors.Is(err, fs.ErrNotExist)
 }
 
-// misses reports whether the daemon says that one of the paths does not exist. Docker checks
-// mounts before it looks for the image, so asking for an image that nobody has creates nothing.
-func (d *Daemon) misses(ctx context.Context, paths ...string) bool {
+// reportsMissing reports whether the daemon says that one of the paths does not exist. It asks for a container of an image that does not
+// exist: Docker checks the mounts first, and then creates nothing.
+func (d *Daemon) reportsMissing(ctx context.Context, paths ...string) bool {
 	if d.podman {
 		return false
 	}

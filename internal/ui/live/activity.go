@@ -14,17 +14,17 @@ import (
 	"ralph/internal/ui/agentlog"
 )
 
-// board is what the view knows beyond the journal's state.
-type board struct {
-	// seats are by worker. Seat 0 is the run's own work, such as the gates on the base commit.
-	seats map[int]*seat
-	// refusals counts them, and refused is the last.
+// activity is what the view tracks beyond the journal's state.
+type activity struct {
+	// workers are by number. Number 0 is the run's own work, such as the gates on the base commit.
+	workers map[int]*worker
+	// refusals counts what sandboxes were refused, and refused is the latest.
 	refusals int
 	refused  string
 }
 
-// seat is what one worker is doing.
-type seat struct {
+// worker is what one worker is doing.
+type worker struct {
 	journal.Tag
 	title, phase, action string
 	since                time.Time
@@ -36,21 +36,21 @@ type seat struct {
 	logRead int64
 }
 
-func (b *board) apply(e journal.Event) {
+func (b *activity) apply(e journal.Event) {
 	switch e.Kind {
 	case journal.Refused:
 		b.refusals++
 		b.refused = e.Name
 	case journal.IterationStarted:
-		delete(b.seats, 0)
-		b.seats[e.Worker] = &seat{Tag: e.Tag, title: e.Title, phase: "starting", since: e.Time}
+		delete(b.workers, 0)
+		b.workers[e.Worker] = &worker{Tag: e.Tag, title: e.Title, phase: "starting", since: e.Time}
 	case journal.IterationFinished:
-		delete(b.seats, e.Worker)
+		delete(b.workers, e.Worker)
 	case journal.SetupStarted:
-		b.seatOf(e).setup = e.Name
+		b.workerOf(e).setup = e.Name
 	case journal.SetupFinished:
-		if s := b.seatOf(e); s.phase == "" {
-			delete(b.seats, e.Worker)
+		if s := b.workerOf(e); s.phase == "" {
+			delete(b.workers, e.Worker)
 		} else {
 			s.setup = ""
 		}
@@ -65,58 +65,58 @@ func (b *board) apply(e journal.Event) {
 	}
 }
 
-func (b *board) seatOf(e journal.Event) *seat {
-	if b.seats[e.Worker] == nil {
-		b.seats[e.Worker] = &seat{title: "the whole branch", since: e.Time}
+func (b *activity) workerOf(e journal.Event) *worker {
+	if b.workers[e.Worker] == nil {
+		b.workers[e.Worker] = &worker{title: "the whole branch", since: e.Time}
 	}
-	return b.seats[e.Worker]
+	return b.workers[e.Worker]
 }
 
-func (b *board) enter(e journal.Event, phase, action string) *seat {
-	s := b.seatOf(e)
+func (b *activity) enter(e journal.Event, phase, action string) *worker {
+	s := b.workerOf(e)
 	s.phase, s.action, s.setup, s.retry = phase, action, "", time.Time{}
 	return s
 }
 
 // leave ends a step. A worker goes on to check its task, and the run's own work has no row between its steps.
-func (b *board) leave(e journal.Event) {
+func (b *activity) leave(e journal.Event) {
 	if e.Worker == 0 {
-		delete(b.seats, 0)
-	} else if b.seats[e.Worker] != nil {
+		delete(b.workers, 0)
+	} else if b.workers[e.Worker] != nil {
 		b.enter(e, "checking", "")
 	}
 }
 
 // doing returns the phase and the action to show.
-func (s *seat) doing() (phase, action string) {
+func (s *worker) doing() (phase, action string) {
 	if s.setup != "" {
 		return "setup", s.setup
 	}
 	return s.phase, s.action
 }
 
-// first returns the numbers of up to so many seats, in order.
-func (b *board) first(count int) []int {
-	return slices.Sorted(maps.Keys(b.seats))[:max(0, min(count, len(b.seats)))]
+// first returns the lowest count worker numbers, in order.
+func (b *activity) first(count int) []int {
+	return slices.Sorted(maps.Keys(b.workers))[:max(0, min(count, len(b.workers)))]
 }
 
-// readActions takes each working agent's latest action from its log, since the journal has none. It reads for no
-// more seats than a screen of that height can show.
-func (b *board) readActions(runDir string, height int) {
+// readActions takes each working agent's latest action from its log, since the journal has none. It skips workers that a screen of that
+// height cannot show.
+func (b *activity) readActions(runDir string, height int) {
 	for _, number := range b.first(height) {
-		s := b.seats[number]
+		s := b.workers[number]
 		switch s.phase {
 		case "", "starting", "checking", "gate", "retry":
 			continue
 		}
-		added := readOn(filepath.Join(journal.LogsDir(runDir, s.Iteration), journal.AgentLog), s.logRead)
+		added := readFrom(filepath.Join(journal.LogsDir(runDir, s.Iteration), journal.AgentLog), s.logRead)
 		s.logRead += int64(len(added))
 		s.action = cmp.Or(agentlog.Latest(string(added)), s.action)
 	}
 }
 
-// readOn returns the whole lines that a file has from an offset on, if it can be read.
-func readOn(path string, offset int64) []byte {
+// readFrom returns the whole lines that a file has from an offset on, if it can be read.
+func readFrom(path string, offset int64) []byte {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil

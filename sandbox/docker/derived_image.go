@@ -18,23 +18,23 @@ import (
 	"ralph/sandbox/internal/launch"
 )
 
-// fittedName is the name of the images that fit makes.
-const fittedName = "ralph-remote"
+// derivedName is the repository name of the images that deriveImage makes.
+const derivedName = "ralph-remote"
 
-// fit returns the name of the image that a remote daemon starts for a Spec. That is
-// the Spec's own, with one more layer: its Files, and an empty folder of the user's
-// wherever a volume goes, since Docker makes a new volume like the folder that it covers.
-func (e *engine) fit(ctx context.Context, spec sandbox.Spec) (string, error) {
+// deriveImage returns the name of the image that a remote daemon starts for a Spec. It is the Spec's image plus one layer, with the image's
+// Files and an empty folder at each volume's target. The user owns those folders, because Docker gives a new volume the owner and content
+// of the folder that it is mounted on.
+func (e *engine) deriveImage(ctx context.Context, spec sandbox.Spec) (string, error) {
 	sum := sha256.New()
-	if err := writeFittings(sum, spec, e.info.User); err != nil {
+	if err := writeLayer(sum, spec, e.info.User); err != nil {
 		return "", err
 	}
 	sum.Write([]byte(spec.Image.Ref))
-	tag := fmt.Sprintf("%s:%.12x", fittedName, sum.Sum(nil))
+	tag := fmt.Sprintf("%s:%.12x", derivedName, sum.Sum(nil))
 
-	e.fitting.Lock()
-	defer e.fitting.Unlock()
-	if e.fitted[tag] {
+	e.derivedMu.Lock()
+	defer e.derivedMu.Unlock()
+	if e.derived[tag] {
 		return tag, nil
 	}
 	id, err := e.daemon.ImageID(ctx, tag)
@@ -44,23 +44,23 @@ func (e *engine) fit(ctx context.Context, spec sandbox.Spec) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("prepare image %s on the daemon: %w", spec.Image.Name, err)
 	}
-	e.fitted[tag] = true
+	e.derived[tag] = true
 	return tag, nil
 }
 
-// doubt has fit look for an image again, which somebody may have pruned.
-func (e *engine) doubt(tag string) {
-	e.fitting.Lock()
-	defer e.fitting.Unlock()
-	delete(e.fitted, tag)
+// forgetDerived makes deriveImage check again that an image exists, since somebody may have pruned it.
+func (e *engine) forgetDerived(tag string) {
+	e.derivedMu.Lock()
+	defer e.derivedMu.Unlock()
+	delete(e.derived, tag)
 }
 
-// removeFitted removes the images of fit that no container uses, and leaves those that they were made of.
-func (e *engine) removeFitted(ctx context.Context) error {
-	e.fitting.Lock()
-	defer e.fitting.Unlock()
-	clear(e.fitted)
-	list, err := e.daemon.api.ImageList(ctx, client.ImageListOptions{Filters: client.Filters{}.Add("reference", fittedName)})
+// removeDerived removes the derived images that no container uses, and keeps their base images.
+func (e *engine) removeDerived(ctx context.Context) error {
+	e.derivedMu.Lock()
+	defer e.derivedMu.Unlock()
+	clear(e.derived)
+	list, err := e.daemon.api.ImageList(ctx, client.ImageListOptions{Filters: client.Filters{}.Add("reference", derivedName)})
 	for _, image := range list.Items {
 		_, _ = e.daemon.api.ImageRemove(ctx, image.ID, client.ImageRemoveOptions{}) // The daemon refuses one that is in use.
 	}
@@ -70,7 +70,7 @@ func (e *engine) removeFitted(ctx context.Context) error {
 // addLayer commits a container that never runs.
 func (e *engine) addLayer(ctx context.Context, tag string, spec sandbox.Spec) (err error) {
 	var layer bytes.Buffer
-	if err := writeFittings(&layer, spec, e.info.User); err != nil {
+	if err := writeLayer(&layer, spec, e.info.User); err != nil {
 		return err
 	}
 	api, scratch := e.daemon.api, &container{daemon: e.daemon, name: launch.NewName(spec.Owner)}
@@ -92,7 +92,7 @@ func (e *engine) addLayer(ctx context.Context, tag string, spec sandbox.Spec) (e
 	return err
 }
 
-func writeFittings(to io.Writer, spec sandbox.Spec, user sandbox.User) (err error) {
+func writeLayer(to io.Writer, spec sandbox.Spec, user sandbox.User) (err error) {
 	archive := tar.NewWriter(to)
 	for _, file := range spec.Image.Files {
 		if file.Path != "/etc/hosts" { // The daemon writes its own.
