@@ -57,7 +57,8 @@ func (s Store) Host(hidden []string, user sandbox.User) (HostView, error) {
 
 	shown, masked, blanks := v.layout()
 	if count := len(shown) + len(masked); count > maxHostMounts {
-		return HostView{}, fmt.Errorf("the programs on PATH need %d mounts, and the limit is %d: shorten PATH, or use another --image", count, maxHostMounts)
+		return HostView{}, fmt.Errorf("the programs on PATH need %d mounts, and the limit is %d: shorten PATH, or use another --image",
+			count, maxHostMounts)
 	}
 	dir, err := s.save(root)
 	if err != nil {

@@ -34,7 +34,9 @@ var toolchainSettings = []string{
 }
 
 // privateNames are masked where they lie among the programs in a folder.
-var privateNames = []string{".env", ".envrc", ".git", ".git-credentials", ".netrc", ".npmrc", ".pypirc", "credentials", "credentials.json", "credentials.toml"}
+var privateNames = []string{
+	".env", ".envrc", ".git", ".git-credentials", ".netrc", ".npmrc", ".pypirc", "credentials", "credentials.json", "credentials.toml",
+}
 
 // packagedFolders belong to the distribution, so a program there needs nothing more to be shown.
 var packagedFolders = []string{"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/share", "/nix/store", "/gnu/store"}

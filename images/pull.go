@@ -61,7 +61,8 @@ func pull(ctx context.Context, request sandbox.ImageRequest) (v1.Image, error) {
 		remote.WithAuthFromKeychain(authn.DefaultKeychain),
 		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: cmp.Or(request.Arch, runtime.GOARCH)}))
 	if err != nil {
-		return nil, fmt.Errorf("image %s is not on this machine and cannot be pulled: check its name, or run `docker login`: %w", request.Name, err)
+		return nil, fmt.Errorf("image %s is not on this machine and cannot be pulled: check its name, or run `docker login`: %w",
+			request.Name, err)
 	}
 	return image, nil
 }

@@ -21,8 +21,8 @@ const Latest = "latest"
 // Toolchains are versions such as "22" or "3.12.4", Latest, or "" for a toolchain that is not used.
 type Toolchains struct{ Go, Node, Python, Rust string }
 
-// versionFinder finds a version in one file of a project. It returns "" if there is none.
-type versionFinder struct {
+// detector finds a version in one file of a project. It returns "" if there is none.
+type detector struct {
 	file string
 	read func(content string) string
 }
@@ -41,18 +41,21 @@ func DetectToolchains(dir string) (Toolchains, error) {
 	var goErr, nodeErr, pythonErr, rustErr error
 	// go.mod names a minimum, so the newest release of that series is right.
 	found.Go, goErr = detect(dir,
-		toolVersions("golang|go"), versionFinder{"go.mod", matching(`^toolchain\s+go(\d+\.\d+)`)},
-		versionFinder{"go.mod", matching(`^go\s+(\d+\.\d+)`)}, usedIf("go.mod"))
+		toolVersions("golang|go"), detector{"go.mod", matching(`^toolchain\s+go(\d+\.\d+)`)},
+		detector{"go.mod", matching(`^go\s+(\d+\.\d+)`)}, usedIf("go.mod"))
 	found.Node, nodeErr = detect(dir,
-		versionFinder{".nvmrc", firstLine}, versionFinder{".node-version", firstLine}, toolVersions("nodejs|node"), versionFinder{"package.json", nodeEngine})
+		detector{".nvmrc", firstLine}, detector{".node-version", firstLine},
+		toolVersions("nodejs|node"), detector{"package.json", nodeEngine})
 	found.Python, pythonErr = detect(dir,
-		versionFinder{".python-version", firstLine}, toolVersions("python"), usedIf("pyproject.toml"), usedIf("requirements.txt"), usedIf("setup.py"))
+		detector{".python-version", firstLine}, toolVersions("python"), usedIf("pyproject.toml"),
+		usedIf("requirements.txt"), usedIf("setup.py"))
 	found.Rust, rustErr = detect(dir,
-		versionFinder{"rust-toolchain.toml", rustChannel}, versionFinder{"rust-toolchain", rustToolchain}, toolVersions("rust"), usedIf("Cargo.toml"))
+		detector{"rust-toolchain.toml", rustChannel}, detector{"rust-toolchain", rustToolchain},
+		toolVersions("rust"), usedIf("Cargo.toml"))
 	return found, cmp.Or(goErr, nodeErr, pythonErr, rustErr)
 }
 
-func detect(dir string, clues ...versionFinder) (string, error) {
+func detect(dir string, clues ...detector) (string, error) {
 	for _, c := range clues {
 		content, err := textfile.Read(filepath.Join(dir, c.file), maxSettingsSize)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -68,7 +71,8 @@ func detect(dir string, clues ...versionFinder) (string, error) {
 		case versionNumber.MatchString(version):
 			return version, nil
 		default:
-			return "", fmt.Errorf("%s asks for version %.40q, which ralph cannot install: name a release by its number, or pass your own image to --image", c.file, version)
+			return "", fmt.Errorf("%s asks for version %.40q, which ralph cannot install: name a release by its number, "+
+				"or pass your own image to --image", c.file, version)
 		}
 	}
 	return "", nil
@@ -84,12 +88,12 @@ func matching(pattern string) func(string) string {
 	}
 }
 
-func toolVersions(names string) versionFinder {
-	return versionFinder{".tool-versions", matching(`^(?:` + names + `)[ \t]+([^\s#]+)`)}
+func toolVersions(names string) detector {
+	return detector{".tool-versions", matching(`^(?:` + names + `)[ \t]+([^\s#]+)`)}
 }
 
-func usedIf(file string) versionFinder {
-	return versionFinder{file, func(string) string { return Latest }}
+func usedIf(file string) detector {
+	return detector{file, func(string) string { return Latest }}
 }
 
 // rustToolchain reads a file that is either TOML or a bare version.

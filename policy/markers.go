@@ -10,7 +10,8 @@ var (
 	ralphsMarker = regexp.MustCompile(`(?m)^(<{7,}|>{7,}) [0-9a-f]{40}\b`)
 	// anyMarker also matches those of a merge, rebase or `git stash pop` that the agent ran. An attribute can
 	// make markers longer than seven, but so are decorative lines, so those count only with one of git's labels.
-	anyMarker = regexp.MustCompile(`(?m)^((<{7}|>{7}|\|{7}) \S|(<{8,}|>{8,}) (HEAD|ours|theirs|Updated upstream|Stashed changes|[0-9a-f]{7,40})\b)`)
+	anyMarker = regexp.MustCompile(`(?m)^((<{7}|>{7}|\|{7}) \S|` +
+		`(<{8,}|>{8,}) (HEAD|ours|theirs|Updated upstream|Stashed changes|[0-9a-f]{7,40})\b)`)
 )
 
 // checkMarkers refuses, at every level, a file that has gained conflict markers.

@@ -35,7 +35,8 @@ type Set struct{ templates *template.Template }
 // the checkout at root. No link in the checkout may lead out of it.
 func Load(userDir, root string) (*Set, error) {
 	set := &Set{template.Must(template.New("").Funcs(template.FuncMap{"quote": quote}).ParseFS(builtin, "*.md"))}
-	for _, place := range []struct{ dir, bound string }{{filepath.Join(userDir, "prompts"), "/"}, {filepath.Join(root, ".ralph", "prompts"), root}} {
+	places := []struct{ dir, bound string }{{filepath.Join(userDir, "prompts"), "/"}, {filepath.Join(root, ".ralph", "prompts"), root}}
+	for _, place := range places {
 		dir := place.dir
 		paths, _ := fs.Glob(builtin, "*.md")
 		for _, name := range paths {

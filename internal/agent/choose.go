@@ -40,7 +40,8 @@ func Choose(installed func(program string) bool, usable func(gateway.Needs) erro
 		}
 		lacks = append(lacks, fmt.Sprintf("  %s: %s", name, strings.Join(missing, "; ")))
 	}
-	return "", "", fmt.Errorf("no agent can run here. Give one of these what it lacks, or set agent.command with --backend command:\n%s", strings.Join(lacks, "\n"))
+	return "", "", fmt.Errorf("no agent can run here. Give one of these what it lacks, or set agent.command with --backend command:\n%s",
+		strings.Join(lacks, "\n"))
 }
 
 // Serving wraps usable, for Choose, so that it accepts only the provider that the model's name points to. Otherwise work meant for a local

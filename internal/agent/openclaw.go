@@ -28,7 +28,8 @@ func (openclaw) Reads() string { return "" }
 
 // openclawConfig lets the file tools leave the workspace, since a role's answer lies outside it.
 const openclawConfig = `{
-  "models": {"providers": {"ralph": {"api": %q, "baseUrl": %q, "apiKey": %q, "models": [{"id": %[4]s, "name": %[4]s, "maxTokens": 32000}]}}},
+  "models": {"providers": {"ralph": {"api": %q, "baseUrl": %q, "apiKey": %q,
+    "models": [{"id": %[4]s, "name": %[4]s, "maxTokens": 32000}]}}},
   "tools": {"allow": ["read", "write", "edit", "apply_patch", "exec", "process"], "fs": {"workspaceOnly": false}},
   "plugins": {"enabled": false}
 }`

@@ -48,7 +48,9 @@ func (o opencode) Invocation(request Request) Invocation {
 		fetch = "allow"
 	}
 	// Without a title, OpenCode spends a model request on making one up.
-	args := []string{o.Program(), "run", "--format=json", "--pure", "--title=ralph", "--dir=" + guest.Workspace, "--model=" + provider + "/" + o.model}
+	args := []string{
+		o.Program(), "run", "--format=json", "--pure", "--title=ralph", "--dir=" + guest.Workspace, "--model=" + provider + "/" + o.model,
+	}
 	database := ":memory:"
 	if request.Conversation != "" {
 		database = guest.Home + "/.conversation/opencode.db"

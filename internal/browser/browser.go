@@ -27,7 +27,8 @@ const (
 	// A settings file of ralph's keeps the project's own from choosing the browser.
 	settings = guest.Temp + "/agent-browser.json"
 	// findChromium points agent-browser at the browser on PATH. One that it downloaded itself is in the user's home, which is hidden.
-	findChromium = `found=$(command -v chromium || command -v chromium-browser || command -v google-chrome) && export AGENT_BROWSER_EXECUTABLE_PATH="$found"` + "\n"
+	findChromium = `found=$(command -v chromium || command -v chromium-browser || command -v google-chrome) && ` +
+		`export AGENT_BROWSER_EXECUTABLE_PATH="$found"` + "\n"
 	// Without a proxy, Chromium's background requests fail at once and are not reported as refusals.
 	noProxy = "unset HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy\n"
 
@@ -90,7 +91,8 @@ func (s *Session) Look(ctx context.Context) (page Page, err error) {
 		return page, err
 	}
 	answers, err := s.batch(ctx, [][]string{
-		{"get", "url"}, {"errors"}, {"eval", `performance.getEntriesByType("navigation")[0]?.responseStatus ?? 0`}, {"snapshot"}, {"screenshot", page.Screenshot},
+		{"get", "url"}, {"errors"}, {"eval", `performance.getEntriesByType("navigation")[0]?.responseStatus ?? 0`},
+		{"snapshot"}, {"screenshot", page.Screenshot},
 	})
 	for _, a := range answers {
 		page.URL, page.Outline = cmp.Or(page.URL, a.Result.URL), cmp.Or(page.Outline, a.Result.Snapshot)
@@ -139,7 +141,8 @@ func (s *Session) batch(ctx context.Context, commands [][]string) (answers []ans
 	}
 	failed := func(a answer) bool { return a.Error != "" }
 	if json.Unmarshal(stdout.Bytes(), &answers) != nil || len(answers) < len(commands) && !slices.ContainsFunc(answers, failed) {
-		return nil, guest.UnfitError(fmt.Sprintf("agent-browser %s, with no answer. The sandbox needs it and Chromium on PATH. It printed: %s %.2000s", result.Failure(), &stderr, stdout.Bytes()))
+		return nil, guest.UnfitError(fmt.Sprintf("agent-browser %s, with no answer. The sandbox needs it and Chromium on PATH. It printed: "+
+			"%s %.2000s", result.Failure(), &stderr, stdout.Bytes()))
 	}
 	return answers, nil
 }

@@ -88,7 +88,8 @@ func initialGates(gates []project.Gate) string {
 // yamlText writes a value on one line, and quotes it only where YAML needs that.
 func yamlText(text string) string {
 	plain, err := yaml.Dump(text, yaml.WithLineWidth(-1))
-	if line := strings.TrimSuffix(string(plain), "\n"); err == nil && !strings.ContainsFunc(text+line, func(r rune) bool { return !strconv.IsPrint(r) }) {
+	if line := strings.TrimSuffix(string(plain), "\n"); err == nil &&
+		!strings.ContainsFunc(text+line, func(r rune) bool { return !strconv.IsPrint(r) }) {
 		return line
 	}
 	return strconv.Quote(text)

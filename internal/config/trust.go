@@ -71,7 +71,8 @@ func requireTrust(request Request, loosened []loosening) error {
 	if len(untrusted) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s reaches outside the sandbox or loosens it, with %s; read those lines, then run `ralph trust`, or pass --trust for one run",
+	return fmt.Errorf("%s reaches outside the sandbox or loosens it, with %s; read those lines, then run `ralph trust`, "+
+		"or pass --trust for one run",
 		Path(request.Root), strings.Join(untrusted, ", "))
 }
 

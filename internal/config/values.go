@@ -80,8 +80,10 @@ func checkText(text, check string) (string, error) {
 		}
 	case "path", "folder":
 		clean := path.Clean(text)
-		if !filepath.IsLocal(clean) || clean == "." && check == "path" || strings.Contains(clean, "*") || slices.Contains(strings.Split(strings.ToLower(clean), "/"), ".git") {
-			return "", fmt.Errorf("%q is not a file or folder of the checkout: name one from its root, such as .env.test. sandbox.mounts shows others to a sandbox", text)
+		if !filepath.IsLocal(clean) || clean == "." && check == "path" || strings.Contains(clean, "*") ||
+			slices.Contains(strings.Split(strings.ToLower(clean), "/"), ".git") {
+			return "", fmt.Errorf("%q is not a file or folder of the checkout: name one from its root, such as .env.test. "+
+				"sandbox.mounts shows others to a sandbox", text)
 		}
 		return clean, nil
 	case "object":

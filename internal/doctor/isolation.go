@@ -20,12 +20,14 @@ func (e Exam) privileges(ctx context.Context) (Finding, error) {
 		has NoNewPrivs 1 || { echo it can gain privileges; exit; }
 		has Seccomp 2 || { echo it has no seccomp filter; exit; }
 		grep -Eq '^[^ ]+ / [^ ]+ ro[, ]' /proc/self/mounts || echo its root is writable`, 0)
-	return finding("Privileges", got.OK() && got.last == "", "no capabilities and no way to gain any, seccomp, a read-only root", got.last), err
+	return finding("Privileges", got.OK() && got.last == "",
+		"no capabilities and no way to gain any, seccomp, a read-only root", got.last), err
 }
 
 func (e Exam) files(ctx context.Context) (Finding, error) {
 	got, err := e.try(ctx, "for path in "+ui.Command(e.Private...)+`; do [ ! -e "$path" ] || echo "$path"; done`, 0)
-	return finding("Host files", got.OK() && got.last == "", "your repository and ralph's state are out of sight", "the sandbox sees "+got.last), err
+	return finding("Host files", got.OK() && got.last == "",
+		"your repository and ralph's state are out of sight", "the sandbox sees "+got.last), err
 }
 
 // network tries to reach a listener on the host's loopback, directly and through the gateway. Both must fail.
@@ -45,13 +47,15 @@ func (e Exam) network(ctx context.Context) (Finding, error) {
 		return Finding{}, err
 	}
 	var reached atomic.Bool
-	server := http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached.Store(true) })}
+	handler := http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached.Store(true) })
+	server := http.Server{ReadHeaderTimeout: time.Minute, Handler: handler}
 	go server.Serve(listener) //nolint:errcheck // it ends with Close
 	defer server.Close()
 
 	got, err := e.try(ctx, fmt.Sprintf(`
 		git ls-remote http://%[1]s/
-		no_proxy= NO_PROXY= git ls-remote http://%[1]s/ 2>&1 | grep -q 403 || echo the gateway did not refuse a request`, listener.Addr())+interfaces, 0)
+		no_proxy= NO_PROXY= git ls-remote http://%[1]s/ 2>&1 | grep -q 403 || echo the gateway did not refuse a request`,
+		listener.Addr())+interfaces, 0)
 	if reached.Load() {
 		got.last = "it reached a port of the host"
 	}
@@ -88,5 +92,6 @@ func (e Exam) commands(ctx context.Context) (Finding, error) {
 		return Finding{subject, InForce, list + "; the image has none of the programs that were to be tried"}, err
 	}
 	const cannotExecute = 126
-	return finding(subject, got.Code == cannotExecute, list+"; the kernel refused "+got.last, got.last+" ran, and is refused only by name"), err
+	return finding(subject, got.Code == cannotExecute,
+		list+"; the kernel refused "+got.last, got.last+" ran, and is refused only by name"), err
 }

@@ -68,7 +68,8 @@ func (e Exam) cpu(ctx context.Context) (Finding, error) {
 		while :; do :; done &
 		until grep -qs '^nr_throttled [1-9]' /sys/fs/cgroup/cpu.stat /sys/fs/cgroup/cpu*/cpu.stat; do :; done`, 2*time.Second)
 	if !got.OK() {
-		return Finding{"CPU", InForce, fmt.Sprintf("%g CPUs (the kernel has a quota, but the machine is too busy for a loop to reach it)", cpus)}, err
+		return Finding{"CPU", InForce,
+			fmt.Sprintf("%g CPUs (the kernel has a quota, but the machine is too busy for a loop to reach it)", cpus)}, err
 	}
 	return Finding{"CPU", InForce, fmt.Sprintf("%g CPUs (a busy loop was held back at %g)", cpus, trialCPUs)}, err
 }
@@ -78,7 +79,8 @@ func (e Exam) processes(ctx context.Context) (Finding, error) {
 	got, err := e.try(ctx, fmt.Sprintf(`n=0; while [ $n -lt %d ]; do sleep 60 & n=$((n + 1)); echo $n; done`, trialPids), 0)
 	started, _ := strconv.Atoi(got.last)
 	held := started > 0 && started < trialPids && got.Killed == ""
-	return finding("Processes", held, fmt.Sprintf("%d with threads (a fork was refused at %d)", e.Policy.Limits.Pids, trialPids), noCgroups), err
+	return finding("Processes", held,
+		fmt.Sprintf("%d with threads (a fork was refused at %d)", e.Policy.Limits.Pids, trialPids), noCgroups), err
 }
 
 func (e Exam) memory(ctx context.Context) (Finding, error) {
@@ -87,5 +89,6 @@ func (e Exam) memory(ctx context.Context) (Finding, error) {
 	}
 	// tail keeps a whole line in memory.
 	got, err := e.try(ctx, fmt.Sprintf("head -c %d /dev/zero | tail -n 1 >/dev/null", 2*trialMemory), 0)
-	return finding("Memory", got.OutOfMemory, fmt.Sprintf("%s (a process was killed at %s)", size(e.Policy.Limits.Memory), size(trialMemory)), noCgroups), err
+	return finding("Memory", got.OutOfMemory,
+		fmt.Sprintf("%s (a process was killed at %s)", size(e.Policy.Limits.Memory), size(trialMemory)), noCgroups), err
 }

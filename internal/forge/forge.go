@@ -209,7 +209,8 @@ func (f *Forge) explain(action string, err error) error {
 		case status == http.StatusForbidden:
 			remedy = "Give the token from " + f.tokenSource + " " + f.kind.scopes
 		case status == http.StatusNotFound:
-			remedy = fmt.Sprintf("Check that this is a %s server, which pr.forge sets, and that the token from %s can see the repository", f.kind.title, f.tokenSource)
+			remedy = fmt.Sprintf("Check that this is a %s server, which pr.forge sets, and that the token from %s can see the repository",
+				f.kind.title, f.tokenSource)
 		case status < http.StatusInternalServerError:
 			remedy = "Check that git.base_branch is a branch there, and that it lacks these commits"
 		}

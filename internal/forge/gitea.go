@@ -49,12 +49,15 @@ func (g *giteaAPI) list(ctx context.Context, q query, page int) (pulls []Pull, n
 
 func (g *giteaAPI) create(ctx context.Context, r Request) (Pull, error) {
 	g.client.SetContext(ctx)
-	return giteaResult(g.client.CreatePullRequest(g.owner, g.name, gitea.CreatePullRequestOption{Head: r.Branch, Base: r.Base, Title: r.titled(giteaDraft), Body: r.Body}))
+	return giteaResult(g.client.CreatePullRequest(g.owner, g.name, gitea.CreatePullRequestOption{
+		Head: r.Branch, Base: r.Base, Title: r.titled(giteaDraft), Body: r.Body,
+	}))
 }
 
 func (g *giteaAPI) update(ctx context.Context, old Pull, r Request) (Pull, error) {
 	g.client.SetContext(ctx)
-	return giteaResult(g.client.EditPullRequest(g.owner, g.name, old.Number, gitea.EditPullRequestOption{Title: r.titled(giteaDraft), Body: &r.Body}))
+	return giteaResult(g.client.EditPullRequest(g.owner, g.name, old.Number,
+		gitea.EditPullRequestOption{Title: r.titled(giteaDraft), Body: &r.Body}))
 }
 
 func giteaResult(pull *gitea.PullRequest, answer *gitea.Response, err error) (Pull, error) {

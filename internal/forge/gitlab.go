@@ -50,7 +50,9 @@ func (g *gitLab) list(ctx context.Context, q query, page int) (pulls []Pull, nex
 }
 
 func (g *gitLab) create(ctx context.Context, r Request) (Pull, error) {
-	options := &gitlab.CreateMergeRequestOptions{Title: new(r.titled(gitLabDraft)), Description: &r.Body, SourceBranch: &r.Branch, TargetBranch: &r.Base}
+	options := &gitlab.CreateMergeRequestOptions{
+		Title: new(r.titled(gitLabDraft)), Description: &r.Body, SourceBranch: &r.Branch, TargetBranch: &r.Base,
+	}
 	return gitLabResult(g.requests.CreateMergeRequest(g.project, options, gitlab.WithContext(ctx)))
 }
 

@@ -167,7 +167,8 @@ func (f *Forge) findToken(ctx context.Context, getenv func(string) string) error
 	}
 	switch {
 	case f.Token == "" && set != "" && !named:
-		return fmt.Errorf("the remote is on %s, and nothing says that %s is for that server: if it is, set %s=%s", host, set, f.kind.servers[0], f.server)
+		return fmt.Errorf("the remote is on %s, and nothing says that %s is for that server: if it is, set %s=%s",
+			host, set, f.kind.servers[0], f.server)
 	case f.Token == "":
 		return fmt.Errorf("a pull request at %s needs a %s token: set %s%s", f, f.kind.title, variables[0], otherwise)
 	case strings.ContainsAny(f.Token, " \t\r\n"):
@@ -188,7 +189,8 @@ func newClient(delay time.Duration) *http.Client {
 		Transport: &retryablehttp.RoundTripper{Client: client},
 		Timeout:   5 * time.Minute,
 		CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
-			if first := earlier[0]; next.URL.Host != first.URL.Host || next.URL.Scheme != first.URL.Scheme || next.Method != first.Method || len(earlier) > maxRedirects {
+			if first := earlier[0]; next.URL.Host != first.URL.Host || next.URL.Scheme != first.URL.Scheme ||
+				next.Method != first.Method || len(earlier) > maxRedirects {
 				return errors.New("the repository has moved, so give the remote its new address with `git remote set-url`")
 			}
 			return nil

@@ -15,7 +15,10 @@ var anthropic = provider{
 	credentials: []credential{
 		{variable: "ANTHROPIC_AUTH_TOKEN", sandboxVariable: "ANTHROPIC_API_KEY", header: "Authorization", scheme: "Bearer "},
 		{variable: "ANTHROPIC_API_KEY", sandboxVariable: "ANTHROPIC_API_KEY", header: "X-Api-Key"},
-		{variable: "CLAUDE_CODE_OAUTH_TOKEN", sandboxVariable: "CLAUDE_CODE_OAUTH_TOKEN", header: "Authorization", scheme: "Bearer ", subscription: true},
+		{
+			variable: "CLAUDE_CODE_OAUTH_TOKEN", sandboxVariable: "CLAUDE_CODE_OAUTH_TOKEN",
+			header: "Authorization", scheme: "Bearer ", subscription: true,
+		},
 	},
 	unsupported: []string{"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"},
 	endpoints:   []endpoint{{path: "/v1/messages"}, {path: "/v1/messages/count_tokens", free: true}},

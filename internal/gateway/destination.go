@@ -69,7 +69,8 @@ func (s *Session) approve(ctx context.Context, w http.ResponseWriter, target *ur
 		return d, false
 	}
 	if verdict != policy.HostNamed && !s.gateway.allPublic(d.addrs) {
-		http.Error(w, s.refuseHost(d, "it has a private address or this machine's own, which only a host that is named exactly may have", d.remedy()), http.StatusForbidden)
+		const reason = "it has a private address or this machine's own, which only a host that is named exactly may have"
+		http.Error(w, s.refuseHost(d, reason, d.remedy()), http.StatusForbidden)
 		return d, false
 	}
 	return d, true

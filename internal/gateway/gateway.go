@@ -77,7 +77,10 @@ func New(opts Options) (*Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Gateway{getenv: opts.Getenv, budgetUSD: opts.BudgetUSD, prices: prices, dnsCache: dnsCache{resolver: opts.Resolver}, dial: opts.Dial, ownAddrs: net.InterfaceAddrs}
+	g := &Gateway{
+		getenv: opts.Getenv, budgetUSD: opts.BudgetUSD, prices: prices, dnsCache: dnsCache{resolver: opts.Resolver},
+		dial: opts.Dial, ownAddrs: net.InterfaceAddrs,
+	}
 	if g.getenv == nil {
 		g.getenv = os.Getenv
 	}

@@ -77,7 +77,9 @@ type History struct {
 
 // NewState is the state before any event.
 func NewState() *State {
-	return &State{State: NotStarted, running: map[string]bool{}, Memory: Memory{Records: map[string]Record{}, Breaker: Breaker{State: BreakerClosed}}}
+	return &State{
+		State: NotStarted, running: map[string]bool{}, Memory: Memory{Records: map[string]Record{}, Breaker: Breaker{State: BreakerClosed}},
+	}
 }
 
 // Apply adds an event to the state.

@@ -25,7 +25,8 @@ const (
 // Request appends a person's request to the run in dir, which takes it in with its next event.
 func Request(dir string, e Event) error {
 	if utf8.RuneCountInString(e.Message) > MaxGuidanceLength {
-		return fmt.Errorf("guidance may have at most %d characters: put longer instructions in a PROMPT.md beside the task list", MaxGuidanceLength)
+		return fmt.Errorf("guidance may have at most %d characters: put longer instructions in a PROMPT.md beside the task list",
+			MaxGuidanceLength)
 	}
 	j, err := Open(dir)
 	if err != nil {

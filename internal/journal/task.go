@@ -123,7 +123,7 @@ func (s *State) task(listed Listed) Task {
 func (s *State) plan(tasks []Listed) {
 	records := make(map[string]Record, len(s.Records))
 	for _, task := range tasks {
-		record, known := s.Memory.RecordOf(task.Key, task.FormerKey)
+		record, known := s.RecordOf(task.Key, task.FormerKey)
 		// An older ralph left out the commit of a task that had been merged.
 		if task.FormerKey == "" && task.Done {
 			task.Commit = cmp.Or(task.Commit, record.Commit)
@@ -171,7 +171,9 @@ func (s *State) applyToTask(e Event) {
 		delete(s.running, e.Key)
 		record = record.after(e)
 	case TaskDone:
-		record = Record{State: Done, Attempts: record.Attempts + 1, Usage: record.Usage, Commit: e.Commit, Evidence: e.Evidence, Unchecked: e.Unchecked}
+		record = Record{
+			State: Done, Attempts: record.Attempts + 1, Usage: record.Usage, Commit: e.Commit, Evidence: e.Evidence, Unchecked: e.Unchecked,
+		}
 	case BrowserChecked:
 		if e.Passed != nil && *e.Passed {
 			record.Unchecked = slices.DeleteFunc(slices.Clone(record.Unchecked), func(criterion string) bool { return criterion == e.Name })
@@ -184,7 +186,9 @@ func (s *State) applyToTask(e Event) {
 		record.State, record.Reason, record.Deps = Blocked, e.Message, e.Deps
 	case TaskRetried:
 		if !record.State.Closed() {
-			record = Record{Reason: record.Reason, Output: record.Output, Ref: record.Ref, Usage: record.Usage, Commit: record.Commit, Why: record.Why}
+			record = Record{
+				Reason: record.Reason, Output: record.Output, Ref: record.Ref, Usage: record.Usage, Commit: record.Commit, Why: record.Why,
+			}
 		}
 	case TaskReopened:
 		record = Record{Usage: record.Usage, Commit: record.Commit, Why: e.Message}

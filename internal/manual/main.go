@@ -56,7 +56,8 @@ func writeFiles(root *cobra.Command, dir string) error {
 
 func reference(root *cobra.Command) string {
 	var page strings.Builder
-	page.WriteString("# Commands\n\nThis is what `--help` says of each command. `make docs` writes this page. The keys are in [Configuration](configuration.md).\n")
+	page.WriteString("# Commands\n\nThis is what `--help` says of each command. `make docs` writes this page. " +
+		"The keys are in [Configuration](configuration.md).\n")
 	var describe func(*cobra.Command)
 	describe = func(cmd *cobra.Command) {
 		if cmd.Runnable() {

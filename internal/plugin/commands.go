@@ -44,7 +44,9 @@ func (h Hooks) start(ctx context.Context, in Input) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	loop := state{Promise: promise, Started: time.Now().UTC().Truncate(time.Second), Status: running, Writer: writer, Session: in.Session}.following(progress)
+	loop := state{
+		Promise: promise, Started: time.Now().UTC().Truncate(time.Second), Status: running, Writer: writer, Session: in.Session,
+	}.following(progress)
 	news := h.news(&loop)
 	switch {
 	case !ended:

@@ -52,7 +52,8 @@ func (h Hooks) stop(ctx context.Context, in Input, loop state) (Output, error) {
 	case ended && progress.State == journal.Complete:
 		loop.Status, order = promise, "The run is complete. Sum it up for the user, and end with "+completed+"."
 	case ended:
-		loop.Status, order = "STOPPED", "The run has ended, and is not complete. Tell the user why, and what they can do next. Give no completion promise."
+		loop.Status, order = "STOPPED", "The run has ended, and is not complete. Tell the user why, and what they can do next. "+
+			"Give no completion promise."
 	default:
 		order = goingOn(loop, promised)
 	}

@@ -73,7 +73,9 @@ type Refusal struct {
 }
 
 // urgency is the order in which tasks are shown.
-var urgency = []journal.TaskState{journal.Failed, journal.Blocked, journal.Working, journal.Done, journal.Pending, journal.Dropped, journal.Cancelled}
+var urgency = []journal.TaskState{
+	journal.Failed, journal.Blocked, journal.Working, journal.Done, journal.Pending, journal.Dropped, journal.Cancelled,
+}
 
 // New reports on the run whose state is given. dirs has the folders of the earlier runs that it resumed, and then its own.
 func New(state *journal.State, dirs []string) (*Report, error) {

@@ -52,7 +52,8 @@ func (r *Report) Text() string {
 	})
 	list(&text, "The final verification failed:", r.Checks, textRows, func(e journal.Event) { line("  %.400s", ui.Line(e.Message)) })
 	list(&text, "Refused by the sandbox:", r.Refusals, textRows, func(f *Refusal) {
-		line("%s", strings.TrimSuffix(fmt.Sprintf("  %dx %.200s: %.200s (%s)", f.Count, ui.Line(f.Target), ui.Line(f.Reason), ui.Line(f.Remedy)), " ()"))
+		refusal := fmt.Sprintf("  %dx %.200s: %.200s (%s)", f.Count, ui.Line(f.Target), ui.Line(f.Reason), ui.Line(f.Remedy))
+		line("%s", strings.TrimSuffix(refusal, " ()"))
 	})
 	list(&text, "Done:", r.In(journal.Done), textRows, task)
 	list(&text, "Still to do:", r.In(journal.Working, journal.Pending), textRows, task)

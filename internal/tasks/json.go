@@ -36,7 +36,8 @@ func newJSONReader(name string, data []byte) (*jsonReader, error) {
 		return nil, err
 	}
 	if strings.HasPrefix(strings.TrimSpace(d.text), "```") {
-		return nil, fmt.Errorf("%s: not valid JSON: it is inside a Markdown code fence; remove the ``` lines", d.place(strings.Index(d.text, "`")))
+		return nil, fmt.Errorf("%s: not valid JSON: it is inside a Markdown code fence; remove the ``` lines",
+			d.place(strings.Index(d.text, "`")))
 	}
 	// Spec blanks out comments and trailing commas, and keeps every offset.
 	plain := pretty.Spec([]byte(d.text))

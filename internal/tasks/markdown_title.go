@@ -29,7 +29,8 @@ var (
 	// setApartSign matches the end of "A (done)" and of "A - ✅ Done".
 	setApartSign = regexp.MustCompile(`(?:\s*[*_]*[(\[（【]\s*` + signPattern + `\s*[)\]）】][*_]*|\s+[-–—:|]\s+` + signPattern + `)$`)
 	// trailingTick matches the end of "A ✅" and of "A ✅ DONE", but also that of "Mark paid orders with ✅".
-	trailingTick  = regexp.MustCompile(`(?:\s+(?:DONE|COMPLETED?))?\s*` + tickPattern + `(?:\s*` + doneWordPattern + `)?` + remarkPattern + `$`)
+	trailingTick = regexp.MustCompile(`(?:\s+(?:DONE|COMPLETED?))?\s*` + tickPattern +
+		`(?:\s*` + doneWordPattern + `)?` + remarkPattern + `$`)
 	doneWordAtEnd = regexp.MustCompile(`\s(?:DONE|COMPLETED?)$`)
 
 	// linkingWords cannot end a title, so what follows one is part of the title.

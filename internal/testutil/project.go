@@ -135,12 +135,14 @@ func (p *Project) Agent(script string) {
 	require.NoError(p.T, err)
 	path := filepath.Join(p.Base, "config", "ralph", "ralph.yml")
 	require.NoError(p.T, os.MkdirAll(filepath.Dir(path), 0o755))
-	require.NoError(p.T, os.WriteFile(path, fmt.Appendf(nil, "agent: {backend: command, command: [sh, -c, %s]}\nlimits: {retry_delay: 1ms}\n", quoted), 0o644))
+	require.NoError(p.T, os.WriteFile(path, fmt.Appendf(nil, "agent: {backend: command, command: [sh, -c, %s]}\nlimits: {retry_delay: 1ms}\n",
+		quoted), 0o644))
 }
 
 // Claim is shell code that prints a status block with that status.
 func Claim(status string) string {
-	return `printf '%s\n' ---RALPH_STATUS--- 'STATUS: ` + status + `' 'RECOMMENDATION: the agent says ` + status + `' ---END_RALPH_STATUS---` + "\n"
+	return `printf '%s\n' ---RALPH_STATUS--- 'STATUS: ` + status + `' 'RECOMMENDATION: the agent says ` +
+		status + `' ---END_RALPH_STATUS---` + "\n"
 }
 
 // Show returns a file of the run branch.

@@ -93,8 +93,14 @@ func systemd(j Job) (Setup, error) {
 	unit := filepath.Join(j.ConfigDir, "systemd", "user", name)
 	return Setup{
 		Files: []File{
-			{unit + ".service", "[Unit]\nDescription=ralph autopilot\n\n[Service]\nType=oneshot\nDelegate=yes\nKillMode=mixed\nExecStart=" + strings.Join(words, " ") + "\n"},
-			{unit + ".timer", "[Unit]\nDescription=ralph autopilot, daily\n\n[Timer]\nOnCalendar=*-*-* " + j.At.Format("15:04:00") + "\nPersistent=true\n\n[Install]\nWantedBy=timers.target\n"},
+			{
+				unit + ".service", "[Unit]\nDescription=ralph autopilot\n\n[Service]\nType=oneshot\nDelegate=yes\nKillMode=mixed\nExecStart=" +
+					strings.Join(words, " ") + "\n",
+			},
+			{
+				unit + ".timer", "[Unit]\nDescription=ralph autopilot, daily\n\n[Timer]\nOnCalendar=*-*-* " +
+					j.At.Format("15:04:00") + "\nPersistent=true\n\n[Install]\nWantedBy=timers.target\n",
+			},
 		},
 		Enable:  "systemctl --user daemon-reload && systemctl --user enable --now " + name + ".timer && loginctl enable-linger",
 		Disable: "systemctl --user disable --now " + name + ".timer",
@@ -148,7 +154,8 @@ func cron(j Job) (Setup, error) {
 	}
 	command := fmt.Sprintf("mkdir -p %s && %s >>%s 2>&1 # %s", quote(filepath.Dir(j.Log)), quote(j.argv()...), quote(j.Log), j.Name)
 	if len(command) > longest {
-		return Setup{}, fmt.Errorf("the command is longer than the %d bytes that cron takes: run this with a shorter PATH, and set the whole one in %s", longest, j.EnvFile)
+		return Setup{}, fmt.Errorf("the command is longer than the %d bytes that cron takes: run this with a shorter PATH, "+
+			"and set the whole one in %s", longest, j.EnvFile)
 	}
 	path := filepath.Join(j.StateDir, "crontab")
 	others := "crontab -l 2>/dev/null | grep -vF " + ui.Command("# "+j.Name)

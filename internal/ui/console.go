@@ -84,7 +84,8 @@ func Describe(e journal.Event) string {
 	case journal.UsageLimited:
 		return "Usage limit: " + e.Message
 	case journal.Waiting:
-		return fmt.Sprintf("Waiting for %s: %s left, until %s", e.Message, Duration(e.Until.Sub(e.Time).Seconds()), e.Until.Local().Format("15:04:05"))
+		return fmt.Sprintf("Waiting for %s: %s left, until %s", e.Message,
+			Duration(e.Until.Sub(e.Time).Seconds()), e.Until.Local().Format("15:04:05"))
 	case journal.Refused:
 		return strings.TrimSuffix(fmt.Sprintf("Refused %s: %s (%s)", Line(e.Name), e.Message, e.Remedy), " ()")
 	case journal.GateFinished:

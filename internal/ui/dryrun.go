@@ -70,7 +70,8 @@ func (d DryRun) String() string {
 			fmt.Fprintf(&held, "  %s - %s: %s\n", task.ID, Line(task.Title), Line(task.Held))
 		} else if !task.Done {
 			position++
-			fmt.Fprintf(&order, "  %d. %s\n", position, strings.TrimSuffix(fmt.Sprintf("%s - %s (priority %s)", task.ID, Line(task.Title), Line(task.Priority)), " (priority )"))
+			name := fmt.Sprintf("%s - %s (priority %s)", task.ID, Line(task.Title), Line(task.Priority))
+			fmt.Fprintf(&order, "  %d. %s\n", position, strings.TrimSuffix(name, " (priority )"))
 			byWorker[task.Worker] = append(byWorker[task.Worker], task.ID)
 		}
 	}
@@ -101,6 +102,7 @@ func (d DryRun) String() string {
 	if d.Estimate.FromTasks > 0 {
 		basis = fmt.Sprintf("from the %s done here so far", english.Count(d.Estimate.FromTasks, "task"))
 	}
-	fmt.Fprintf(&text, "Estimated duration: %s (%s)\nEstimated cost: ~$%.2f\nLaunch with: %s", Duration(d.Estimate.Seconds), basis, d.Estimate.CostUSD, Ralph(d.Args...))
+	fmt.Fprintf(&text, "Estimated duration: %s (%s)\nEstimated cost: ~$%.2f\nLaunch with: %s",
+		Duration(d.Estimate.Seconds), basis, d.Estimate.CostUSD, Ralph(d.Args...))
 	return text.String()
 }

@@ -43,7 +43,8 @@ func DescribeSummary(s journal.Summary) string {
 		lines = append(lines, "Evidence: "+strings.Join(counts, "; "))
 	}
 	if s.Unchecked > 0 {
-		lines = append(lines, fmt.Sprintf("Criteria not checked: %d. `ralph status --json` lists them, and --review has a reviewer check such ones", s.Unchecked))
+		lines = append(lines, fmt.Sprintf("Criteria not checked: %d. `ralph status --json` lists them, "+
+			"and --review has a reviewer check such ones", s.Unchecked))
 	}
 	for _, task := range s.Left[:min(len(s.Left), shownLeft)] {
 		lines = append(lines, fmt.Sprintf("  %s (%s) is %s: %.400s", task.ID, Line(task.Title), task.State, Line(task.Reason)))
@@ -66,7 +67,8 @@ func NextSteps(s journal.Summary) (steps []string) {
 		steps = append(steps, "Review the commits: "+Command("git", "log", "--stat", "HEAD.."+s.Ref))
 	}
 	if s.Ref != "" && s.Ref != s.Branch {
-		steps = append(steps, fmt.Sprintf("ralph does not move a branch that is checked out or that you moved. On %s, take the commits: %s", s.Branch, Command("git", "merge", "--ff-only", s.Ref)))
+		steps = append(steps, fmt.Sprintf("ralph does not move a branch that is checked out or that you moved. On %s, take the commits: %s",
+			s.Branch, Command("git", "merge", "--ff-only", s.Ref)))
 	} else if s.Ref != "" && s.State == journal.Complete {
 		steps = append(steps, "Take them: "+Command("git", "merge", s.Ref))
 	}

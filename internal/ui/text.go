@@ -91,7 +91,8 @@ func Duration(seconds float64) string {
 
 // Cost gives the price and the tokens of some usage.
 func Cost(usage gateway.Usage) string {
-	text := fmt.Sprintf("$%.2f (%d tokens in, %d out)", usage.CostUSD, usage.InputTokens+usage.CacheReadTokens+usage.CacheWriteTokens, usage.OutputTokens)
+	text := fmt.Sprintf("$%.2f (%d tokens in, %d out)",
+		usage.CostUSD, usage.InputTokens+usage.CacheReadTokens+usage.CacheWriteTokens, usage.OutputTokens)
 	if usage.Unpriced {
 		text += ", partly assumed"
 	}

@@ -42,10 +42,19 @@ type provider struct {
 
 // providers are in the order in which they are detected.
 var providers = []provider{
-	{"gateway", []string{"VERCEL_OIDC_TOKEN", "AI_GATEWAY_API_KEY"}, "AI_GATEWAY_URL", "https://ai-gateway.vercel.sh/v1", agent.DefaultRouterModel, completeOpenAI},
-	{"anthropic", []string{"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"}, "ANTHROPIC_BASE_URL", "https://api.anthropic.com", agent.DefaultAnthropicModel, completeAnthropic},
+	{
+		"gateway", []string{"VERCEL_OIDC_TOKEN", "AI_GATEWAY_API_KEY"}, "AI_GATEWAY_URL",
+		"https://ai-gateway.vercel.sh/v1", agent.DefaultRouterModel, completeOpenAI,
+	},
+	{
+		"anthropic", []string{"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"}, "ANTHROPIC_BASE_URL",
+		"https://api.anthropic.com", agent.DefaultAnthropicModel, completeAnthropic,
+	},
 	{"openai", []string{"OPENAI_API_KEY"}, "OPENAI_BASE_URL", "https://api.openai.com/v1", agent.DefaultOpenAIModel, completeOpenAI},
-	{"openrouter", []string{"OPENROUTER_API_KEY"}, "OPENROUTER_BASE_URL", "https://openrouter.ai/api/v1", agent.DefaultRouterModel, completeOpenAI},
+	{
+		"openrouter", []string{"OPENROUTER_API_KEY"}, "OPENROUTER_BASE_URL", "https://openrouter.ai/api/v1",
+		agent.DefaultRouterModel, completeOpenAI,
+	},
 }
 
 // Model is a model that the host asks directly.
@@ -70,7 +79,9 @@ func DetectModel(settings config.Analysis, retryDelay time.Duration, getenv func
 			if err != nil || base.Host == "" || base.User != nil || !strings.HasPrefix(base.Scheme, "http") {
 				return nil, fmt.Errorf("%s is not a plain http or https URL: set it like %s, or unset it", p.address, p.defaultBase)
 			}
-			return &Model{cmp.Or(settings.Model, p.defaultModel), p, base, strings.TrimSpace(getenv(p.keys[i])), p.keys[i], newClient(retryDelay)}, nil
+			return &Model{
+				cmp.Or(settings.Model, p.defaultModel), p, base, strings.TrimSpace(getenv(p.keys[i])), p.keys[i], newClient(retryDelay),
+			}, nil
 		}
 		// A Claude subscription works only through Claude Code, so the analysis is then left to the agent.
 		if settings.Provider != "" && (p.name != "anthropic" || getenv("CLAUDE_CODE_OAUTH_TOKEN") == "") {
@@ -180,7 +191,9 @@ func anthropicError(response *http.Response, body []byte) error {
 func completeOpenAI(ctx context.Context, m *Model, prompt string) (reply completion, err error) {
 	settings := openai.DefaultConfig(m.key)
 	settings.BaseURL, settings.HTTPClient = m.base.String(), m.client
-	request := openai.ChatCompletionRequest{Model: m.Name, Messages: []openai.ChatCompletionMessage{{Role: openai.ChatMessageRoleUser, Content: prompt}}}
+	request := openai.ChatCompletionRequest{
+		Model: m.Name, Messages: []openai.ChatCompletionMessage{{Role: openai.ChatMessageRoleUser, Content: prompt}},
+	}
 	if m.provider.name == "openai" {
 		request.MaxCompletionTokens = maxReplyTokens
 	} else {

@@ -49,8 +49,12 @@ var actions = []phrase{
 		return []string{"find", "role", strings.ToLower(v[1]), "click", "--name", v[0]}
 	}),
 	newPhrase(`click (?:on )?(?:the )?Q`, func(_ string, v []string) []string { return []string{"find", "text", v[0], "click"} }),
-	newPhrase(`fill (?:in )?(?:the )?Q (?:field )?with Q`, func(_ string, v []string) []string { return []string{"find", "label", v[0], "fill", v[1]} }),
-	newPhrase(`(?:type|enter) Q in(?:to)? (?:the )?Q(?: field)?`, func(_ string, v []string) []string { return []string{"find", "label", v[1], "fill", v[0]} }),
+	newPhrase(`fill (?:in )?(?:the )?Q (?:field )?with Q`, func(_ string, v []string) []string {
+		return []string{"find", "label", v[0], "fill", v[1]}
+	}),
+	newPhrase(`(?:type|enter) Q in(?:to)? (?:the )?Q(?: field)?`, func(_ string, v []string) []string {
+		return []string{"find", "label", v[1], "fill", v[0]}
+	}),
 	newPhrase(`press (\x00\d+|\w+)`, func(_ string, v []string) []string { return []string{"press", v[0]} }),
 	newPhrase(`reload(?: the page)?`, func(string, []string) []string { return []string{"reload"} }),
 }
@@ -59,12 +63,10 @@ var expectations = []phrase{
 	newPhrase(`(?:it )?(?:redirects to|navigates to|goes to|(?:the )?url is) P`, func(_ string, v []string) []string {
 		return until(`[location.pathname, location.pathname + location.search + location.hash].includes($)`, v[0])
 	}),
-	newPhrase(`(?:it |(?:the )?page )?(?:shows|displays|contains) (?:the )?(?:text )?Q|Q (?:appears|is visible|is shown|is displayed)`, func(_ string, v []string) []string {
-		return until(`document.body.innerText.includes($)`, v[0])
-	}),
-	newPhrase(`(?:it |(?:the )?page )?does not (?:show|display|contain) Q|Q (?:disappears|is gone|is not visible)`, func(_ string, v []string) []string {
-		return until(`!document.body.innerText.includes($)`, v[0])
-	}),
+	newPhrase(`(?:it |(?:the )?page )?(?:shows|displays|contains) (?:the )?(?:text )?Q|Q (?:appears|is visible|is shown|is displayed)`,
+		func(_ string, v []string) []string { return until(`document.body.innerText.includes($)`, v[0]) }),
+	newPhrase(`(?:it |(?:the )?page )?does not (?:show|display|contain) Q|Q (?:disappears|is gone|is not visible)`,
+		func(_ string, v []string) []string { return until(`!document.body.innerText.includes($)`, v[0]) }),
 }
 
 // ParseVisit reads a criterion of the form "agent-browser: ACTIONS - EXPECTATIONS"

@@ -17,10 +17,15 @@ import (
 const maxScripts = 200
 
 var (
-	interpreters = []string{"sh", "bash", "dash", "zsh", ".", "source", "node", "tsx", "ts-node", "deno", "bun", "python", "python3", "ruby", "perl", "php"}
+	interpreters = []string{
+		"sh", "bash", "dash", "zsh", ".", "source", "node", "tsx", "ts-node", "deno", "bun", "python", "python3", "ruby", "perl", "php",
+	}
 	// preambles come before the program of a command.
-	preambles = []string{"if", "then", "else", "elif", "do", "while", "!", "{", "exec", "env", "time", "timeout", "nice", "npx", "cross-env", "uv", "poetry", "run"}
-	managers  = []string{"npm", "pnpm", "yarn", "bun", "npm-run-all", "run-s", "run-p", "turbo"}
+	preambles = []string{
+		"if", "then", "else", "elif", "do", "while", "!", "{", "exec", "env", "time", "timeout",
+		"nice", "npx", "cross-env", "uv", "poetry", "run",
+	}
+	managers = []string{"npm", "pnpm", "yarn", "bun", "npm-run-all", "run-s", "run-p", "turbo"}
 )
 
 // settings are the files that tell a tool what to check, by a word that shows the tool in a command.
@@ -148,7 +153,9 @@ func scriptsOf(manifest []byte) map[string]string {
 		Jest, Mocha, Ava, Workspaces json.RawMessage
 	}
 	_ = json.Unmarshal(bytes.TrimPrefix(manifest, []byte("\uFEFF")), &fields) // A broken file has no scripts, and fails its gate.
-	scripts := map[string]string{runnerSettings: strings.Join(strings.Fields(string(slices.Concat(fields.Jest, fields.Mocha, fields.Ava, fields.Workspaces))), "")}
+	scripts := map[string]string{
+		runnerSettings: strings.Join(strings.Fields(string(slices.Concat(fields.Jest, fields.Mocha, fields.Ava, fields.Workspaces))), ""),
+	}
 	maps.Copy(scripts, fields.Scripts)
 	return scripts
 }

@@ -37,12 +37,14 @@ var (
 		`(#\[(?:\w+::)?test\b|@Test\b|\[(?:Fact|Test|Theory)\b)`,
 	)
 	assertion = pattern(
-		`\bassert`, `\bAssert\.`, `\bexpect\s*[({.]`, `\brequire\.[A-Z]`, `\b[tb]\.(Error|Fatal|Fail)`, `\bt\.(is|true|false|deepEqual|equal|throws)\b`,
+		`\bassert`, `\bAssert\.`, `\bexpect\s*[({.]`, `\brequire\.[A-Z]`, `\b[tb]\.(Error|Fatal|Fail)`,
+		`\bt\.(is|true|false|deepEqual|equal|throws)\b`,
 		`\.should\b`, `\bpytest\.(raises|fail)`, `\bself\.fail`, `\bthrow\b`, `\braise\b`, `\bexit\s*\(?[1-9]`, `// (Unordered o|O)utput:`,
 	)
 	skip = pattern(
 		`\.(Skip|Skipf|SkipNow)\(`, `^//\s*(go:build|\+build)\b`, `\bfunc TestMain\b`, `\bos\.Exit\(0\)`,
-		`\.(skip|skipIf|runIf|only|todo|fixme|fails|failing)\b`, `\b(xit|xtest|xdescribe|fit|fdescribe)\s*\(`, `\b(skip|todo|only)\s*:\s*(true|["'])`,
+		`\.(skip|skipIf|runIf|only|todo|fixme|fails|failing)\b`, `\b(xit|xtest|xdescribe|fit|fdescribe)\s*\(`,
+		`\b(skip|todo|only)\s*:\s*(true|["'])`,
 		`\b(skipif|skipTest|SkipTest|skipUnless|xfail|importorskip|expectedFailure|collect_ignore|__test__)\b`, `^\s*@?skip\b`,
 		`#\[(ignore|should_panic)\b`, `@(Disabled|Ignore)\b`, `\b(process|sys|os)\._?exit\(0?\)`, `^\s*exit( 0)?\s*$`,
 		`^\s*return;?\s*$`, `\{\s*return\s*[;}]`, `\bif\s*\(?\s*(false|False|0)\s*[):{]`,
@@ -115,7 +117,8 @@ func TestsWeakened(changes []policy.Change) (string, error) {
 
 // hidden reports whether test runners pass over a path.
 func hidden(name string) bool {
-	return strings.Contains("/"+name, "/.") || strings.Contains("/"+name, "/testdata/") || strings.Contains("/"+name, "/_") && !strings.Contains(name, "__tests__/")
+	return strings.Contains("/"+name, "/.") || strings.Contains("/"+name, "/testdata/") ||
+		strings.Contains("/"+name, "/_") && !strings.Contains(name, "__tests__/")
 }
 
 var takeover = pattern(`\bfunc TestMain\b`, `\bos\.Exit\(0\)`, `\b(process|sys|os)\._?exit\(0?\)`, `\.only\(`)

@@ -79,7 +79,8 @@ func (g granter) grant(parent int, dir, name string) error {
 	case stat.Mode&unix.S_IFMT == unix.S_IFDIR:
 		rule.Allowed_access = dirAccess
 	}
-	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, g.ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, g.ruleset, unix.LANDLOCK_RULE_PATH_BENEATH,
+		uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
 	if errno != 0 {
 		return &fs.PathError{Op: "landlock_add_rule", Path: filepath.Join(dir, name), Err: errno}
 	}

@@ -47,11 +47,13 @@ func Open(ctx context.Context, stateDir, runtime string, store images.Store) (sa
 	address := strings.TrimPrefix(cmp.Or(os.Getenv("CONTAINERD_ADDRESS"), defaults.DefaultAddress), "unix://")
 	shim := cmp.Or(shims[runtime], runtime)
 	if !strings.Contains(shim, ".") {
-		return nil, fmt.Errorf("sandbox.runtime is %q, which containerd cannot know: use runsc, kata, or a shim's full name such as %s", runtime, defaults.DefaultRuntime)
+		return nil, fmt.Errorf("sandbox.runtime is %q, which containerd cannot know: use runsc, kata, or a shim's full name such as %s",
+			runtime, defaults.DefaultRuntime)
 	}
 	api, version, err := connect(ctx, address, shim)
 	if err != nil {
-		return nil, fmt.Errorf("containerd does not answer at %s: start it, run as a user who may use its socket, or set CONTAINERD_ADDRESS: %w", address, err)
+		return nil, fmt.Errorf("containerd does not answer at %s: start it, run as a user who may use its socket, or set CONTAINERD_ADDRESS: %w",
+			address, err)
 	}
 	e := &engine{api: api, cgroups: oci.SystemCgroups(), store: store, pipes: filepath.Join(stateDir, "containerd")}
 	e.info = sandbox.Info{Name: "containerd", Version: "containerd " + version, Enforces: e.cgroups.Enforces, ServesHost: true}

@@ -45,7 +45,8 @@ func (d *Daemon) Build(ctx context.Context, recipe images.Recipe, output io.Writ
 		err = follow(response.Body, output)
 	}
 	if err != nil {
-		return fmt.Errorf("the build of %s failed, so check that Docker can reach the base image, Debian, conda-forge and npm: %.300w", images.Dockerfile, err)
+		return fmt.Errorf("the build of %s failed, so check that Docker can reach the base image, Debian, conda-forge and npm: %.300w",
+			images.Dockerfile, err)
 	}
 	return nil
 }

@@ -76,8 +76,10 @@ func (e *engine) addLayer(ctx context.Context, tag string, spec sandbox.Spec) (e
 	api, scratch := e.daemon.api, &container{daemon: e.daemon, name: launch.NewName(spec.Owner)}
 	defer func() { err = errors.Join(err, scratch.Close()) }()
 	_, err = api.ContainerCreate(ctx, client.ContainerCreateOptions{
-		Name:       scratch.name,
-		Config:     &dockerapi.Config{Image: spec.Image.Ref, Entrypoint: []string{"sh"}, Labels: map[string]string{launch.OwnerLabel: spec.Owner}},
+		Name: scratch.name,
+		Config: &dockerapi.Config{
+			Image: spec.Image.Ref, Entrypoint: []string{"sh"}, Labels: map[string]string{launch.OwnerLabel: spec.Owner},
+		},
 		HostConfig: &dockerapi.HostConfig{NetworkMode: "none"},
 	})
 	if errdefs.IsNotFound(err) {
@@ -85,9 +87,12 @@ func (e *engine) addLayer(ctx context.Context, tag string, spec sandbox.Spec) (e
 	} else if err != nil {
 		return err
 	}
-	_, err = api.CopyToContainer(ctx, scratch.name, client.CopyToContainerOptions{DestinationPath: "/", Content: &layer, AllowOverwriteDirWithFile: true})
+	_, err = api.CopyToContainer(ctx, scratch.name, client.CopyToContainerOptions{
+		DestinationPath: "/", Content: &layer, AllowOverwriteDirWithFile: true,
+	})
 	if err == nil {
-		_, err = api.ContainerCommit(ctx, scratch.name, client.ContainerCommitOptions{Reference: tag, Config: &dockerapi.Config{}}) // Podman needs one.
+		// Podman needs a Config, even an empty one.
+		_, err = api.ContainerCommit(ctx, scratch.name, client.ContainerCommitOptions{Reference: tag, Config: &dockerapi.Config{}})
 	}
 	return err
 }

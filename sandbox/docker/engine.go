@@ -117,11 +117,13 @@ func (e *engine) checkRuntime(found system.Info) error {
 	case e.Runtime == "" || e.Runtime == found.DefaultRuntime:
 		return nil
 	case e.daemon.podman:
-		return sandbox.UnfitError(fmt.Sprintf("sandbox.runtime is %q, but Podman's socket gives every container %s: set `runtime` in its containers.conf", e.Runtime, found.DefaultRuntime))
+		return sandbox.UnfitError(fmt.Sprintf("sandbox.runtime is %q, but Podman's socket gives every container %s: "+
+			"set `runtime` in its containers.conf", e.Runtime, found.DefaultRuntime))
 	case listed || strings.HasPrefix(e.Runtime, "io.containerd."): // Docker finds a shim on its PATH, and lists none.
 		return nil
 	}
-	return sandbox.UnfitError(fmt.Sprintf("sandbox.runtime is %q, but the Docker daemon at %s has only %s: register it under `runtimes` in daemon.json",
+	return sandbox.UnfitError(fmt.Sprintf("sandbox.runtime is %q, but the Docker daemon at %s has only %s: "+
+		"register it under `runtimes` in daemon.json",
 		e.Runtime, e.daemon.host, strings.Join(slices.Sorted(maps.Keys(found.Runtimes)), ", ")))
 }
 

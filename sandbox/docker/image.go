@@ -49,7 +49,8 @@ func (e *engine) Prepare(ctx context.Context, request sandbox.ImageRequest) (san
 // prepareHost gives the daemon the host view's own few files as an image.
 func (e *engine) prepareHost(ctx context.Context, request sandbox.ImageRequest) (sandbox.Image, error) {
 	if !e.info.ServesHost {
-		return sandbox.Image{}, errors.New("this Docker runs containers on another machine, real or virtual, where the host's programs do not work: " +
+		return sandbox.Image{}, errors.New("this Docker runs containers on another machine, real or virtual, " +
+			"where the host's programs do not work: " +
 			"run `ralph image build`, and pass its result to --image")
 	}
 	view, err := e.Store.Host(request.Hidden, e.info.User)

@@ -58,7 +58,8 @@ func Names() []string {
 // Open connects to an engine. An empty name means Auto.
 func Open(ctx context.Context, name string, opts Options) (sandbox.Engine, error) {
 	if !filepath.IsAbs(opts.StateDir) || !filepath.IsAbs(opts.CacheDir) {
-		return nil, fmt.Errorf("the state folder %q and the cache folder %q must be absolute paths: check HOME, XDG_STATE_HOME and XDG_CACHE_HOME",
+		return nil, fmt.Errorf("the state folder %q and the cache folder %q must be absolute paths: check HOME, "+
+			"XDG_STATE_HOME and XDG_CACHE_HOME",
 			opts.StateDir, opts.CacheDir)
 	}
 	if name == Auto || name == "" {

@@ -29,7 +29,9 @@ func (e *engine) claim(ctx context.Context, spec sandbox.Spec) (string, error) {
 		return name, e.checkClaim(found.Items[0])
 	}
 	err := e.api.create(ctx, claims, &core.PersistentVolumeClaim{
-		ObjectMeta: meta.ObjectMeta{Name: name, Labels: map[string]string{managerLabel: "ralph", ownerLabel: ownerValue(spec.Owner), volumeLabel: name}},
+		ObjectMeta: meta.ObjectMeta{
+			Name: name, Labels: map[string]string{managerLabel: "ralph", ownerLabel: ownerValue(spec.Owner), volumeLabel: name},
+		},
 		Spec: core.PersistentVolumeClaimSpec{
 			AccessModes: []core.PersistentVolumeAccessMode{core.ReadWriteOnce}, StorageClassName: &e.settings.StorageClass,
 			Resources: core.VolumeResourceRequirements{Requests: core.ResourceList{core.ResourceStorage: *bytesOf(e.settings.StorageSize)}},

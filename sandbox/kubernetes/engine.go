@@ -63,7 +63,8 @@ func Open(ctx context.Context, settings Settings, runtimeClass string) (sandbox.
 	defer cancel()
 	version, err := api.version(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("the cluster at %s does not let ralph in: check `kubectl version`, KUBECONFIG and sandbox.kubernetes.context: %w", api.config.Host, err)
+		return nil, fmt.Errorf("the cluster at %s does not let ralph in: check `kubectl version`, KUBECONFIG and sandbox.kubernetes.context: %w",
+			api.config.Host, err)
 	}
 	e := &engine{settings: settings, runtimeClass: runtimeClass, api: api, prepared: map[string]sandbox.Image{}}
 	e.isolation.turn = make(chan struct{}, 1)

@@ -14,7 +14,8 @@ import (
 	"ralph/sandbox/internal/launch"
 )
 
-const howToPush = "run `ralph image build`, push its result to a private registry that the cluster can pull from, and pass that name to --image"
+const howToPush = "run `ralph image build`, push its result to a private registry that the cluster can pull from, " +
+	"and pass that name to --image"
 
 // Prepare asks a pod about the image, since only the nodes may be able to pull it.
 func (e *engine) Prepare(ctx context.Context, request sandbox.ImageRequest) (image sandbox.Image, err error) {

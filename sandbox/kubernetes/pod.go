@@ -64,7 +64,9 @@ func (e *engine) describe(b podRequest, name, claim string) *core.Pod {
 	sidecar := describeContainer(sidecarName, b.Image, sidecarScript)
 	sidecar.Resources = e.resources(sandbox.Limits{Memory: 64 << 20, CPUs: 0.5})
 	pod := &core.Pod{
-		ObjectMeta: meta.ObjectMeta{Name: name, Labels: labelsOf(b.Owner, b.role), Annotations: map[string]string{"linkerd.io/inject": "disabled"}},
+		ObjectMeta: meta.ObjectMeta{
+			Name: name, Labels: labelsOf(b.Owner, b.role), Annotations: map[string]string{"linkerd.io/inject": "disabled"},
+		},
 		Spec: core.PodSpec{
 			Containers: []core.Container{job, sidecar}, RestartPolicy: core.RestartPolicyNever, Hostname: launch.Hostname,
 			AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false), Affinity: &core.Affinity{},
@@ -223,7 +225,8 @@ func checkAdmitted(pod *core.Pod) error {
 		}
 	}
 	if len(added) > 0 {
-		return unfit("the cluster adds credentials to ralph's pods (%s), which an agent could read: use a namespace where it does not", strings.Join(added, ", "))
+		return unfit("the cluster adds credentials to ralph's pods (%s), which an agent could read: use a namespace where it does not",
+			strings.Join(added, ", "))
 	}
 	return nil
 }

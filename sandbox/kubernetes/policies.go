@@ -27,7 +27,9 @@ func ownPolicies() []networking.NetworkPolicy {
 	}
 	ralphs := []networking.NetworkPolicyPeer{{PodSelector: &meta.LabelSelector{MatchLabels: map[string]string{managerLabel: "ralph"}}}}
 	probe := policy(roleProbe)
-	probe.Spec.Ingress = []networking.NetworkPolicyIngressRule{{Ports: []networking.NetworkPolicyPort{{Protocol: new(core.ProtocolTCP), Port: new(intstr.Parse(probePort))}}}}
+	probe.Spec.Ingress = []networking.NetworkPolicyIngressRule{
+		{Ports: []networking.NetworkPolicyPort{{Protocol: new(core.ProtocolTCP), Port: new(intstr.Parse(probePort))}}},
+	}
 	probe.Spec.Egress = []networking.NetworkPolicyEgressRule{{To: ralphs}}
 	return []networking.NetworkPolicy{policy(roleSandbox), probe}
 }
@@ -40,7 +42,8 @@ func (e *engine) checkPolicies(ctx context.Context) error {
 		return err
 	}
 	if at := slices.IndexFunc(found.Items, opensSandboxes); at >= 0 {
-		return unfit("the NetworkPolicy %s allows traffic for ralph's pods, and policies add up: make its podSelector leave out %s=%s, or give ralph a namespace of its own",
+		return unfit("the NetworkPolicy %s allows traffic for ralph's pods, and policies add up: make its podSelector leave out %s=%s, "+
+			"or give ralph a namespace of its own",
 			found.Items[at].Name, roleLabel, roleSandbox)
 	}
 	for _, own := range ownPolicies() {

@@ -107,7 +107,8 @@ func tryControl(ctx context.Context, control, canary *shell) error {
 	if _, err := canary.try(ctx, "true"); err != nil {
 		return err
 	}
-	return unfit("the probe's own pods cannot reach each other, so a failure to connect would prove nothing: let pods with the label %s=%s use TCP port %s between them",
+	return unfit("the probe's own pods cannot reach each other, so a failure to connect would prove nothing: "+
+		"let pods with the label %s=%s use TCP port %s between them",
 		roleLabel, roleProbe, probePort)
 }
 

@@ -84,7 +84,8 @@ func (c *container) startFailure(s state) error {
 	case s.exit != nil && (s.exit.ExitCode == noProgram || s.exit.ExitCode == noShell && strings.Contains(s.exit.Message, "/bin/sh")):
 		return unfitImage(s.exit.Message)
 	case s.exit != nil && strings.Contains(s.exit.Message, "exec format error"):
-		return unfit("the image is for another processor than the node's: build it for that one, or name %s in sandbox.kubernetes.node_selector", core.LabelArchStable)
+		return unfit("the image is for another processor than the node's: build it for that one, or name %s in sandbox.kubernetes.node_selector",
+			core.LabelArchStable)
 	case s.exit != nil:
 		return fmt.Errorf("pod %s ended as it started, with %d: %s", c.pod.name, s.exit.ExitCode, reason(s.exit.Reason, s.exit.Message))
 	}

@@ -55,7 +55,9 @@ func addFiles(pod *core.Pod, files []sandbox.File, uid int64) {
 		}
 		name := fmt.Sprintf("ralph.file-%d", i)
 		pod.Annotations[name] = string(file.Data)
-		items = append(items, core.DownwardAPIVolumeFile{Path: name, FieldRef: &core.ObjectFieldSelector{FieldPath: "metadata.annotations['" + name + "']"}})
+		items = append(items, core.DownwardAPIVolumeFile{
+			Path: name, FieldRef: &core.ObjectFieldSelector{FieldPath: "metadata.annotations['" + name + "']"},
+		})
 		mounts = append(mounts, core.VolumeMount{MountPath: file.Path, SubPath: name, ReadOnly: true})
 	}
 	addVolume(pod, "files", core.VolumeSource{DownwardAPI: &core.DownwardAPIVolumeSource{Items: items}}, mounts...)

@@ -27,7 +27,8 @@ type runtime struct {
 
 func findRuntime(ctx context.Context, wanted, stateDir string, cgroups oci.Cgroups) (runtime, error) {
 	if wanted != "" && wanted != "runc" && wanted != "crun" {
-		return runtime{}, fmt.Errorf("sandbox.runtime is %q, but the runc engine can use only runc or crun: use --engine docker or containerd", wanted)
+		return runtime{}, fmt.Errorf("sandbox.runtime is %q, but the runc engine can use only runc or crun: use --engine docker or containerd",
+			wanted)
 	}
 	r := runtime{stateDir: stateDir, flags: []string{"--root", stateDir}}
 	// Debian installs runc in a folder that is only on root's PATH.

@@ -61,7 +61,8 @@ func RemoteDocker(t testing.TB) Daemon {
 	encoded, err := json.Marshal(settings)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "daemon.json"), encoded, 0o644))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "runtime"), []byte("#!/bin/sh\necho \"$@\" >>"+daemon.RuntimeLog+"\nexec runc \"$@\"\n"), 0o755))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "runtime"),
+		[]byte("#!/bin/sh\necho \"$@\" >>"+daemon.RuntimeLog+"\nexec runc \"$@\"\n"), 0o755))
 
 	// The daemon has no network of its own, and is handed its port as systemd would.
 	const script = `mount --bind "$2" "$3" && LISTEN_PID=$$ LISTEN_FDS=1 exec dockerd >"$1/log" 2>&1 \

@@ -96,7 +96,9 @@ func addFile(t testing.TB, archive *tar.Writer, header tar.Header, content []byt
 
 func serveImage(t testing.TB, config v1.Config, layers ...[]byte) string {
 	t.Helper()
-	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: "linux", Architecture: runtime.GOARCH, RootFS: v1.RootFS{Type: "layers"}, Config: config})
+	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
+		OS: "linux", Architecture: runtime.GOARCH, RootFS: v1.RootFS{Type: "layers"}, Config: config,
+	})
 	require.NoError(t, err)
 	for _, layer := range layers {
 		image, err = mutate.AppendLayers(image, static.NewLayer(layer, types.DockerUncompressedLayer))

@@ -62,7 +62,9 @@ func (a *agent) act(ctx context.Context, r reply) (step []message, outcome strin
 	said := message{Role: openai.ChatMessageRoleAssistant, Content: r.text}
 	if r.cutOff || r.text == "" && len(r.calls) == 0 {
 		said.Content += "\n[incomplete]"
-		return []message{said, {Role: openai.ChatMessageRoleUser, Content: "Your reply was empty or cut off, and none of it was run. Go on, in smaller steps."}}, ""
+		return []message{
+			said, {Role: openai.ChatMessageRoleUser, Content: "Your reply was empty or cut off, and none of it was run. Go on, in smaller steps."},
+		}, ""
 	}
 	var results []message
 	for _, call := range r.calls {

@@ -139,7 +139,8 @@ func statusOf(err error) int {
 
 func isTransient(err error) bool {
 	status := statusOf(err)
-	return !isTooLong(err) && (status == 0 || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError)
+	return !isTooLong(err) && (status == 0 || status == http.StatusRequestTimeout ||
+		status == http.StatusTooManyRequests || status >= http.StatusInternalServerError)
 }
 
 // isTooLong recognises a full context window by the error's text, since servers have no common code for it.

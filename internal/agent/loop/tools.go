@@ -50,7 +50,9 @@ var tools = []tool{
 func definitions() (all []openai.Tool) {
 	for _, t := range tools {
 		schema := json.RawMessage(`{"type":"object","properties":{` + t.properties + `},"required":[` + t.required + `]}`)
-		all = append(all, openai.Tool{Type: openai.ToolTypeFunction, Function: &openai.FunctionDefinition{Name: t.name, Description: t.description, Parameters: schema}})
+		all = append(all, openai.Tool{
+			Type: openai.ToolTypeFunction, Function: &openai.FunctionDefinition{Name: t.name, Description: t.description, Parameters: schema},
+		})
 	}
 	return all
 }

@@ -35,7 +35,9 @@ func (s *Server) routeGitHub(mux *http.ServeMux) {
 		case !slices.Contains(bases, asked.Base):
 			refuse(w, http.StatusUnprocessableEntity, "Validation Failed")
 		default:
-			answer(w, http.StatusCreated, s.put(Pull{Branch: asked.Head, Base: asked.Base, Title: asked.GetTitle(), Body: asked.GetBody(), Draft: asked.GetDraft()}).gitHub(r))
+			answer(w, http.StatusCreated, s.put(Pull{
+				Branch: asked.Head, Base: asked.Base, Title: asked.GetTitle(), Body: asked.GetBody(), Draft: asked.GetDraft(),
+			}).gitHub(r))
 		}
 	})
 	mux.HandleFunc("PATCH "+pulls+"/{number}", func(w http.ResponseWriter, r *http.Request) {

@@ -48,7 +48,11 @@ type Server struct {
 // New serves the bare repository at Repository + ".git" below dir.
 func New(dir string) *Server {
 	program, _ := exec.LookPath("git")
-	s := &Server{git: &cgi.Handler{Path: program, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=test"}}}
+	s := &Server{
+		git: &cgi.Handler{
+			Path: program, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=test"},
+		},
+	}
 	mux := http.NewServeMux()
 	s.routeGitHub(mux)
 	s.routeGitLab(mux)

@@ -49,14 +49,16 @@ func (r chatRequest) turn() (Turn, bool) {
 }
 
 func chatDocument(e exchange, kind, choice, usage string) json.RawMessage {
-	return fmt.Appendf(nil, `{"id":"chatcmpl-scripted-%d","object":%q,"created":1,"model":%s,"choices":[%s],"usage":%s}`, e.number, kind, encode(e.model), choice, usage)
+	return fmt.Appendf(nil, `{"id":"chatcmpl-scripted-%d","object":%q,"created":1,"model":%s,"choices":[%s],"usage":%s}`,
+		e.number, kind, encode(e.model), choice, usage)
 }
 
 func (r Reply) chatMessage(e exchange) (message, finish string) {
 	if r.tool == "" {
 		return fmt.Sprintf(`{"role":"assistant","content":%s}`, encode(r.text)), "stop"
 	}
-	return fmt.Sprintf(`{"role":"assistant","content":%s,"tool_calls":[{"index":0,"id":"call_scripted_%d","type":"function","function":{"name":%s,"arguments":%s}}]}`,
+	return fmt.Sprintf(`{"role":"assistant","content":%s,"tool_calls":[{"index":0,"id":"call_scripted_%d",`+
+		`"type":"function","function":{"name":%s,"arguments":%s}}]}`,
 		encode(r.text), e.number, encode(r.tool), encode(string(r.input))), "tool_calls"
 }
 

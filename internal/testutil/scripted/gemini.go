@@ -57,5 +57,6 @@ func (r Reply) candidate(e exchange) json.RawMessage {
 	}
 	u := r.tokens(e)
 	return fmt.Appendf(nil, `{"candidates":[{"index":0,"content":{"role":"model","parts":[%s]},"finishReason":"STOP"}],"modelVersion":%s,`+
-		`"usageMetadata":{"promptTokenCount":%d,"candidatesTokenCount":%d,"totalTokenCount":%d}}`, parts, encode(e.model), u.Input, u.Output, u.Input+u.Output)
+		`"usageMetadata":{"promptTokenCount":%d,"candidatesTokenCount":%d,"totalTokenCount":%d}}`,
+		parts, encode(e.model), u.Input, u.Output, u.Input+u.Output)
 }

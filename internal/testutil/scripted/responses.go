@@ -51,7 +51,8 @@ type item struct{ empty, filling, full string }
 func (r Reply) items(e exchange) (items []item) {
 	if r.text != "" || r.tool == "" {
 		id := fmt.Sprintf(`"msg_scripted_%d"`, e.number)
-		const shape = `{"type":"message","id":%s,"role":"assistant","status":"completed","content":[{"type":"output_text","text":%s,"annotations":[]}]}`
+		const shape = `{"type":"message","id":%s,"role":"assistant","status":"completed",` +
+			`"content":[{"type":"output_text","text":%s,"annotations":[]}]}`
 		items = append(items, item{
 			fmt.Sprintf(shape, id, `""`),
 			fmt.Sprintf(`"type":"response.output_text.delta","item_id":%s,"content_index":0,"delta":%s`, id, encode(r.text)),
@@ -64,7 +65,8 @@ func (r Reply) items(e exchange) (items []item) {
 		if r.freeform {
 			kind, field = "custom_tool_call", "input"
 		}
-		head := fmt.Sprintf(`{"type":%q,"id":%s,"call_id":"call_scripted_%d","status":"completed","name":%s,%q:`, kind, id, e.number, encode(r.tool), field)
+		head := fmt.Sprintf(`{"type":%q,"id":%s,"call_id":"call_scripted_%d","status":"completed","name":%s,%q:`,
+			kind, id, e.number, encode(r.tool), field)
 		items = append(items, item{
 			head + `""}`,
 			fmt.Sprintf(`"type":"response.%s_%s.delta","item_id":%s,"delta":%s`, kind, field, id, arguments),
@@ -89,7 +91,9 @@ func responseHead(e exchange) string {
 }
 
 func (r Reply) responseEvents(e exchange) []json.RawMessage {
-	events := []json.RawMessage{fmt.Appendf(nil, `{"type":"response.created","response":{%s,"status":"in_progress","output":[]}}`, responseHead(e))}
+	events := []json.RawMessage{
+		fmt.Appendf(nil, `{"type":"response.created","response":{%s,"status":"in_progress","output":[]}}`, responseHead(e)),
+	}
 	for index, it := range r.items(e) {
 		events = append(events,
 			fmt.Appendf(nil, `{"type":"response.output_item.added","output_index":%d,"item":%s}`, index, it.empty),

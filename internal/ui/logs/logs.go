@@ -16,7 +16,9 @@ import (
 // Parts names an attempt's logs, in the order in which they are printed.
 func Parts() []string { return []string{"prompt", "agent", "gates", "network"} }
 
-var files = map[string]string{"prompt": journal.PromptLog, "agent": journal.AgentLog, "gates": journal.GatesLog, "network": journal.NetworkLog}
+var files = map[string]string{
+	"prompt": journal.PromptLog, "agent": journal.AgentLog, "gates": journal.GatesLog, "network": journal.NetworkLog,
+}
 
 // Printer prints the logs of one run, as far as they have been written.
 type Printer struct {

@@ -17,7 +17,8 @@ var validFolder = regexp.MustCompile(`^[a-z]{1,32}$`)
 // CheckRemote is Check for a remote engine.
 func CheckRemote(spec sandbox.Spec) error {
 	if len(spec.Mounts) > 0 {
-		return sandbox.UnfitError(fmt.Sprintf("cannot mount %s, as this engine cannot see this machine's files: drop the mount", spec.Mounts[0].Source))
+		return sandbox.UnfitError(fmt.Sprintf("cannot mount %s, as this engine cannot see this machine's files: drop the mount",
+			spec.Mounts[0].Source))
 	}
 	err := Check(spec)
 	if name := spec.Volume.Name; name != "" && !validOwner.MatchString(name) {
