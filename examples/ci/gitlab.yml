@@ -2,7 +2,7 @@
 # Set ANTHROPIC_API_KEY and GITLAB_TOKEN as masked variables.
 ralph:
   # Use an image that has your project's toolchain, Go and make.
-  image: golang:1.26
+  image: golang:1.27
   # ralph starts containers, so the runner must be privileged, or a shell runner with Docker or runc.
   rules:
     - if: $CI_PIPELINE_SOURCE == "schedule" || $CI_PIPELINE_SOURCE == "web"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/go-github/v93/github"
+	"github.com/google/go-github/v94/github"
 )
 
 var gitHubKind = kind{
@@ -44,7 +44,7 @@ func connectGitHub(f *Forge, client *http.Client) (_ api, err error) {
 	}
 	g := &gitHub{graphQL: graphQL}
 	g.owner, g.name, _ = strings.Cut(f.project, "/")
-	g.client, err = github.NewClient(github.WithHTTPClient(client), github.WithAuthToken(f.Token), github.WithURLs(&rest, nil))
+	g.client, err = github.NewClient(github.WithTransport(throughClient{client}), github.WithAuthToken(f.Token), github.WithURLs(&rest, nil))
 	return g, err
 }
 
@@ -139,4 +139,11 @@ func gitHubError(answer *github.Response, err error) error {
 		return err
 	}
 	return withStatus(answer.Response, err)
+}
+
+// throughClient sends requests with a client. go-github takes only a transport, and would follow redirects by its own rules.
+type throughClient struct{ client *http.Client }
+
+func (t throughClient) RoundTrip(request *http.Request) (*http.Response, error) {
+	return t.client.Do(request)
 }

@@ -9,7 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/renderer/html"
 )
 
 func TestPlain(t *testing.T) {
@@ -39,7 +40,8 @@ func checkInert(t *testing.T, text string) {
 	markdown := Markdown(text, 80)
 	assert.False(t, strings.HasPrefix(markdown, "/"), "a quick action")
 	var page bytes.Buffer
-	require.NoError(t, goldmark.Convert([]byte("x "+markdown), &page))
+	source := []byte("x " + markdown)
+	require.NoError(t, html.New().Render(&page, source, parser.New().Parse(source)))
 	assert.Equal(t, 2, strings.Count(page.String(), "<"), "only the paragraph's own tags: %s", &page)
 	assert.NotContains(t, page.String(), "@")
 }

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/v2/ast"
 )
 
 // Markdown has no syntax errors: a slip turns tasks into code, HTML or plain text. The checks here find such tasks.
@@ -108,12 +108,12 @@ var (
 
 // checkFence refuses a code fence that holds tasks only because its closing line is missing. Such a fence runs to the
 // end of the file, or else takes the next fence's first or last line for its own end.
-func (r *markdownReader) checkFence(node *ast.FencedCodeBlock, whole span) {
+func (r *markdownReader) checkFence(node *ast.CodeBlock, whole span) {
 	opening := span{whole.start, r.lineEnd(whole.start)}
 	marks := fenceMarks.FindString(r.text[opening.start:opening.end])
 	body := span{opening.end, opening.end}
-	if lines := linesOf(node); len(lines) > 0 {
-		body.end = max(body.start, lines[len(lines)-1].end)
+	if lines := node.Value.Segments(); len(lines) > 0 {
+		body.end = max(body.start, lines[len(lines)-1].Stop)
 	}
 	text := r.text[body.start:body.end]
 	isFenceLine := func(line string) bool { return strings.HasPrefix(strings.TrimLeft(line, " \t"), marks) }
@@ -139,19 +139,19 @@ func (r *markdownReader) checkFence(node *ast.FencedCodeBlock, whole span) {
 }
 
 // htmlEnds holds what ends each kind of HTML that a blank line does not end.
-var htmlEnds = map[ast.HTMLBlockType]*regexp.Regexp{
-	ast.HTMLBlockType1: regexp.MustCompile(`(?i)</(?:script|pre|style|textarea)>`),
-	ast.HTMLBlockType2: regexp.MustCompile(`-->`),
-	ast.HTMLBlockType3: regexp.MustCompile(`\?>`),
-	ast.HTMLBlockType4: regexp.MustCompile(`>`),
-	ast.HTMLBlockType5: regexp.MustCompile(`\]\]>`),
+var htmlEnds = map[ast.HTMLBlockKind]*regexp.Regexp{
+	ast.HTMLBlockKind1: regexp.MustCompile(`(?i)</(?:script|pre|style|textarea)>`),
+	ast.HTMLBlockKind2: regexp.MustCompile(`-->`),
+	ast.HTMLBlockKind3: regexp.MustCompile(`\?>`),
+	ast.HTMLBlockKind4: regexp.MustCompile(`>`),
+	ast.HTMLBlockKind5: regexp.MustCompile(`\]\]>`),
 }
 
 // checkHTML refuses a comment or other HTML that holds tasks only because its end is missing.
 func (r *markdownReader) checkHTML(node *ast.HTMLBlock, whole span) {
 	text := r.text[whole.start:whole.end]
 	task := firstTaskLine(text)
-	end, isComment := htmlEnds[node.HTMLBlockType], node.HTMLBlockType == ast.HTMLBlockType2
+	end, isComment := htmlEnds[node.HTMLBlockKind], node.HTMLBlockKind == ast.HTMLBlockKind2
 	switch {
 	case task < 0:
 	case isComment && (!end.MatchString(text) || strings.Contains(text[task:max(task, strings.Index(text, "-->"))], "<!--")):

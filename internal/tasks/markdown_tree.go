@@ -3,9 +3,10 @@ package tasks
 import (
 	"strings"
 
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/text"
+	"github.com/yuin/goldmark/v2/util"
 )
 
 // A span is a range of a plan's text.
@@ -32,11 +33,15 @@ type block struct {
 // outline parses the plan and returns it as a tree of sections and list items.
 func (r *markdownReader) outline(source []byte) *block {
 	// Without inline parsers the text stays as it was written, and the time stays linear.
-	parsers := parser.DefaultBlockParsers()
-	for i := range parsers {
-		parsers[i].Value = shallowParser{parsers[i].Value.(parser.BlockParser), r.draft}
+	var parsers []util.PrioritizedValue[parser.BlockParser]
+	for priority, each := range []parser.BlockParser{ // These are CommonMark's, in its order.
+		parser.NewSetextHeadingParser(), parser.NewThematicBreakParser(), parser.NewListParser(), parser.NewListItemParser(),
+		parser.NewCodeBlockParser(), parser.NewATXHeadingParser(), parser.NewFencedCodeBlockParser(), parser.NewBlockquoteParser(),
+		parser.NewHTMLBlockParser(), parser.NewParagraphParser(),
+	} {
+		parsers = append(parsers, util.Prioritized[parser.BlockParser](shallowParser{each, r.draft}, priority))
 	}
-	document := parser.NewParser(parser.WithBlockParsers(parsers...)).Parse(text.NewReader(source))
+	document := parser.New(parser.WithDefaultParsers(false), parser.WithBlockParsers(parsers...)).Parse(source)
 
 	root := &block{span: span{0, len(source)}}
 	open := []*block{root}
@@ -67,14 +72,16 @@ func (r *markdownReader) addNode(parent *block, node ast.Node, end int) {
 		for item := node.FirstChild(); item != nil; item = item.NextSibling() {
 			parent.children = append(parent.children, r.newItem(item, r.spanOf(item, end)))
 		}
-	case *ast.Paragraph, *ast.TextBlock:
+	case *ast.Paragraph:
 		r.addLines(parent, linesOf(node))
-	case *ast.FencedCodeBlock:
-		r.checkFence(node, r.spanOf(node, end))
 	case *ast.HTMLBlock:
 		r.checkHTML(node, r.spanOf(node, end))
 	case *ast.CodeBlock:
-		r.warnOfTasks(r.spanOf(node, end), "indented code")
+		if node.CodeBlockKind == ast.CodeBlockKindFenced {
+			r.checkFence(node, r.spanOf(node, end))
+		} else {
+			r.warnOfTasks(r.spanOf(node, end), "indented code")
+		}
 	case *ast.Blockquote:
 		r.warnOfTasks(r.spanOf(node, end), "a quotation")
 	case *ast.Heading:
@@ -86,7 +93,7 @@ func (r *markdownReader) newItem(node ast.Node, whole span) *block {
 	item := &block{span: whole, head: span{whole.start, whole.start}, at: whole.start}
 	child := node.FirstChild()
 	// A line of dashes straight under an item's text turns that text into a heading.
-	if child != nil && (child.Kind() == ast.KindParagraph || child.Kind() == ast.KindTextBlock || child.Kind() == ast.KindHeading) {
+	if child != nil && (child.Kind() == ast.KindParagraph || child.Kind() == ast.KindHeading) {
 		lines := linesOf(child)
 		wrapped := min(1, len(lines))
 		for wrapped < len(lines) && !r.startsAfresh(lines[wrapped]) {
@@ -137,10 +144,11 @@ func (r *markdownReader) spanOf(node ast.Node, end int) span {
 	return span{min(end, r.lineStart(startOf(node))), end}
 }
 
-// startOf returns an offset in the node's first line. The position of an underlined heading is that of its underline.
+// startOf returns an offset in the node's first line. A node's text is asked first, since Pos gives
+// an underlined heading the position of its underline, and a paragraph of one line none at all.
 func startOf(node ast.Node) int {
-	if node.Kind() == ast.KindHeading && node.Lines().Len() > 0 {
-		return node.Lines().At(0).Start
+	if lines := linesOf(node); len(lines) > 0 {
+		return lines[0].start
 	}
 	return node.Pos()
 }
@@ -156,11 +164,10 @@ func (r *markdownReader) lineEnd(at int) int {
 	return len(r.text)
 }
 
-func linesOf(node ast.Node) []span {
-	lines := make([]span, node.Lines().Len())
-	for i := range lines {
-		line := node.Lines().At(i)
-		lines[i] = span{line.Start, line.Stop}
+// linesOf returns the text of a paragraph or a heading, and nothing for other blocks.
+func linesOf(node ast.Node) (lines []span) {
+	for _, line := range node.(ast.BlockNode).Source() {
+		lines = append(lines, span{line.Start, line.Stop})
 	}
 	return lines
 }
