@@ -134,7 +134,7 @@ head -c 64M /dev/zero | tr '\0' x; echo
 head -c 64M /dev/zero | tr '\0' x >&2
 yes "$(head -c 65535 /dev/zero | tr '\0' y)" | head -c 1G`, "a")
 	p.Write("PROMPT.md", strings.Repeat("Take care over every line.\n", 12_000))
-	nightSettings(p, `hooks: {stop: 'grep VmHWM /proc/$PPID/status > ../peak'}`)
+	nightSettings(p, `hooks: {stop: 'grep -e VmHWM -e RssFile /proc/$PPID/status > ../peak'}`)
 	p.Run(0, "run")
 	number := func(text string) int {
 		value, err := strconv.Atoi(text)
@@ -142,7 +142,9 @@ yes "$(head -c 65535 /dev/zero | tr '\0' y)" | head -c 1G`, "a")
 		return value
 	}
 	assert.Greater(t, number(p.Show("size")), 300_000)
-	assert.Less(t, number(strings.Fields(p.Read("../peak"))[1]), 64<<10, "kB, which is less than the one line")
+	// The pages of the program itself are left out: how many of them are mapped is the kernel's choice.
+	peak := strings.Fields(p.Read("../peak"))
+	assert.Less(t, number(peak[1])-number(peak[4]), 48<<10, "kB, which is less than the one line")
 	logs, _ := filepath.Glob(filepath.Join(p.Base, "state/ralph/checkouts/*/runs/1/logs/1/agent.log"))
 	require.Len(t, logs, 1)
 	info, err := os.Stat(logs[0])

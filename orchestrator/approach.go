@@ -9,13 +9,16 @@ import (
 	"strings"
 
 	"ralph/internal/journal"
+	"ralph/internal/repo"
 	"ralph/internal/tasks"
+	"ralph/orchestrator/invoke"
 	"ralph/prompts"
 )
 
+// maxApproach is how much of a plan is kept, in characters.
 const maxApproach = 16_000
 
-var largeSizes = []string{"standard", "medium", "moderate", "large", "xlarge", "x-large", "huge", "epic", "high", "complex", "m", "l", "xl", "xxl"}
+var largeSizes = strings.Fields("standard medium moderate large xlarge x-large huge epic high complex m l xl xxl")
 
 // needsPlan reports whether a task's complexity or size is STANDARD or above. As a number, that is 5 or more.
 func needsPlan(task tasks.Task) bool {
@@ -26,28 +29,22 @@ func needsPlan(task tasks.Task) bool {
 	})
 }
 
-// approach returns the plan for a large task, and has one made if there is none yet. A task can go ahead without.
-func (w *worker) approach(ctx context.Context, a assignment) (string, error) {
-	if !needsPlan(a.task) || a.record.Approach != "" || a.record.Turns > 0 {
-		return a.record.Approach, nil
-	}
-	tip := w.queue.head()
-	instructions, documents, err := w.brief(a.task, tip.Tree, rolePlan)
+// approach has an agent plan a large task. The plan is empty if it gives none, and the task goes ahead without.
+func (ad adviser) approach(ctx context.Context, a assignment, tip repo.Commit) (string, error) {
+	prompt, err := ad.prompts.Approach(a.task, tip.Tree)
 	if err != nil {
 		return "", err
 	}
-	plan, err := w.Consult(ctx, Question{
-		Tag: a.tag, Role: rolePlan, Tries: 1, Worktree: w.scratch(), Commit: tip, Check: func(string) error { return nil },
-		Prompt: func(answer prompts.Answer) prompts.Prompt {
-			return prompts.Approach{Project: w.project(), Task: a.task, Instructions: instructions, Documents: documents, Answer: answer}
-		},
+	text, err := ad.ask(ctx, tip, tip.Tree, invoke.Question{
+		Tag: a.tag, Role: invoke.RolePlan, Tries: 1,
+		Prompt: func(answer prompts.Answer) prompts.Prompt { prompt.Answer = answer; return prompt },
 	})
-	if _, silent := errors.AsType[*UnansweredError](err); silent {
+	if _, silent := errors.AsType[*invoke.UnansweredError](err); silent {
 		return "", nil
 	} else if err != nil {
 		return "", err
 	}
-	plan = fmt.Sprintf("%.*s", maxApproach, plan)
-	w.Journal.Emit(journal.Event{Kind: journal.TaskPlanned, Tag: a.tag, Output: plan})
-	return plan, nil
+	text = fmt.Sprintf("%.*s", maxApproach, text)
+	ad.journal.Emit(journal.Event{Kind: journal.TaskPlanned, Tag: a.tag, Output: text})
+	return text, nil
 }

@@ -5,16 +5,34 @@ import (
 	"slices"
 
 	"ralph/internal/project"
+	"ralph/internal/repo"
 	"ralph/orchestrator/evidence"
 	"ralph/policy"
 )
 
+// candidate is work that has passed the guard, and what it must pass to land.
+type candidate struct {
+	assignment assignment
+	// work is one commit, on base.
+	base, work repo.Commit
+	// finishes is false for a commit that is no task's last, such as one step of a prompt loop.
+	finishes bool
+	// checks are the criteria that ralph runs now, deferred those for the browser at the end, and unchecked the others.
+	checks              []evidence.Check
+	deferred, unchecked []string
+	// doubts say why the gates are not enough, so that a reviewer must approve.
+	doubts []string
+	// review is the reviewer's verdict, once there is one. It holds wherever the work ends up in the queue.
+	review *verdict
+}
+
 // candidateOf works out what a turn's work must pass.
-func (w *worker) candidateOf(a assignment, t turn, changes []policy.Change) (c *candidate, err error) {
-	c = &candidate{assignment: a, base: t.base, work: t.work, finishes: !a.repair && (!a.task.UntilSignal || endsLoop(t.claim))}
+func (g guard) candidateOf(a assignment, t turn, changes []policy.Change) (c *candidate, err error) {
+	c = &candidate{assignment: a, base: t.base, work: t.saved.Commit}
+	c.finishes = !a.repair && (!a.task.UntilSignal || endsLoop(t.reply.Claim))
 	c.checks, c.unchecked = evidence.Split(a.task.Criteria)
 	for _, criterion := range c.unchecked {
-		if _, ok := evidence.ParseVisit(criterion, ""); ok && w.Config.UI.AgentBrowser.Enabled {
+		if _, ok := evidence.ParseVisit(criterion, ""); ok && g.config.UI.AgentBrowser.Enabled {
 			c.deferred = append(c.deferred, criterion)
 		}
 	}
@@ -25,19 +43,18 @@ func (w *worker) candidateOf(a assignment, t turn, changes []policy.Change) (c *
 		}
 	}
 	switch allRun := len(c.checks) > 0 && len(c.checks) == len(a.task.Criteria); {
-	case len(changes) == 0 && a.undone != "":
-		doubt("the agent changed nothing, although " + a.undone)
+	case len(changes) == 0 && a.history.Undone != "":
+		doubt("the agent changed nothing, although " + a.history.Undone)
 	case a.task.UntilSignal || allRun:
 	case len(changes) == 0:
 		doubt("the agent changed nothing")
 	case t.idle:
 		doubt("the agent added nothing to work that an earlier one left unfinished")
 	}
-	// An explicit empty list is the user's choice to go without.
-	if w.Config.Gates != nil && len(w.Config.Gates) == 0 && w.list().TestCommand == "" {
+	if g.gates.Waived() {
 		return c, nil
 	}
-	before, after := w.gatesFor(t.base.Tree, t.base.Tree), w.gatesFor(t.work.Tree, t.work.Tree)
+	before, after := g.gates.Of(c.base.Tree), g.gates.Of(c.work.Tree)
 	if !slices.ContainsFunc(slices.Concat(before, after), func(gate project.Gate) bool { return gate.Fatal }) {
 		doubt("no gate checks this project")
 	}
@@ -51,7 +68,7 @@ func (w *worker) candidateOf(a assignment, t turn, changes []policy.Change) (c *
 		commands = append(commands, check.Script)
 	}
 	weakened, testsErr := evidence.TestsWeakened(changes)
-	edited, gatesErr := evidence.GatesEdited(commands, w.Plan.Store.FS(t.base.Tree), changes)
+	edited, gatesErr := evidence.GatesEdited(commands, g.store.FS(t.base.Tree), changes)
 	doubt(weakened)
 	doubt(edited)
 	return c, errors.Join(testsErr, gatesErr)

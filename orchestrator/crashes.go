@@ -1,9 +1,7 @@
 package orchestrator
 
 import (
-	"fmt"
-
-	"ralph/internal/journal"
+	"ralph/orchestrator/retry"
 )
 
 const (
@@ -13,17 +11,7 @@ const (
 	maxSuspects = 5
 )
 
-// crashError is an agent that failed by itself before it changed anything. Either the agent is
-// broken, which ends the run, or something in one task breaks it, which must not.
-type crashError struct {
-	message string
-	// final is set once the retries are used up.
-	final bool
-}
-
-func (e *crashError) Error() string { return e.message }
-
-// crashes tells a task that crashes the agent from an agent that crashes on any task.
+// crashes tells a task that crashes the agent from an agent that crashes on any task. Only the second ends the run.
 type crashes struct {
 	// successes counts the turns that an agent has ended normally.
 	successes int
@@ -52,7 +40,7 @@ func (c *crashes) waiting() (count int) {
 func (c *crashes) retries(alone bool) int {
 	switch waiting := c.waiting(); {
 	case alone || waiting >= maxSuspects:
-		return maxRetries
+		return retry.Max
 	case waiting > 0:
 		return 0
 	}
@@ -75,9 +63,9 @@ func (c *crashes) record(key string, retries int) crashBlame {
 	switch {
 	case suspect && before < c.successes:
 		return blameTask
-	case retries == maxRetries && c.successes > 0 && c.waiting() == 0:
+	case retries == retry.Max && c.successes > 0 && c.waiting() == 0:
 		return blameTask
-	case retries == maxRetries:
+	case retries == retry.Max:
 		return blameAgent
 	}
 	if c.suspects == nil {
@@ -85,20 +73,4 @@ func (c *crashes) record(key string, retries int) crashBlame {
 	}
 	c.suspects[key] = c.successes
 	return blameUnknown
-}
-
-// settleCrash is settle for an iteration in which the agent crashed.
-func (r *Run) settleCrash(res result, crash *crashError) error {
-	r.Journal.Emit(journal.Event{Kind: journal.IterationFinished, Tag: res.tag, Title: res.task.Title, Outcome: journal.Stopped, Seconds: res.took.Seconds()})
-	e := journal.Event{Tag: res.tag, Title: res.task.Title}
-	switch r.crashes.record(res.tag.Key, res.crashRetries) {
-	case blameAgent:
-		return crash
-	case blameTask:
-		e.Kind, e.Message = journal.TaskFailed, "the agent crashes on this task, and works on others: "+crash.message
-	case blameUnknown:
-		e.Kind, e.Message = journal.Notice, fmt.Sprintf("The agent crashes on task %s. Another task goes first, to see whether it works at all", res.task.ID)
-	}
-	r.Journal.Emit(e)
-	return nil
 }

@@ -7,36 +7,48 @@ import (
 	"slices"
 	"strings"
 
+	"ralph/internal/config"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
+	"ralph/orchestrator/verify"
 	"ralph/policy"
 )
 
-// maxListed is how many refusals are spelt out.
-const maxListed = 20
+// maxRefusals is how many of a change's refusals are spelt out.
+const maxRefusals = 20
 
-// inspect reads a turn's diff, and returns either a verdict or a candidate for the gates.
-func (w *worker) inspect(ctx context.Context, a assignment, t turn) (*candidate, verdict, error) {
-	diff, err := w.Plan.Store.Diff(t.base.Tree, t.work.Tree)
+// guard reads a change on the host, before any of it runs.
+type guard struct {
+	config  *config.Config
+	policy  policy.Policy
+	journal *journal.Journal
+	store   *repo.Store
+	gates   *verify.Gates
+}
+
+// inspect returns either a verdict on a turn's work, or a candidate for verification.
+func (g guard) inspect(ctx context.Context, a assignment, t turn) (*candidate, verdict, error) {
+	from, to := t.base.Tree, t.saved.Commit.Tree
+	diff, err := g.store.Diff(from, to)
 	if refused, ok := errors.AsType[*repo.RejectedError](err); ok {
 		return nil, rejected(refused.Reason, ""), nil
 	} else if err != nil {
 		return nil, verdict{}, err
 	}
-	if v, err := w.refuseFiltered(ctx, a, t); v.decided() || err != nil {
+	if v, err := g.checkFilters(ctx, a.tag, from, to); v.decided() || err != nil {
 		return nil, v, err
 	}
-	changes := describe(w.Plan.Store, diff)
-	if v, err := w.guard(a, t, diff, changes); v.decided() || err != nil {
+	changes := describe(g.store, diff)
+	if v, err := g.checkPolicy(a.tag, to, diff, changes); v.decided() || err != nil {
 		return nil, v, err
 	}
-	c, err := w.candidateOf(a, t, changes)
+	c, err := g.candidateOf(a, t, changes)
 	return c, verdict{}, err
 }
 
-// refuseFiltered rejects, at every level, a change to a file that git stores through a filter.
-func (w *worker) refuseFiltered(ctx context.Context, a assignment, t turn) (verdict, error) {
-	filtered, err := w.Plan.Store.Filtered(ctx, t.base.Tree, t.work.Tree)
+// checkFilters rejects, at every level, a change to a file that git stores through a filter.
+func (g guard) checkFilters(ctx context.Context, tag journal.Tag, from, to repo.Hash) (verdict, error) {
+	filtered, err := g.store.Filtered(ctx, from, to)
 	if err != nil || len(filtered) == 0 {
 		return verdict{}, err
 	}
@@ -45,14 +57,12 @@ func (w *worker) refuseFiltered(ctx context.Context, a assignment, t turn) (verd
 		reason := fmt.Sprintf("it has the git filter %s, which ralph does not run on an agent's files", file.Filter)
 		refusals = append(refusals, policy.Refusal{Path: file.Path, Reason: reason, Remedy: "leave that file to a person"})
 	}
-	v := w.refuse(a.tag, refusals)
-	v.reason = "it changes " + filtered[0].Path + ", which has a git filter"
-	return v, nil
+	return g.refuse(tag, "it changes "+filtered[0].Path+", which has a git filter", refusals), nil
 }
 
-// guard holds a diff to the safety level. It leaves undecided a change that may go on.
-func (w *worker) guard(a assignment, t turn, diff []repo.Change, changes []policy.Change) (verdict, error) {
-	refusals, err := w.Policy.CheckChanges(changes, linksOf(w.Plan.Store, t.work.Tree))
+// checkPolicy holds the diff that leads to a tree to the safety level. It leaves undecided a change that may go on.
+func (g guard) checkPolicy(tag journal.Tag, tree repo.Hash, diff []repo.Change, changes []policy.Change) (verdict, error) {
+	refusals, err := g.policy.CheckChanges(changes, linksOf(g.store, tree))
 	if err != nil {
 		return verdict{}, err
 	}
@@ -74,20 +84,30 @@ func (w *worker) guard(a assignment, t turn, diff []repo.Change, changes []polic
 	case len(marked) > 0:
 		return rejected("conflict markers are left in "+strings.Join(marked, ", "), ""), nil
 	case len(others) > 0:
-		return w.refuse(a.tag, others), nil
-	case len(manifests) > 0 && !w.approved(slices.DeleteFunc(slices.Clone(diff), func(change repo.Change) bool { return !toApprove[change.Path] })):
+		return g.refuse(tag, fmt.Sprintf("the %s safety level refuses part of the change", g.policy.Level), others), nil
+	case len(manifests) > 0 && !g.approved(slices.DeleteFunc(slices.Clone(diff), func(c repo.Change) bool { return !toApprove[c.Path] })):
 		reason := "it changes dependencies, which needs your approval: " + strings.Join(manifests, "; ")
-		return verdict{outcome: journal.Parked, reason: reason, deps: t.work.Tree.String()}, nil
+		return verdict{outcome: journal.Parked, reason: reason, deps: tree.String()}, nil
 	}
 	return verdict{}, nil
 }
 
+// approved reports whether the user has approved a tree that has every one of those manifests exactly as it is now.
+func (g guard) approved(manifests []repo.Change) bool {
+	return slices.ContainsFunc(approvedTrees(g.journal), func(tree repo.Hash) bool {
+		return !slices.ContainsFunc(manifests, func(change repo.Change) bool {
+			entry, err := g.store.Lookup(tree, change.Path)
+			return err != nil || entry != change.New
+		})
+	})
+}
+
 // refuse reports the first refusals, to the user and in the verdict.
-func (w *worker) refuse(tag journal.Tag, refusals []policy.Refusal) verdict {
+func (g guard) refuse(tag journal.Tag, reason string, refusals []policy.Refusal) verdict {
 	var lines []string
-	for _, refusal := range refusals[:min(len(refusals), maxListed)] {
+	for _, refusal := range refusals[:min(len(refusals), maxRefusals)] {
 		lines = append(lines, fmt.Sprintf("%s: %s (%s)", refusal.Path, refusal.Reason, refusal.Remedy))
-		w.Journal.Emit(journal.Event{Kind: journal.Refused, Tag: tag, Name: refusal.Path, Message: refusal.Reason, Remedy: refusal.Remedy})
+		g.journal.Emit(journal.Event{Kind: journal.Refused, Tag: tag, Name: refusal.Path, Message: refusal.Reason, Remedy: refusal.Remedy})
 	}
-	return rejected(fmt.Sprintf("the %s safety level refuses part of the change", w.Policy.Level), strings.Join(lines, "\n"))
+	return rejected(reason, strings.Join(lines, "\n"))
 }

@@ -11,11 +11,11 @@ import (
 	"ralph/internal/ui"
 )
 
-func (w *worker) subject(c *candidate) string {
-	title := w.inert(c.task.Title)
-	subject := w.inert(c.task.ID) + ": " + title
-	if c.task.UntilSignal {
-		subject = fmt.Sprintf("%s (step %d)", title, c.attempt())
+func subjectOf(j *journal.Journal, a assignment) string {
+	title := inert(j, a.task.Title)
+	subject := inert(j, a.task.ID) + ": " + title
+	if a.task.UntilSignal {
+		subject = fmt.Sprintf("%s (step %d)", title, a.history.Attempt)
 	}
 	return shortSubject(subject)
 }
@@ -28,25 +28,26 @@ func shortSubject(subject string) string {
 	return subject
 }
 
-func (w *worker) message(c *candidate, l landing) string {
+func messageOf(j *journal.Journal, c *candidate, l landing) string {
+	a := c.assignment
 	var message strings.Builder
 	trailer := func(key, value string) { fmt.Fprintf(&message, "%s: %s\n", key, value) }
-	message.WriteString(w.subject(c) + "\n\n")
-	w.Journal.View(func(s *journal.State) { trailer(repo.TrailerRun, s.Run.ID) })
-	trailer(repo.TrailerTask, w.inert(c.task.ID))
+	message.WriteString(subjectOf(j, a) + "\n\n")
+	j.View(func(s *journal.State) { trailer(repo.TrailerRun, s.Run.ID) })
+	trailer(repo.TrailerTask, inert(j, a.task.ID))
 	if c.finishes {
-		trailer(repo.TrailerKey, c.tag.Key)
+		trailer(repo.TrailerKey, a.tag.Key)
 	}
-	trailer(repo.TrailerEvidence, strings.Join(l.Evidence, ", "))
+	trailer(repo.TrailerEvidence, strings.Join(l.evidence, ", "))
 	if len(l.unchecked) > 0 {
-		trailer("Ralph-Not-Checked", fmt.Sprintf("%d of %d criteria", len(l.unchecked), len(c.task.Criteria)))
+		trailer("Ralph-Not-Checked", fmt.Sprintf("%d of %d criteria", len(l.unchecked), len(a.task.Criteria)))
 	}
 	return message.String()
 }
 
 // inert makes a task's own words fit for a commit message, which a forge acts on.
-func (r *Run) inert(text string) string {
-	return forge.Defuse(ui.Clean(oneLine(r.Journal.Redact(text))))
+func inert(j *journal.Journal, text string) string {
+	return forge.Defuse(ui.Clean(oneLine(j.Redact(text))))
 }
 
 // oneLine keeps text from adding lines, such as trailers, or terminal escapes to a commit.

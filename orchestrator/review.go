@@ -1,20 +1,19 @@
 package orchestrator
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
-	"ralph/internal/config"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
-	"ralph/internal/tasks"
 	"ralph/internal/worktree"
 	"ralph/orchestrator/evidence"
+	"ralph/orchestrator/invoke"
+	"ralph/orchestrator/prompting"
+	"ralph/orchestrator/stop"
+	"ralph/orchestrator/verify"
 	"ralph/policy"
 	"ralph/prompts"
 )
@@ -25,78 +24,101 @@ const (
 	reviewTries = 2
 )
 
-// review has a fresh agent judge a candidate, where one is wanted or required. It leaves undecided work that may land.
-func (w *worker) review(ctx context.Context, c *candidate, f findings) (verdict, error) {
-	if c.review == nil && (len(c.doubts) > 0 || config.On(w.Config.Verify.Review)) {
-		v, err := w.askReviewer(ctx, c, f)
-		if err != nil {
-			return v, err
-		}
-		c.review = &v
-	}
-	return *cmp.Or(c.review, &verdict{}), nil
+// adviser runs the agents that give an answer and change nothing: the reviewer, and the planner of a large task.
+type adviser struct {
+	journal  *journal.Journal
+	store    *repo.Store
+	invoker  *invoke.Invoker
+	prompts  prompting.Builder
+	worktree *worktree.Worktree
+	// trusted is the tree of the user's own commit.
+	trusted repo.Hash
 }
 
-func (w *worker) askReviewer(ctx context.Context, c *candidate, f findings) (v verdict, err error) {
+// ask shows an agent a tree, with git's HEAD at a commit that has landed.
+func (ad adviser) ask(ctx context.Context, head repo.Commit, tree repo.Hash, q invoke.Question) (string, error) {
+	view := worktree.View{Head: head.Hash, Tree: tree}
+	return ad.invoker.Ask(ctx, invoke.Workspace{Worktree: ad.worktree, Commit: head, View: view, Limits: ad.prompts.Limits(head.Tree)}, q)
+}
+
+// review has a fresh agent judge a candidate, unless one has. It leaves undecided work that may land.
+func (ad adviser) review(ctx context.Context, c *candidate, report verify.Report) (v verdict, err error) {
+	if c.review != nil {
+		return *c.review, nil
+	}
+	a := c.assignment
 	if len(c.doubts) > 0 {
-		w.Journal.Emit(journal.Event{Kind: journal.Notice, Tag: c.tag, Message: "A reviewer must approve, as " + strings.Join(c.doubts, "; ")})
+		ad.journal.Notice(a.tag, "A reviewer must approve, as %s", strings.Join(c.doubts, "; "))
 	}
-	prompt := prompts.Review{Project: w.project(), Task: c.task, Doubts: c.doubts, Unchecked: c.unchecked, Checks: f.outputs}
-	if c.why != "" {
-		prompt.Task.Extra = append(slices.Clip(c.task.Extra), tasks.Field{Name: "the user reopened it, saying", Value: c.why})
-	}
-	if prompt.Diff, prompt.Cut, err = w.Plan.Store.Patch(ctx, c.base.Tree, c.work.Tree, shownDiff); err != nil {
+	prompt, err := ad.prompts.Review(a.task, a.history, ad.trusted)
+	if err != nil {
 		return v, err
 	}
-	if prompt.Instructions, prompt.Documents, err = w.brief(c.task, w.base.Tree, roleReview); err != nil {
+	prompt.Doubts, prompt.Unchecked, prompt.Checks = c.doubts, c.unchecked, report.Outputs
+	if prompt.Diff, prompt.Cut, err = ad.store.Patch(ctx, c.base.Tree, c.work.Tree, shownDiff); err != nil {
 		return v, err
 	}
-	v, err = w.askForVerdict(ctx, c.tag, c.base, c.work.Tree, func(answer prompts.Answer) prompts.Prompt {
+	v, err = ad.askForVerdict(ctx, a.tag, c.base, c.work.Tree, func(answer prompts.Answer) prompts.Prompt {
 		prompt.Answer = answer
 		return prompt
 	})
 	if v.decided() && len(c.doubts) > 0 {
 		v.reason = strings.Join(c.doubts, ", ") + ", and " + v.reason
 	}
+	if err == nil {
+		c.review = &v
+	}
 	return v, err
 }
 
-// askForVerdict shows the reviewer a tree, with git's HEAD at a landed commit. The verdict is undecided if it approves.
-func (w *worker) askForVerdict(ctx context.Context, tag journal.Tag, head repo.Commit, tree repo.Hash, prompt func(prompts.Answer) prompts.Prompt) (verdict, error) {
-	tree, err := w.withOwnInstructions(tree)
+// reviewPages has the reviewer read the pages of which a criterion for the browser expects something in prose.
+func (ad adviser) reviewPages(ctx context.Context, visits []verify.Visit, tip repo.Commit) (verdict, error) {
+	var pages []prompts.Document
+	for _, visit := range visits {
+		if visit.Plan.Prose {
+			pages = append(pages, prompts.Document{Name: oneLine(visit.Plan.Criterion), Text: visit.Describe()})
+		}
+	}
+	if len(pages) == 0 {
+		return verdict{}, nil
+	}
+	return ad.askForVerdict(ctx, journal.Tag{}, tip, tip.Tree, func(answer prompts.Answer) prompts.Prompt {
+		return prompts.Browser{Pages: pages, Answer: answer}
+	})
+}
+
+// askForVerdict returns an undecided verdict if the reviewer approves.
+func (ad adviser) askForVerdict(
+	ctx context.Context, tag journal.Tag, head repo.Commit, tree repo.Hash, prompt func(prompts.Answer) prompts.Prompt,
+) (verdict, error) {
+	tree, err := ad.withTrustedInstructions(tree)
 	if err != nil {
 		return verdict{}, err
 	}
 	var answer evidence.Verdict
-	_, err = w.Consult(ctx, Question{
-		Tag: tag, Role: roleReview, Tries: reviewTries, Worktree: w.scratch(), Commit: head, View: worktree.View{Head: head.Hash, Tree: tree},
-		Prompt: prompt,
+	_, err = ad.ask(ctx, head, tree, invoke.Question{
+		Tag: tag, Role: invoke.RoleReview, Tries: reviewTries, Prompt: prompt,
 		Check: func(text string) (err error) {
 			answer, err = evidence.ReadVerdict(text)
 			return err
 		},
 	})
-	if silent, ok := errors.AsType[*UnansweredError](err); ok {
+	if silent, ok := errors.AsType[*invoke.UnansweredError](err); ok {
 		return rejected("the reviewer gave no verdict", silent.Reason), nil
 	} else if err != nil {
-		return verdict{}, giveUp(err)
+		return verdict{}, stop.Permanent(err)
 	}
 	reason := fmt.Sprintf("%.8000s", answer.Reason)
-	w.Journal.Emit(journal.Event{Kind: journal.Reviewed, Tag: tag, Passed: &answer.Approved, Message: reason})
+	ad.journal.Emit(journal.Event{Kind: journal.Reviewed, Tag: tag, Passed: &answer.Approved, Message: reason})
 	if !answer.Approved {
 		return rejected("the reviewer rejected it", reason), nil
 	}
 	return verdict{}, nil
 }
 
-// scratch is the worktree of the agents whose changes are thrown away.
-func (w *worker) scratch() *worktree.Worktree {
-	return w.Pool.Worktree("scratch-" + strconv.Itoa(w.number))
-}
-
-// withOwnInstructions returns tree with everything that could steer an agent as the user's own commit has it.
-func (r *Run) withOwnInstructions(tree repo.Hash) (repo.Hash, error) {
-	diff, err := r.Plan.Store.Diff(r.base.Tree, tree)
+// withTrustedInstructions returns tree with everything that could steer an agent as the user's own commit has it.
+func (ad adviser) withTrustedInstructions(tree repo.Hash) (repo.Hash, error) {
+	diff, err := ad.store.Diff(ad.trusted, tree)
 	if err != nil {
 		return tree, err
 	}
@@ -107,6 +129,6 @@ func (r *Run) withOwnInstructions(tree repo.Hash) (repo.Hash, error) {
 			paths = append(paths, change.Path)
 		}
 	}
-	tree, _, err = r.Plan.Store.Restore(tree, r.base.Tree, paths)
+	tree, _, err = ad.store.Restore(tree, ad.trusted, paths)
 	return tree, err
 }

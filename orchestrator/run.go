@@ -3,142 +3,116 @@ package orchestrator
 import (
 	"cmp"
 	"context"
-	"sync"
 	"time"
 
+	"ralph/internal/config"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
-	"ralph/orchestrator/schedule"
+	"ralph/orchestrator/plan"
+	"ralph/orchestrator/publish"
+	"ralph/orchestrator/stop"
 )
 
-// Run works through a plan. Fill in the exported fields, and call Execute once.
-type Run struct {
-	*Crew
-	Plan    *Plan
+// Options is what a run needs before it has any sandbox.
+type Options struct {
+	Config  *config.Config
+	Journal *journal.Journal
+	Plan    *plan.Plan
 	Author  repo.Identity
 	Workers int
 	// AllowFailing lets the run start with gates that fail already.
 	AllowFailing bool
 	// HookMode has the implementing agent resume one conversation in each iteration.
 	HookMode bool
-	// Open fills the store and sets the crew's Pool, which Execute closes. It is nil if there is nothing to do.
-	Open func(context.Context) error
-
-	// base is the user's own commit.
-	base  repo.Commit
-	queue queue
-	graph schedule.Graph
-	// busy holds the ids of the tasks that workers have, and idle the other workers.
-	busy    map[string]bool
-	idle    []*worker
-	results chan result
-	// started counts iterations, and completed the tasks that they finished.
-	started, completed int
-	// limit is the one that a worker has run into, if any.
-	limit error
-	// verified is set once the branch has passed its final verification.
-	verified bool
-	// unpublished is why the last landing has not reached the user's branch, and wasReset is set if they have reset that.
-	unpublished error
-	wasReset    bool
-	// crashes knows of the tasks on which the agent crashes.
-	crashes crashes
-
-	// mu guards Plan.List, Plan.Marks and the fields below, which workers share.
-	mu sync.Mutex
-	// seen holds every tree that an agent has been given or has made.
-	seen   map[repo.Hash]bool
-	warned map[string]bool
-	// rewritten lists the tracked files that the gates change on the base commit.
-	rewritten []string
-	// failing has the output of each gate that failed on the base commit, and has not passed since.
-	failing map[string]string
 }
 
-// Execute runs until every task is done or parked, or something stops it. It
-// ends the journal with a summary, which it also returns.
-func (r *Run) Execute(ctx context.Context) journal.Summary {
-	began := time.Now()
-	ctx, cancel := r.WithDeadline(ctx)
-	defer cancel()
-	r.begin()
-	r.publish(ctx) // What a run that died had landed. A failure is reported at the end.
-	err := r.refresh(ctx)
-	if err == nil && r.Open != nil {
-		err = r.work(ctx)
-	}
-	r.closePool()
-	// What has landed reaches the user however the run ended.
-	pending, publishErr := r.publishAll(context.WithoutCancel(ctx))
-	if publishErr != nil && err != nil {
-		r.Journal.Emit(journal.Event{Kind: journal.Warning, Message: publishErr.Error()})
-	}
-	if ctx.Err() == nil {
-		_ = r.Plan.Store.Compact(ctx) // A store that is not compacted works as well.
-	}
-	summary := r.summarise(cmp.Or(err, publishErr), time.Since(began), pending)
-	r.Journal.Emit(journal.Event{Kind: journal.RunFinished, Summary: &summary})
-	return summary
+// Run works through a plan. Call Begin, then Work if there is anything to do, and End in any case.
+type Run struct {
+	opts      Options
+	began     time.Time
+	publisher *publish.Publisher
+	// result has what Work has achieved.
+	result journal.Summary
 }
 
-func (r *Run) begin() {
-	r.busy, r.seen, r.warned, r.failing = map[string]bool{}, map[repo.Hash]bool{}, map[string]bool{}, map[string]string{}
-	r.adopt(r.Plan.List)
+// New returns a Run.
+func New(opts Options) *Run {
+	return &Run{opts: opts, began: time.Now(), publisher: publish.New(opts.Plan, opts.Journal)}
 }
 
-func (r *Run) closePool() {
-	if r.Pool != nil {
-		if err := r.Pool.Close(); err != nil {
-			r.warn(err.Error() + ". `ralph clean` removes what is left")
-		}
-	}
+// Begin tells the journal how the tasks stand, and publishes what a run that died had landed.
+func (r *Run) Begin(ctx context.Context) error {
+	r.opts.Plan.Announce(r.opts.Journal)
+	_ = r.publisher.Leftovers(ctx) // End tries again, and reports a failure.
+	r.opts.Plan.Reload(ctx, r.opts.Journal)
+	return r.opts.Journal.Sync()
 }
 
-// work checks the base commit, works through the tasks, and checks the whole branch.
-func (r *Run) work(ctx context.Context) error {
-	if err := r.open(ctx); err != nil {
+// Work checks the base commit, works until every task is done or parked, and then checks the whole branch.
+func (r *Run) Work(ctx context.Context, sandboxes Sandboxes) error {
+	s, err := newSession(ctx, r.opts, sandboxes)
+	if err != nil {
 		return err
 	}
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	r.results = make(chan result, r.Workers)
-	for number := r.Workers; number > 0; number-- {
-		w := r.newWorker(number)
-		defer w.rest()
-		r.idle = append(r.idle, w)
+	workers := make([]*worker, r.opts.Workers)
+	for i := range workers {
+		workers[i] = s.newWorker(i + 1)
+		defer workers[i].release()
 	}
-	first := r.idle[r.Workers-1]
-	if err := first.checkForBrowser(ctx); err != nil {
+	recorder := &recorder{
+		limits: r.opts.Config.Limits, breakerOn: sandboxes.Pool.Policy.Breaker,
+		journal: r.opts.Journal, keeper: s.keeper, queue: s.queue, publisher: r.publisher,
+	}
+	defer func() {
+		if r.result.Commits, r.result.Completed = s.queue.Landed(), recorder.completed; r.result.Commits > 0 {
+			r.result.Tip = s.queue.Tip().Hash.String()
+		}
+	}()
+	d, first := newDispatcher(r.opts, sandboxes.Invoker, recorder, workers), workers[0]
+
+	if err := first.verifier.CheckBrowser(ctx, r.opts.Plan.Wanted()); err != nil {
 		return err
 	}
-	if !r.allDone() || r.AllowFailing {
-		first.agents.Warm(ctx)
-		if err := first.checkBaseline(ctx); err != nil {
+	if !d.allClosed() || r.opts.AllowFailing {
+		first.implementer.worktree.Warm(ctx)
+		if err := first.verifier.BeforeTasks(ctx, s.queue.Tip(), r.opts.AllowFailing); err != nil {
 			return err
 		}
 	}
-	if err := r.handOut(ctx, abort); err != nil || !r.allDone() {
+	if err := d.run(ctx, abort); err != nil || !d.allClosed() {
 		return err
 	}
-	return first.finish(ctx)
+	r.result.Verified, err = verifyAndRepair(ctx, d, first)
+	return err
 }
 
-// firstSight records a tree, and reports whether it is new.
-func (r *Run) firstSight(tree repo.Hash) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	seen := r.seen[tree]
-	r.seen[tree] = true
-	return !seen
-}
-
-// warn says something once in a run.
-func (r *Run) warn(message string) {
-	r.mu.Lock()
-	known := r.warned[message]
-	r.warned[message] = true
-	r.mu.Unlock()
-	if !known {
-		r.Journal.Emit(journal.Event{Kind: journal.Warning, Message: message})
+// End publishes what has landed, however the run ended, and closes the journal with a summary. cause is the error of an earlier step.
+func (r *Run) End(ctx context.Context, cause error) journal.Summary {
+	j, branch, summary := r.opts.Journal, r.opts.Plan.Branch, r.result
+	pending, publishErr := r.publisher.All(context.WithoutCancel(ctx))
+	if publishErr != nil && cause != nil {
+		j.Warn("%s", publishErr)
 	}
+	if ctx.Err() == nil {
+		_ = r.opts.Plan.Store.Compact(ctx) // A store that is not compacted works as well.
+	}
+	summary.State, summary.Seconds, summary.Branch, summary.Logs = journal.Complete, time.Since(r.began).Seconds(), branch.Name, j.Dir()
+	j.View(func(s *journal.State) {
+		summary.Iterations, summary.Usage, summary.Args = s.Iterations, s.Usage, s.Run.Args
+		summary.Count(s.Tasks())
+	})
+	if pending {
+		summary.Ref = repo.PendingRef(branch.Name)
+	} else if branch.Continued || summary.Commits > 0 && publishErr == nil {
+		summary.Ref = branch.Name
+	}
+	if err := cmp.Or(cause, publishErr); err != nil {
+		summary.State, summary.Reason = stop.StateOf(err), err.Error()
+	} else if summary.Done+summary.Skipped < summary.Total {
+		summary.State = journal.Incomplete
+	}
+	j.Emit(journal.Event{Kind: journal.RunFinished, Summary: &summary})
+	return summary
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ralph/internal/statefile"
+	"ralph/internal/app"
 	"ralph/internal/ui"
 )
 
@@ -23,11 +23,11 @@ func newCancelCommand() *cobra.Command {
 }
 
 func runCancel(ctx context.Context) error {
-	s, err := findSite(ctx)
+	p, err := app.OpenProject(ctx, ".")
 	if err != nil {
 		return err
 	}
-	pid, found := s.running()
+	pid, found := p.Running()
 	if !found {
 		ui.Say(os.Stdout, "No run is under way")
 		return nil
@@ -41,9 +41,7 @@ func runCancel(ctx context.Context) error {
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		for _, path := range s.lockPaths() {
-			statefile.WaitFree(path)
-		}
+		p.WaitUntilFree()
 	}()
 	select {
 	case <-stopped:

@@ -18,7 +18,7 @@ import (
 	"ralph/internal/journal"
 	"ralph/internal/ui"
 	"ralph/internal/ui/stdio"
-	"ralph/orchestrator"
+	"ralph/orchestrator/stop"
 	"ralph/sandbox/guest"
 	"ralph/sandbox/guest/pid1"
 )
@@ -51,7 +51,7 @@ func Main(args []string) int {
 	code := conclude(execute(ctx, root, args))
 	// A command that had only its output left to deliver was still stopped by the signal.
 	if unread := streams.Close(); unread && ctx.Err() != nil {
-		return orchestrator.StateOf(context.Cause(ctx)).ExitCode()
+		return stop.StateOf(context.Cause(ctx)).ExitCode()
 	}
 	return code
 }
@@ -61,7 +61,7 @@ func conclude(err error) int {
 	if code, shown := errors.AsType[exitCode](err); shown || err == nil {
 		return int(code)
 	}
-	state := orchestrator.StateOf(err)
+	state := stop.StateOf(err)
 	if state == journal.Errored {
 		ui.SayError(os.Stderr, err.Error())
 	} else {

@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"ralph/internal/gateway"
+	"ralph/internal/app"
 	"ralph/internal/ui"
-	"ralph/internal/worktree"
+	"ralph/orchestrator/stop"
 	"ralph/policy"
 	"ralph/sandbox/guest"
 )
@@ -34,37 +35,30 @@ func runExec(ctx context.Context, flags sandboxFlags, spend spendFlags, args []s
 	if len(args) == 0 {
 		return errors.New("name the command to run, as in `ralph exec -- go test ./...`")
 	}
-	s, err := findSite(ctx)
+	p, err := app.OpenProject(ctx, ".")
 	if err != nil {
 		return err
 	}
-	cfg, err := flags.configure(s.checkout.Root, policy.Moderate)
+	cfg, err := flags.configure(p.Checkout.Root, policy.Moderate)
 	if err != nil {
 		return err
 	}
 	if err := spend.apply(&cfg.Limits); err != nil {
 		return err
 	}
-	uncommitted := background(func() []string { return s.leftOut(ctx, "") })
-	var result worktree.Result
-	err = s.withSpare(ctx, cfg, false, onStderr(), func(spare *spare) error {
-		noteLeftOut(spare.crew.Journal, uncommitted())
-		ctx, cancel := spare.crew.WithDeadline(ctx)
-		defer cancel()
-		defer waitForReaderUntil(ctx)()
-		return spare.run(ctx, func(box *worktree.Container) (err error) {
-			result, err = box.Run(ctx, worktree.Job{
-				Step: policy.StepAgent, Args: args, Model: &gateway.Needs{}, Timeout: cfg.Agent.Timeout,
-				IO: guest.IO{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr},
-			})
-			return err
-		})
-	})
+	// Standard output is the command's alone.
+	scratch, err := p.OpenScratch(ctx, cfg, false, &terminal{console: ui.Console{Out: os.Stderr, Err: os.Stderr}})
 	if err != nil {
 		return err
 	}
-	if result.Killed != "" || result.NotStarted != "" {
-		ui.SayError(os.Stderr, args[0]+" "+result.Failure())
+	ctx, cancel := stop.After(ctx, time.Now(), cfg.Limits.MaxDuration)
+	defer cancel()
+	defer waitForReaderUntil(ctx)()
+	code, failure, err := scratch.Exec(ctx, args, guest.IO{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
+	if scratch.Close(&err); err != nil {
+		return err
+	} else if failure != "" {
+		ui.SayError(os.Stderr, args[0]+" "+failure)
 	}
-	return exitCode(result.Code)
+	return exitCode(code)
 }

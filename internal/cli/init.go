@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ralph/internal/app"
 	"ralph/internal/config"
 	"ralph/internal/project"
 	"ralph/internal/ui"
@@ -18,12 +19,12 @@ func newInitCommand() *cobra.Command {
 		Short: "Write .ralph/ralph.yml from what is detected in this project",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			s, err := findSite(cmd.Context())
+			p, err := app.OpenProject(cmd.Context(), ".")
 			if err != nil {
 				return err
 			}
-			found := project.Detect(os.DirFS(s.checkout.Root))
-			path, err := config.Init(s.checkout.Root, found)
+			found := project.Detect(os.DirFS(p.Checkout.Root))
+			path, err := config.Init(p.Checkout.Root, found)
 			if err != nil {
 				return err
 			}

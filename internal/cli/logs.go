@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ralph/internal/app"
 	"ralph/internal/journal"
 	"ralph/internal/ui"
 	"ralph/internal/ui/logs"
@@ -46,17 +47,17 @@ func (o *logsOptions) run(ctx context.Context) error {
 		return fmt.Errorf("there is no log %q: choose one of %s", o.only, strings.Join(parts, ", "))
 	}
 	override(&parts, []string{o.only}, o.only != "")
-	s, err := findSite(ctx)
+	p, err := app.OpenProject(ctx, ".")
 	if err != nil {
 		return err
 	}
-	dir, state, err := s.latest(o.branch)
+	dir, state, err := p.Latest(o.branch)
 	if err != nil {
 		return err
 	}
 	dirs := []string{dir}
 	if o.task != "" {
-		if dirs, err = s.runsUpTo(dir, state); err != nil {
+		if dirs, err = p.RunsUpTo(dir, state); err != nil {
 			return err
 		}
 	}
@@ -78,13 +79,7 @@ func (o *logsOptions) run(ctx context.Context) error {
 		ui.Say(os.Stdout, "There has been no attempt yet")
 	}
 	if o.follow {
-		return s.follow(ctx, printer.Run, printer.Print)
+		return follow(ctx, p, printer.Run, printer.Print)
 	}
 	return nil
-}
-
-// runsUpTo returns the folders of the runs that the one in dir carried on, oldest first, and then dir.
-func (s *site) runsUpTo(dir string, state *journal.State) ([]string, error) {
-	dirs, err := s.runs.OfWork(state)
-	return append(slices.DeleteFunc(dirs, func(other string) bool { return other == dir }), dir), err
 }

@@ -35,7 +35,7 @@ func leftOutNote(remedy string, asJSON bool) stdio.Note {
 		var note bytes.Buffer
 		j := journal.New()
 		j.Sinks = append(j.Sinks, (&ui.Console{Out: &note, JSON: asJSON}).Show)
-		warn(j, "Left out here: %s that nobody read in time%s", english.Count(lines, "line"), remedy)
+		j.Warn("Left out here: %s that nobody read in time%s", english.Count(lines, "line"), remedy)
 		return note.Bytes()
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ralph/internal/app"
 	"ralph/internal/journal"
 	"ralph/internal/ui"
 )
@@ -32,15 +33,15 @@ func newResumeCommand() *cobra.Command {
 }
 
 func tellLiveRun(ctx context.Context, kind journal.Kind) error {
-	s, err := findSite(ctx)
+	p, err := app.OpenProject(ctx, ".")
 	if err != nil {
 		return err
 	}
-	dir, state, err := s.latest("")
+	dir, state, err := p.Latest("")
 	if err != nil {
 		return err
 	}
-	switch _, live := s.running(); {
+	switch _, live := p.Running(); {
 	case !live:
 		return errors.New("no run is under way. To carry the last one on: " + ui.Ralph(state.Run.Args...))
 	case state.State != journal.Running:

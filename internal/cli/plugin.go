@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ralph/internal/app"
 	"ralph/internal/plugin"
 	"ralph/internal/ui"
 )
@@ -48,7 +49,7 @@ func answerHook(ctx context.Context, in plugin.Input) (out plugin.Output, err er
 	if err := os.Chdir(cmp.Or(os.Getenv("CLAUDE_PROJECT_DIR"), ".")); err != nil {
 		return out, err
 	}
-	s, err := findSite(ctx)
+	p, err := app.OpenProject(ctx, ".")
 	if err != nil {
 		return out, err
 	}
@@ -56,5 +57,6 @@ func answerHook(ctx context.Context, in plugin.Input) (out plugin.Output, err er
 	if err != nil {
 		return out, err
 	}
-	return plugin.Hooks{Ralph: self, Dir: s.dir, Runs: s.runs, Log: filepath.Join(s.stateDir, "plugin.log"), Hide: s.checkout.Hide}.Answer(ctx, in)
+	hooks := plugin.Hooks{Ralph: self, Dir: p.Dir, Runs: p.Runs, Log: filepath.Join(p.StateDir, "plugin.log"), Hide: p.Checkout.Hide}
+	return hooks.Answer(ctx, in)
 }

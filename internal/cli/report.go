@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ralph/internal/app"
 	"ralph/internal/report"
 	"ralph/internal/ui"
 )
@@ -32,19 +33,19 @@ func newReportCommand() *cobra.Command {
 }
 
 func (o *reportOptions) run(ctx context.Context) error {
-	s, err := findSite(ctx)
+	p, err := app.OpenProject(ctx, ".")
 	if err != nil {
 		return err
 	}
-	dir, err := s.latestDir(o.branch)
+	dir, err := p.LatestDir(o.branch)
 	if err != nil {
 		return err
 	}
-	state, err := s.state(ctx, o.branch)
+	state, err := p.State(ctx, o.branch)
 	if err != nil {
 		return err
 	}
-	dirs, err := s.runsUpTo(dir, state)
+	dirs, err := p.RunsUpTo(dir, state)
 	if err != nil {
 		return err
 	}
@@ -55,7 +56,7 @@ func (o *reportOptions) run(ctx context.Context) error {
 	text := r.Text()
 	if o.html != "" {
 		var page bytes.Buffer
-		if err := r.WriteHTML(ctx, &page, s.store); err != nil {
+		if err := r.WriteHTML(ctx, &page, p.Store); err != nil {
 			return err
 		}
 		if err := os.WriteFile(o.html, page.Bytes(), 0o644); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ralph/internal/app"
 	"ralph/internal/journal"
 	"ralph/internal/ui"
 )
@@ -36,11 +37,15 @@ func (o *retryOptions) run(ctx context.Context, ids []string) error {
 	if o.allowDeps && len(ids) == 0 {
 		return errors.New("--allow-deps needs the task whose dependencies you approve: `ralph status` lists them")
 	}
-	s, err := findSite(ctx)
+	p, err := app.OpenProject(ctx, ".")
 	if err != nil {
 		return err
 	}
-	j, err := s.openLatest(o.branch)
+	dir, err := p.LatestDir(o.branch)
+	if err != nil {
+		return err
+	}
+	j, err := journal.Open(dir)
 	if err != nil {
 		return err
 	}
@@ -70,7 +75,7 @@ func (o *retryOptions) run(ctx context.Context, ids []string) error {
 		return err
 	}
 	// The run that holds the lock may be on another branch.
-	if _, live := s.running(); !live || !open {
+	if _, live := p.Running(); !live || !open {
 		ui.Say(os.Stdout, "Carry on: "+ui.Ralph(again...))
 	}
 	return nil

@@ -11,20 +11,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ralph/internal/app"
 	"ralph/internal/config"
-	"ralph/internal/journal"
 	"ralph/internal/tasks"
 	"ralph/internal/ui"
-	"ralph/orchestrator"
-	"ralph/orchestrator/pullrequest"
 	"ralph/policy"
 )
 
-const (
-	maxWorkers = 1000
-	// epicOfBranch is the value of a bare --beads.
-	epicOfBranch = "auto"
-)
+// epicOfBranch is the value of a bare --beads.
+const epicOfBranch = "auto"
 
 type runOptions struct {
 	agentFlags
@@ -73,7 +68,8 @@ blocked, 130 interrupted, 143 terminated.`,
 	flags.BoolVar(&o.dryRun, "dry-run", false, "show the plan, and start and write nothing")
 	flags.BoolVar(&o.carryOn, "continue", false, "insist that there is a run to carry on")
 	flags.BoolVar(&o.overnight, "overnight", false, "run in script mode, at the moderate safety level or above")
-	choice(cmd, &o.mode, "mode", "a fresh conversation for each iteration (the default), one for all, or by the size of the run", []string{modeScript, modeHook, modeAuto})
+	choice(cmd, &o.mode, "mode", "a fresh conversation for each iteration (the default), one for all, or by the size of the run",
+		[]string{app.ModeScript, app.ModeHook, app.ModeAuto})
 	flags.BoolVar(&o.createPR, "create-pr", false, "push the branch and open a pull request, as a draft if the run is unfinished")
 	o.registerLoop(cmd)
 	return cmd
@@ -99,10 +95,10 @@ func (o *runOptions) configure(root string, level policy.Level) (*config.Config,
 		return nil, errors.New("--max-iterations must be 1 or more")
 	case given.CallsPerHour < 1:
 		return nil, errors.New("--calls must be 1 or more")
-	case !slices.Contains([]string{"", modeScript, modeHook, modeAuto}, o.mode):
+	case !slices.Contains([]string{"", app.ModeScript, app.ModeHook, app.ModeAuto}, o.mode):
 		return nil, fmt.Errorf("there is no mode %q: choose script, hook or auto", o.mode)
-	case o.workers < 1 || o.workers > maxWorkers:
-		return nil, fmt.Errorf("--parallel must be from 1 to %d", maxWorkers)
+	case o.workers < 1 || o.workers > app.MaxWorkers:
+		return nil, fmt.Errorf("--parallel must be from 1 to %d", app.MaxWorkers)
 	}
 	cfg, err := o.agentFlags.configure(root, level)
 	if err != nil {
@@ -131,64 +127,33 @@ func (o *runOptions) again() []string {
 }
 
 func (o *runOptions) run(ctx context.Context) error {
-	s, err := findSite(ctx)
+	p, err := app.OpenProject(ctx, ".")
 	if err != nil {
 		return err
 	}
-	cfg, err := o.configure(s.checkout.Root, policy.Moderate)
+	cfg, err := o.configure(p.Checkout.Root, policy.Moderate)
 	if err != nil {
 		return err
 	}
-	request := tasks.Request{Path: o.path, Prompt: o.prompt, Beads: o.beads != ""}
-	if o.beads != epicOfBranch {
-		request.Epic = o.beads
-	}
-	plan, err := s.plan(ctx, request, o.branch, cfg.Git.BaseBranch)
-	if err != nil {
-		return err
-	}
-	last, memory, err := s.runs.Inherit(plan.Branch.Name)
-	if err != nil {
-		return err
-	}
-	if o.carryOn && last.State == journal.NotStarted && !plan.Branch.Continued {
-		return fmt.Errorf("there is no run on %s to carry on: leave out --continue to start one", plan.Branch.Name)
-	}
+	options := o.forApp(cfg)
 	if o.dryRun {
-		if err := cmp.Or(plan.ReadBranch(ctx, memory), plan.Branch.CheckDiverged()); err != nil {
-			return err
+		document, err := p.DryRun(ctx, options)
+		if err == nil && o.json {
+			ui.WriteJSON(os.Stdout, document)
+		} else if err == nil {
+			ui.Say(os.Stdout, document.String())
 		}
-		o.showPlan(cfg, plan, memory)
-		return nil
-	}
-	console := &ui.Console{Out: os.Stdout, Err: os.Stderr, JSON: o.json}
-	var sender *pullrequest.Sender
-	if o.createPR {
-		if sender, err = s.senderFor(ctx, cfg, plan.Branch.Name, console); err != nil {
-			return err
-		}
-	}
-	summary, err := (&launch{site: s, options: o, config: cfg, plan: plan, console: console}).run(ctx, memory)
-	if err != nil {
 		return err
 	}
-	if o.createPR && ctx.Err() == nil {
-		if err := s.deliver(ctx, cfg, sender, plan.Branch.Name); errors.Is(err, pullrequest.ErrNothingToSend) {
-			warn(sender.Journal, "%s", err)
-		} else if err != nil {
-			notifyFailure(ctx, newNotifier(cfg, s.checkout.Root, plan.Branch.Name, console), err)
-			return err
-		}
-	}
-	return exitCode(summary.State.ExitCode())
+	summary, err := p.Run(ctx, options, newTerminal(o.json))
+	return cmp.Or(err, error(exitCode(summary.State.ExitCode())))
 }
 
-// plan opens the tasks that request names.
-func (s *site) plan(ctx context.Context, request tasks.Request, branch, base string) (*orchestrator.Plan, error) {
-	request.Dir, request.Root, request.Branch = s.dir, s.checkout.Root, s.checkout.Branch
-	source, err := tasks.Open(ctx, request)
-	if err != nil {
-		return nil, err
+func (o *runOptions) forApp(cfg *config.Config) app.RunOptions {
+	request := tasks.Request{Path: o.path, Prompt: o.prompt, Beads: o.beads != ""}
+	override(&request.Epic, o.beads, o.beads != epicOfBranch)
+	return app.RunOptions{
+		Config: cfg, Tasks: request, Branch: o.branch, Workers: o.workers, Mode: o.mode, Overnight: o.overnight, Args: o.again(),
+		AllowFailing: o.allowFailing, ResetCircuit: o.resetCircuit, Continue: o.carryOn, CreatePR: o.createPR,
 	}
-	return orchestrator.NewPlan(ctx, s.checkout, s.store, source, branch, base)
 }

@@ -13,11 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ralph/internal/app"
 	"ralph/internal/config"
 	"ralph/internal/statefile"
 	"ralph/internal/timer"
 	"ralph/internal/ui"
-	"ralph/orchestrator"
 )
 
 type scheduleOptions struct {
@@ -44,11 +44,11 @@ file of NAME=value lines, which you write.`,
 }
 
 func (o *scheduleOptions) run(ctx context.Context, args []string) error {
-	s, err := findSite(ctx)
+	p, err := app.OpenProject(ctx, ".")
 	if err != nil {
 		return err
 	}
-	job, err := o.job(s, args)
+	job, err := o.job(p, args)
 	if err != nil {
 		return err
 	}
@@ -71,28 +71,30 @@ func (o *scheduleOptions) run(ctx context.Context, args []string) error {
 	}
 	ui.Say(os.Stderr, fmt.Sprintf("Turn it on: %s\nTurn it off: %s\nIts output: %s", setup.Enable, setup.Disable, setup.Output))
 	if info, err := os.Stat(job.EnvFile); err != nil {
-		ui.Say(os.Stderr, fmt.Sprintf("WARNING: The job reads its keys from %s, which does not exist yet. Put lines like ANTHROPIC_API_KEY=... and GH_TOKEN=... there, and chmod 600 it", job.EnvFile))
+		ui.Say(os.Stderr, fmt.Sprintf("WARNING: The job reads its keys from %s, which does not exist yet. "+
+			"Put lines like ANTHROPIC_API_KEY=... and GH_TOKEN=... there, and chmod 600 it", job.EnvFile))
 	} else if info.Mode().Perm()&0o077 != 0 {
 		ui.Say(os.Stderr, "WARNING: Other users can read your keys: "+ui.Command("chmod", "600", job.EnvFile))
 	}
 	return nil
 }
 
-func (o *scheduleOptions) job(s *site, args []string) (job timer.Job, err error) {
+func (o *scheduleOptions) job(p *app.Project, args []string) (job timer.Job, err error) {
 	if job.At, err = time.Parse("15:04", o.at); err != nil {
 		return job, fmt.Errorf("--at %q is not a time of day: write one like 03:00 or 22:30", o.at)
-	} else if err := checkScheduled(s.checkout.Root, args); err != nil {
+	} else if err := checkScheduled(p.Checkout.Root, args); err != nil {
 		return job, err
 	}
 	program, programErr := os.Executable()
 	own, ownErr := config.UserDir(os.Getenv)
 	home, homeErr := os.UserHomeDir()
-	job.Name = "ralph-" + orchestrator.Slug(filepath.Base(s.checkout.Root)) + "-" + s.id
-	job.Dir, job.Command, job.Home, job.ConfigDir = s.dir, slices.Concat([]string{program, "autopilot"}, args), home, filepath.Dir(own)
-	job.StateDir, job.Log = s.stateDir, filepath.Join(s.stateDir, "autopilot.log")
+	job.Name = "ralph-" + p.Name()
+	job.Dir, job.Command, job.Home, job.ConfigDir = p.Dir, slices.Concat([]string{program, "autopilot"}, args), home, filepath.Dir(own)
+	job.StateDir, job.Log = p.StateDir, filepath.Join(p.StateDir, "autopilot.log")
 	// A scheduler starts with almost no environment, and these say where programs, settings and trust are.
-	for _, variable := range s.environOutside() {
-		if name, _, _ := strings.Cut(variable, "="); slices.Contains([]string{"PATH", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"}, name) {
+	for _, variable := range p.SafeEnviron() {
+		name, _, _ := strings.Cut(variable, "=")
+		if slices.Contains([]string{"PATH", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"}, name) {
 			job.Env = append(job.Env, variable)
 		}
 	}

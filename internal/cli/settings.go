@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -10,9 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"ralph/internal/agent"
+	"ralph/internal/app"
 	"ralph/internal/config"
+	"ralph/internal/journal"
 	"ralph/policy"
-	"ralph/prompts"
 	"ralph/sandbox/engines"
 )
 
@@ -43,7 +45,8 @@ func (f *agentFlags) register(cmd *cobra.Command) {
 
 func choice(cmd *cobra.Command, value *string, name, usage string, choices []string) {
 	cmd.Flags().StringVar(value, name, "", usage+": "+strings.Join(choices, ", "))
-	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // It fails only for an unknown flag.
+	// This fails only for an unknown flag.
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
 }
 
 // configure reads the configuration, and lays the flags over it.
@@ -73,11 +76,34 @@ func (f *agentFlags) configure(root string, level policy.Level) (*config.Config,
 	return cfg, nil
 }
 
-// loadPrompts lays the user's own templates, and then the repository's, over the built-in ones.
-func loadPrompts(root string) (*prompts.Set, error) {
-	own, err := config.UserDir(os.Getenv)
-	if err != nil {
-		return nil, err
+// layOver gives --backend and --model to the usual agent, and to the role that does the command's own work.
+func (f *agentFlags) layOver(cfg *config.Config, main *config.Role) {
+	over := func(role config.Role) config.Role {
+		// The file's model was meant for the file's backend.
+		if f.backend != "" && role.Backend != "" && f.backend != role.Backend {
+			role.Model = ""
+		}
+		role.Backend, role.Model = cmp.Or(f.backend, role.Backend), cmp.Or(f.model, role.Model)
+		return role
 	}
-	return prompts.Load(own, root)
+	if main.IsSet() && f.backend+f.model != "" {
+		*main = over(main.Over(cfg.Agent.Usual()))
+	}
+	usual := over(cfg.Agent.Usual())
+	cfg.Agent.Backend, cfg.Agent.Model = usual.Backend, usual.Model
+}
+
+// openLastRun finds the latest run on a branch, and the configuration with that run's safety level, engine and image,
+// unless flags name others.
+func (f sandboxFlags) openLastRun(ctx context.Context, branch string) (p *app.Project, last *journal.State, cfg *config.Config, err error) {
+	if p, err = app.OpenProject(ctx, "."); err == nil {
+		last, err = p.Runs.Last(branch)
+	}
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	engine, _, _ := strings.Cut(last.Run.Engine, " ")
+	f.level, f.engine, f.image = cmp.Or(f.level, last.Run.SafetyLevel), cmp.Or(f.engine, engine), cmp.Or(f.image, last.Run.Image)
+	cfg, err = f.configure(p.Checkout.Root, policy.Moderate)
+	return p, last, cfg, err
 }

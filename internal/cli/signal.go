@@ -2,13 +2,14 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"ralph/internal/journal"
 	"ralph/internal/ui"
-	"ralph/orchestrator"
+	"ralph/orchestrator/stop"
 )
 
 // untilSignal returns a context that the first signal ends. The second ends the
@@ -21,11 +22,11 @@ func untilSignal(quiet bool) context.Context {
 		signal.Notify(signals, syscall.SIGHUP)
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
-	stopFor := func(received os.Signal) *orchestrator.Stop {
+	stopFor := func(received os.Signal) *stop.Error {
 		if received == syscall.SIGINT {
-			return &orchestrator.Stop{State: journal.Interrupted, Reason: "Interrupted"}
+			return &stop.Error{State: journal.Interrupted, Err: errors.New("Interrupted")} //nolint:staticcheck // it is shown as it is
 		}
-		return &orchestrator.Stop{State: journal.Terminated, Reason: "Terminated"}
+		return &stop.Error{State: journal.Terminated, Err: errors.New("Terminated")} //nolint:staticcheck // it is shown as it is
 	}
 	go func() {
 		first := <-signals

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ralph/internal/app"
 	"ralph/internal/journal"
 	"ralph/internal/ui"
 )
@@ -24,18 +25,18 @@ run and in those that carry it on. It holds until every task is done, or --clear
 			if withdraw != (text == "") {
 				return errors.New(`give either the guidance, as in ralph steer "Keep the old API", or --clear`)
 			}
-			s, err := findSite(cmd.Context())
+			p, err := app.OpenProject(cmd.Context(), ".")
 			if err != nil {
 				return err
 			}
-			dir, state, err := s.latest(branch)
+			dir, state, err := p.Latest(branch)
 			if err != nil {
 				return err
 			}
 			if err := tell(dir, journal.Event{Kind: journal.Steered, Message: text}); err != nil {
 				return err
 			}
-			if _, live := s.running(); !live || state.State != journal.Running {
+			if _, live := p.Running(); !live || state.State != journal.Running {
 				ui.Say(os.Stdout, "That is for the next run on "+state.Run.Branch)
 			}
 			return nil
@@ -48,10 +49,9 @@ run and in those that carry it on. It holds until every task is done, or --clear
 
 // tell adds a request to the run in dir, and says so.
 func tell(dir string, e journal.Event) error {
-	e.Message = redactKeys()(e.Message)
-	if err := journal.Request(dir, e); err != nil {
+	if err := request(dir, e); err != nil {
 		return err
 	}
-	ui.Say(os.Stdout, ui.Describe(e))
+	ui.Say(os.Stdout, app.RedactKeys()(ui.Describe(e)))
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ralph/internal/app"
 	"ralph/internal/config"
 	"ralph/internal/ui"
 )
@@ -16,11 +17,11 @@ func newTrustCommand() *cobra.Command {
 		Short: "Accept the keys of .ralph/ralph.yml that loosen the sandbox, as they are now",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			s, err := findSite(cmd.Context())
+			p, err := app.OpenProject(cmd.Context(), ".")
 			if err != nil {
 				return err
 			}
-			keys, err := config.Trust(config.Request{Root: s.checkout.Root, Getenv: os.Getenv})
+			keys, err := config.Trust(config.Request{Root: p.Checkout.Root, Getenv: os.Getenv})
 			if err != nil {
 				return err
 			} else if len(keys) == 0 {

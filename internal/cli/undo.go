@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,10 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ralph/internal/app"
 	"ralph/internal/journal"
-	"ralph/internal/tasks"
 	"ralph/internal/ui"
-	"ralph/orchestrator"
 )
 
 func newRedoCommand() *cobra.Command {
@@ -31,13 +29,15 @@ and the fix lands as a new commit. A commit on the run branch records the reopen
 			if utf8.RuneCountInString(why) > journal.MaxGuidanceLength {
 				return fmt.Errorf("the reason may have at most %d characters: put the rest in the task's description", journal.MaxGuidanceLength)
 			}
-			return undo(cmd.Context(), branch, &sandboxFlags{}, func(ctx context.Context, run *orchestrator.Run) error {
-				if err := run.Redo(ctx, args[0], why); err != nil {
-					return err
-				}
-				run.Journal.View(func(s *journal.State) { ui.Say(os.Stdout, "Carry on: "+ui.Ralph(s.Run.Args...)) })
-				return nil
-			})
+			p, last, cfg, err := sandboxFlags{}.openLastRun(cmd.Context(), branch)
+			if err != nil {
+				return err
+			}
+			again, err := p.Redo(cmd.Context(), app.UndoOptions{Config: cfg, Last: last, Branch: branch, Task: args[0]}, why, newTerminal(false))
+			if err == nil {
+				ui.Say(os.Stdout, "Carry on: "+ui.Ralph(again...))
+			}
+			return err
 		},
 	}
 	branchFlag(cmd, &branch)
@@ -57,40 +57,16 @@ The revert is a new commit on the run branch, and lands only if the gates pass w
 			if len(args) != 1 {
 				return errors.New("name one task, as in `ralph drop T-003`")
 			}
-			return undo(cmd.Context(), branch, &flags, func(ctx context.Context, run *orchestrator.Run) error {
-				run.AllowFailing = allowFailing
-				return run.Drop(ctx, args[0])
-			})
+			p, last, cfg, err := flags.openLastRun(cmd.Context(), branch)
+			if err != nil {
+				return err
+			}
+			o := app.UndoOptions{Config: cfg, Last: last, Branch: branch, Task: args[0], AllowFailing: allowFailing}
+			return p.Drop(cmd.Context(), o, newTerminal(false))
 		},
 	}
 	flags.register(cmd)
 	branchFlag(cmd, &branch)
 	cmd.Flags().BoolVar(&allowFailing, "allow-failing", false, "drop the task although a gate fails without it")
 	return cmd
-}
-
-// undo calls change with the tasks of the latest run on a branch, or with the default list if there has been no run.
-func undo(ctx context.Context, branch string, flags *sandboxFlags, change func(context.Context, *orchestrator.Run) error) error {
-	s, err := findSite(ctx)
-	if err != nil {
-		return err
-	}
-	last, err := s.runs.Last(branch)
-	if err != nil {
-		return err
-	}
-	cfg, err := flags.configureLike(s.checkout.Root, last.Run)
-	if err != nil {
-		return err
-	}
-	var plan *orchestrator.Plan
-	if last.State == journal.NotStarted {
-		plan, err = s.plan(ctx, tasks.Request{}, branch, cfg.Git.BaseBranch)
-	} else {
-		plan, err = s.planOf(ctx, last)
-	}
-	if err != nil {
-		return err
-	}
-	return s.betweenRuns(ctx, cfg, plan, change)
 }

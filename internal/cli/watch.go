@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ralph/internal/app"
 	"ralph/internal/journal"
 	"ralph/internal/ui"
 	"ralph/internal/ui/live"
@@ -29,28 +30,29 @@ stop the run. Without a terminal it prints the run's lines as they come.`,
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{onlyLooks: "yes"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			s, err := findSite(cmd.Context())
+			p, err := app.OpenProject(cmd.Context(), ".")
 			if err != nil {
 				return err
 			}
-			return s.watch(cmd.Context())
+			return watch(cmd.Context(), p)
 		},
 	}
 }
 
-func (s *site) watch(ctx context.Context) error {
-	dir, err := s.awaitRun(ctx)
+func watch(ctx context.Context, p *app.Project) error {
+	dir, err := awaitRun(ctx, p)
 	if err != nil {
 		return err
 	}
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
-	console := &ui.Console{Out: os.Stdout, Err: os.Stderr}
+	view := newTerminal(false)
+	view.leave = leave
 	run := journal.Follow(dir)
 	var past []journal.Event
 	if err := run.CatchUp(func(e journal.Event) {
 		if e.Kind == journal.RunStarted {
-			console.Show(e)
+			view.Show(e)
 		} else if ui.Describe(e) != "" {
 			past = append(past[max(0, len(past)+1-recentEvents):], e)
 		}
@@ -58,11 +60,10 @@ func (s *site) watch(ctx context.Context) error {
 		return err
 	}
 	for _, e := range past {
-		console.Show(e)
+		view.Show(e)
 	}
-	show, done := withView(ctx, console, dir, leave)
-	defer done()
-	if err := s.follow(ctx, run, func(bool) error { return run.CatchUp(show) }); err != nil {
+	defer view.Attach(ctx, dir)()
+	if err := follow(ctx, p, run, func(bool) error { return run.CatchUp(view.Show) }); err != nil {
 		return err
 	}
 	if ctx.Err() == nil && run.State.State == journal.Running {
@@ -72,13 +73,13 @@ func (s *site) watch(ctx context.Context) error {
 }
 
 // awaitRun returns the folder of the latest run, once a ralph that is still preparing one has started it.
-func (s *site) awaitRun(ctx context.Context) (string, error) {
+func awaitRun(ctx context.Context, p *app.Project) (string, error) {
 	for told := false; ; told = true {
-		_, held := s.running()
-		if state, err := s.runs.Last(""); err != nil {
+		_, held := p.Running()
+		if state, err := p.Runs.Last(""); err != nil {
 			return "", err
 		} else if !held || state.State == journal.Running {
-			return s.latestDir("")
+			return p.LatestDir("")
 		}
 		if !told {
 			ui.Say(os.Stdout, "Waiting for ralph to start on its tasks")
@@ -90,11 +91,11 @@ func (s *site) awaitRun(ctx context.Context) (string, error) {
 }
 
 // follow calls read, which must catch up with run, until the run or ctx has ended. The last call is told so.
-func (s *site) follow(ctx context.Context, run *journal.Follower, read func(final bool) error) error {
+func follow(ctx context.Context, p *app.Project, run *journal.Follower, read func(final bool) error) error {
 	for {
 		// Asked first, so that the last events of a run that is just ending are read.
-		_, held := s.running()
-		newest, err := s.runs.Latest("")
+		_, held := p.Running()
+		newest, err := p.Runs.Latest("")
 		if err != nil {
 			return err
 		}

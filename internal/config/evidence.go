@@ -11,6 +11,9 @@ import (
 	"ralph/internal/project"
 )
 
+// Usual is the agent of every role that names no other.
+func (a Agent) Usual() Role { return Role{Backend: a.Backend, Model: a.Model, Command: a.Command} }
+
 // Role is an agent that differs from the usual one. The zero Role does not.
 type Role struct {
 	// The agent. The default is command when agent.command is set, and otherwise the first that is installed and has a key.

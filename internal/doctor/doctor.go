@@ -32,8 +32,8 @@ type Finding struct {
 	Detail  string
 }
 
-// Exam is a sandbox to examine.
-type Exam struct {
+// Checker tries the limits of one sandbox.
+type Checker struct {
 	// Container runs under the limits that Lower gives.
 	Container *worktree.Container
 	// Policy is what a run would have.
@@ -51,10 +51,10 @@ type Exam struct {
 }
 
 // Run tries each limit, and reports as it goes. An error means that the sandbox itself failed.
-func (e Exam) Run(ctx context.Context, report func(Finding)) error {
+func (c Checker) Run(ctx context.Context, report func(Finding)) error {
 	// Memory comes last, since the kernel may end the whole container for it.
 	for _, try := range []func(context.Context) (Finding, error){
-		e.privileges, e.files, e.network, e.commands, e.clock, e.disk, e.cpu, e.processes, e.memory,
+		c.privileges, c.files, c.network, c.commands, c.clock, c.disk, c.cpu, c.processes, c.memory,
 	} {
 		finding, err := try(ctx)
 		if err != nil {
@@ -72,9 +72,9 @@ type outcome struct {
 }
 
 // try runs a script. A timeout of zero gives it all the time that a busy machine could need.
-func (e Exam) try(ctx context.Context, script string, timeout time.Duration) (outcome, error) {
+func (c Checker) try(ctx context.Context, script string, timeout time.Duration) (outcome, error) {
 	job := worktree.Job{Step: policy.StepAgent, Timeout: cmp.Or(timeout, time.Minute)}
-	result, output, err := e.Container.RunScript(ctx, "exec 2>/dev/null\n"+script, job, io.Discard)
+	result, output, err := c.Container.RunScript(ctx, "exec 2>/dev/null\n"+script, job, io.Discard)
 	output = strings.TrimSpace(output)
 	return outcome{result, output[strings.LastIndexByte(output, '\n')+1:]}, err
 }

@@ -32,6 +32,9 @@ type Journal struct {
 	state *State
 	err   error
 
+	// warned has the messages that WarnOnce has recorded.
+	warned sync.Map
+
 	logBytes  int64
 	oldestLog int
 }

@@ -1,6 +1,10 @@
 package journal
 
-import "ralph/internal/gateway"
+import (
+	"strings"
+
+	"ralph/internal/gateway"
+)
 
 // Run describes a run as it starts.
 type Run struct {
@@ -92,4 +96,24 @@ type Summary struct {
 	Left []Task   `json:"left,omitempty"`
 	Args []string `json:"args"`
 	Logs string   `json:"logs,omitempty"`
+}
+
+// Count fills in what the summary says of the tasks.
+func (s *Summary) Count(all []Task) {
+	s.Total, s.Done, s.Skipped, s.Unchecked = len(all), 0, 0, 0
+	s.Evidence, s.Left = map[string]int{}, nil
+	for _, task := range all {
+		switch task.State {
+		case Done:
+			s.Done++
+			s.Unchecked += len(task.Unchecked)
+			if len(task.Evidence) > 0 {
+				s.Evidence[strings.Join(task.Evidence, ", ")]++
+			}
+		case Cancelled, Dropped:
+			s.Skipped++
+		case Failed, Blocked:
+			s.Left = append(s.Left, task)
+		}
+	}
 }

@@ -23,8 +23,8 @@ type CommitStatus struct {
 	Branches []string
 }
 
-// FateOf follows a commit to the base, or else to the branches that have it.
-func (c *Checkout) FateOf(ctx context.Context, base, commit Hash) (status CommitStatus, err error) {
+// StatusOf follows a commit to the base, or else to the branches that have it.
+func (c *Checkout) StatusOf(ctx context.Context, base, commit Hash) (status CommitStatus, err error) {
 	if status.Built, err = c.git.contains(ctx, base, commit); err != nil || status.Built {
 		return status, err
 	}

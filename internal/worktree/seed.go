@@ -39,9 +39,6 @@ func (p *Pool) seed(key string) (seed installation, found bool) {
 	return seed, true
 }
 
-// SetBase names the tree of the user's own commit. Call it before anything else.
-func (p *Pool) SetBase(view View) { p.base = p.requirementsOf(view.Tree) }
-
 // Seed runs setup for a tree that the user trusts, unless its result is there already. A seed is a worktree in which nothing
 // else ever runs, so this is the one setup that gets secrets and, at strict, the registries. Other worktrees copy it.
 func (p *Pool) Seed(ctx context.Context, view View) error {

@@ -48,7 +48,8 @@ type Analysis struct {
 
 // String words the choice for a prompt, and for the user.
 func (c Choice) String() string {
-	return fmt.Sprintf("%s\n\n%s\n\nWhy: %s\n\nAcceptance criteria:\n- %s", c.PriorityItem, c.Description, c.Rationale, strings.Join(c.AcceptanceCriteria, "\n- "))
+	return fmt.Sprintf("%s\n\n%s\n\nWhy: %s\n\nAcceptance criteria:\n- %s",
+		c.PriorityItem, c.Description, c.Rationale, strings.Join(c.AcceptanceCriteria, "\n- "))
 }
 
 // fix is an item that has been worked on.

@@ -10,7 +10,8 @@ import (
 
 	"ralph/internal/journal"
 	"ralph/internal/ui"
-	"ralph/orchestrator"
+	"ralph/orchestrator/invoke"
+	"ralph/orchestrator/stop"
 	"ralph/prompts"
 )
 
@@ -22,82 +23,85 @@ const (
 )
 
 // analyze has a model choose the report's first item.
-func (f *flight) analyze(ctx context.Context) error {
-	if f.AnalysisPath != "" {
-		return f.Shelf.readJSON(f.AnalysisPath, &f.analysis)
+func (rr *reportRun) analyze(ctx context.Context) error {
+	if rr.record.AnalysisPath != "" {
+		return rr.opts.Files.readJSON(rr.record.AnalysisPath, &rr.analysis)
 	}
-	if err := f.enter(Analyzing); err != nil {
+	if err := rr.enter(Analyzing); err != nil {
 		return err
 	}
-	recent, err := f.recentFixes(ctx)
+	recent, err := rr.recentFixes(ctx)
 	if err != nil {
 		return err
 	}
-	if f.analysis, err = f.choose(ctx, recent); err != nil {
+	if rr.analysis, err = rr.choose(ctx, recent); err != nil {
 		return err
 	}
-	f.analysis.Timestamp, f.analysis.SourceReport = time.Now(), f.ReportPath
-	if f.analysis.NothingToDo == "" {
-		f.analysis.BranchName = f.Config.Autopilot.BranchPrefix + f.feature(f.analysis.BranchName, f.analysis.PriorityItem)
+	rr.analysis.Timestamp, rr.analysis.SourceReport = time.Now(), rr.record.ReportPath
+	if rr.analysis.NothingToDo == "" {
+		prefix := rr.opts.Config.Autopilot.BranchPrefix
+		rr.analysis.BranchName = prefix + feature(prefix, rr.analysis.BranchName, rr.analysis.PriorityItem)
 	}
-	if err := f.Shelf.write(path.Join(homeDir, analysisFile), encode(f.analysis)); errors.Is(err, errNotOurs) {
-		f.emit(journal.Warning, "%s", err)
+	if err := rr.opts.Files.write(path.Join(homeDir, analysisFile), encode(rr.analysis)); errors.Is(err, errNotOurs) {
+		rr.opts.Journal.Warn("%s", err)
 	} else if err != nil {
 		return err
 	}
-	if f.DryRun {
+	if rr.opts.DryRun {
 		return nil
-	} else if err := f.Shelf.write(f.file(analysisFile), encode(f.analysis)); err != nil {
+	} else if err := rr.opts.Files.write(rr.record.file(analysisFile), encode(rr.analysis)); err != nil {
 		return err
 	}
-	f.AnalysisPath = f.file(analysisFile)
-	if f.analysis.NothingToDo != "" {
-		return f.step("The report has nothing to work on: %s", f.analysis.NothingToDo)
+	rr.record.AnalysisPath = rr.record.file(analysisFile)
+	if rr.analysis.NothingToDo != "" {
+		return rr.step("The report has nothing to work on: %s", rr.analysis.NothingToDo)
 	}
-	return f.step("Priority item: %s", f.analysis.PriorityItem)
+	return rr.step("Priority item: %s", rr.analysis.PriorityItem)
 }
 
-func (f *flight) choose(ctx context.Context, recent []fix) (a Analysis, err error) {
-	prompt := prompts.Analysis{Report: prompts.Document{Name: path.Base(f.ReportPath), Text: f.report}}
+func (rr *reportRun) choose(ctx context.Context, recent []fix) (a Analysis, err error) {
+	prompt := prompts.Analysis{Report: prompts.Document{Name: path.Base(rr.record.ReportPath), Text: rr.record.report}}
 	for _, fix := range recent {
 		prompt.Recent += fmt.Sprintf("%s: %.200s\n", fix.date.Format(time.DateOnly), ui.Line(fix.title))
 	}
-	question := ask(roleAnalysis, func(answer prompts.Answer) prompts.Prompt { prompt.Answer = answer; return prompt }, func(reply string) (err error) {
-		a.Choice, err = parseChoice(f.Journal.Redact(reply), recent)
+	withAnswer := func(answer prompts.Answer) prompts.Prompt { prompt.Answer = answer; return prompt }
+	question := ask(roleAnalysis, withAnswer, func(reply string) (err error) {
+		a.Choice, err = parseChoice(rr.opts.Journal.Redact(reply), recent)
 		return err
 	})
-	if f.Model == nil {
-		f.say("Analyzing %s with the agent, in a sandbox", f.ReportPath)
-		a.Provider, a.Model = "agent", cmp.Or(f.Config.Autopilot.Analysis.Model, f.Config.Agent.Model)
-		_, err = f.Workshop.Consult(ctx, Blind, question)
+	if rr.opts.Model == nil {
+		rr.runner.say("Analyzing %s with the agent, in a sandbox", rr.record.ReportPath)
+		a.Provider, a.Model = "agent", cmp.Or(rr.opts.Config.Autopilot.Analysis.Model, rr.opts.Config.Agent.Model)
+		_, err = rr.opts.Agents.Ask(ctx, NoAccess, question)
 		return a, err
 	}
-	f.say("Analyzing %s with %s at %s", f.ReportPath, f.Model.Name, f.Model.base.Host)
-	a.Provider, a.Model = f.Model.provider.name, f.Model.Name
-	err = f.askModel(ctx, question)
+	rr.runner.say("Analyzing %s with %s at %s", rr.record.ReportPath, rr.opts.Model.Name, rr.opts.Model.base.Host)
+	a.Provider, a.Model = rr.opts.Model.provider.name, rr.opts.Model.Name
+	err = rr.askModel(ctx, question)
 	return a, err
 }
 
 // ask makes a question that gets a bounded number of repairs.
-func ask(role string, prompt func(prompts.Answer) prompts.Prompt, check func(string) error) orchestrator.Question {
-	return orchestrator.Question{Role: role, Tries: tries, Prompt: prompt, Check: check}
+func ask(role string, prompt func(prompts.Answer) prompts.Prompt, check func(string) error) invoke.Question {
+	return invoke.Question{Role: role, Tries: tries, Prompt: prompt, Check: check}
 }
 
 // askModel puts a question to the model itself, which has no tools.
-func (f *flight) askModel(ctx context.Context, q orchestrator.Question) error {
+func (rr *reportRun) askModel(ctx context.Context, q invoke.Question) error {
 	_, err := q.Repeat(func(_ int, last prompts.Answer) (answer string, fault, err error) {
-		if f.Gateway.OverBudget() {
-			return "", nil, &orchestrator.Stop{State: journal.AtLimit, Reason: fmt.Sprintf("Reached the budget of $%.2f", f.Config.Limits.BudgetUSD)}
+		if rr.opts.Gateway.OverBudget() {
+			return "", nil, stop.OverBudget(rr.opts.Config.Limits.BudgetUSD)
 		}
-		prompt, err := f.Prompts.Render(q.Prompt(last))
+		prompt, err := rr.opts.Prompts.Render(q.Prompt(last))
 		if err != nil {
 			return "", nil, err
 		}
-		reply, err := f.Model.complete(ctx, f.Journal.Redact(prompt))
+		reply, err := rr.opts.Model.complete(ctx, rr.opts.Journal.Redact(prompt))
 		if err == nil {
-			f.Journal.Emit(journal.Event{Kind: journal.AgentFinished, Name: f.Model.Name, Role: q.Role, Usage: f.Gateway.Charge(f.Model.Name, reply.inputTokens, reply.outputTokens)})
+			usage := rr.opts.Gateway.Charge(rr.opts.Model.Name, reply.inputTokens, reply.outputTokens)
+			rr.opts.Journal.Emit(journal.Event{Kind: journal.AgentFinished, Name: rr.opts.Model.Name, Role: q.Role, Usage: usage})
 		}
 		return reply.text, nil, err
-	}, func(fault error) { f.say("The analysis was not accepted: %s", fault) })
+	}, func(fault error) { rr.runner.say("The analysis was not accepted: %s", fault) })
 	return err
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"ralph/internal/journal"
 	"ralph/internal/repo"
 	"ralph/policy"
 )
@@ -21,9 +20,9 @@ var (
 )
 
 // feature makes the last part of a branch's name, safe in a ref and a path, from the first text that gives one.
-func (p *Pilot) feature(texts ...string) string {
+func feature(prefix string, texts ...string) string {
 	for _, text := range texts {
-		text = path.Base(strings.TrimPrefix(text, p.Config.Autopilot.BranchPrefix))
+		text = path.Base(strings.TrimPrefix(text, prefix))
 		text = issueInName.ReplaceAllString(notInName.ReplaceAllString(strings.ToLower(text), "-"), "")
 		if text = strings.Trim(fmt.Sprintf("%.56s", strings.TrimLeft(text, "-0123456789")), "-"); text != "" {
 			return text
@@ -44,33 +43,33 @@ func unusedName(name string, taken []string) string {
 }
 
 // branch chooses the run's branch. It comes into being with its first commit.
-func (f *flight) branch(ctx context.Context) error {
-	if f.BranchName != "" {
+func (rr *reportRun) branch(ctx context.Context) error {
+	if rr.record.BranchName != "" {
 		return nil
-	} else if err := f.enter(Branching); err != nil {
+	} else if err := rr.enter(Branching); err != nil {
 		return err
 	}
-	taken, err := f.Checkout.BranchNames(ctx)
+	taken, err := rr.opts.Checkout.BranchNames(ctx)
 	if err != nil {
 		return err
 	}
-	for _, run := range f.past {
+	for _, run := range rr.past {
 		taken = append(taken, run.BranchName)
 	}
-	name := unusedName(f.analysis.BranchName, slices.Concat(taken, f.pulled, []string{f.Base}))
-	if f.Checkout.CheckBranchName(ctx, name) != nil {
+	name := unusedName(rr.analysis.BranchName, slices.Concat(taken, rr.runner.pulled, []string{rr.opts.Base}))
+	if rr.opts.Checkout.CheckBranchName(ctx, name) != nil {
 		return fmt.Errorf("git cannot have a branch %s beside those that it has: change autopilot.branch_prefix", name)
 	}
-	if err := f.archive(); err != nil {
-		f.emit(journal.Warning, "The last run is not archived: %s", err)
+	if err := rr.archive(); err != nil {
+		rr.opts.Journal.Warn("The last run is not archived: %s", err)
 	}
-	f.BranchName, f.BaseCommit = name, f.base.String()
-	return f.step("Branch %s, from %s at %.10s", name, cmp.Or(f.Base, "HEAD"), f.base)
+	rr.record.BranchName, rr.record.BaseCommit = name, rr.runner.base.String()
+	return rr.step("Branch %s, from %s at %.10s", name, cmp.Or(rr.opts.Base, "HEAD"), rr.runner.base)
 }
 
 // checkFile holds a file that the host is to commit to the rules for an agent's changes.
-func (f *flight) checkFile(name, content string) error {
-	rules, err := f.Config.Policy()
+func (rr *reportRun) checkFile(name, content string) error {
+	rules, err := rr.opts.Config.Policy()
 	if err != nil {
 		return err
 	}
@@ -83,15 +82,15 @@ func (f *flight) checkFile(name, content string) error {
 }
 
 // commit puts one of the run's files on the branch. It is safe to repeat.
-func (f *flight) commit(ctx context.Context, name, content, subject string) error {
-	branch, err := f.Store.Resolve(ctx, f.BranchName)
+func (rr *reportRun) commit(ctx context.Context, name, content, subject string) error {
+	branch, err := rr.opts.Store.Resolve(ctx, rr.record.BranchName)
 	if err != nil {
 		return err
-	} else if err := f.Store.Create(); err != nil {
+	} else if err := rr.opts.Store.Create(); err != nil {
 		return err
-	} else if err := f.Store.Import(ctx, "tip", branch.Tip); err != nil {
+	} else if err := rr.opts.Store.Import(ctx, "tip", branch.Tip); err != nil {
 		return err
 	}
-	message := fmt.Sprintf("%s\n\n%s: %s\n%s: %s\n", subject, repo.TrailerRun, f.RunID, trailerReport, f.ReportID)
-	return f.Store.LandFile(ctx, branch, name, []byte(content), f.Author, message)
+	message := fmt.Sprintf("%s\n\n%s: %s\n%s: %s\n", subject, repo.TrailerRun, rr.record.RunID, trailerReport, rr.record.ReportID)
+	return rr.opts.Store.LandFile(ctx, branch, name, []byte(content), rr.opts.Author, message)
 }

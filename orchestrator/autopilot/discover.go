@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
-
-	"ralph/internal/journal"
 )
 
 const (
@@ -23,29 +21,29 @@ const (
 )
 
 // discover yields a run for each report that is still to do, newest first.
-func (p *Pilot) discover(ctx context.Context, past []*Record) (iter.Seq[*Record], error) {
-	shown, found, err := p.candidates(ctx)
+func (rn *runner) discover(ctx context.Context, past []*Record) (iter.Seq[*Record], error) {
+	shown, found, err := rn.candidates(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
-		p.say("There is no folder %s. Put reports there, or name another with --reports", shown)
+		rn.say("There is no folder %s. Put reports there, or name another with --reports", shown)
 		return noRuns, nil
 	} else if err != nil || len(found) == 0 {
 		return noRuns, err
 	}
-	processed, err := p.processed(ctx, past, found[len(found)-1].date)
-	ignored := func(target string) bool { return !p.OwnReports && p.Checkout.Ignores(ctx, target) }
+	processed, err := rn.processed(ctx, past, found[len(found)-1].date)
+	ignored := func(target string) bool { return !rn.opts.OwnReports && rn.opts.Checkout.Ignores(ctx, target) }
 	return func(yield func(*Record) bool) {
 		for _, file := range found {
 			name := path.Join(shown, file.name)
-			report, err := readReport(p.Reports, file.name, processed, ignored)
+			report, err := readReport(rn.opts.Reports, file.name, processed, ignored)
 			run := find(past, func(r *Record) bool { return r.ReportID == report.id })
 			switch {
 			case err != nil:
-				p.emit(journal.Warning, "Skipping %s: %s", name, err)
+				rn.opts.Journal.Warn("Skipping %s: %s", name, err)
 			case processed[report.id]:
 			case run != nil && run.Rejected:
-				p.emit(journal.Warning, "Skipping %s: %s", name, run.FailureReason)
+				rn.opts.Journal.Warn("Skipping %s: %s", name, run.FailureReason)
 			default:
-				if run == nil || p.DryRun {
+				if run == nil || rn.opts.DryRun {
 					run = newRecord(name, report.id)
 					run.report = report.text
 				}
@@ -60,36 +58,37 @@ func (p *Pilot) discover(ctx context.Context, past []*Record) (iter.Seq[*Record]
 func noRuns(func(*Record) bool) {}
 
 // candidates lists the reports, and names their folder as the user would.
-func (p *Pilot) candidates(ctx context.Context) (shown string, found []candidate, err error) {
+func (rn *runner) candidates(ctx context.Context) (shown string, found []candidate, err error) {
 	var dates map[string]time.Time
-	if shown, _ = filepath.Rel(p.Checkout.Root, p.Reports); !filepath.IsLocal(shown) {
-		shown = p.Reports
-	} else if dates, err = p.Checkout.CommitDates(ctx, shown); err != nil {
+	if shown, _ = filepath.Rel(rn.opts.Checkout.Root, rn.opts.Reports); !filepath.IsLocal(shown) {
+		shown = rn.opts.Reports
+	} else if dates, err = rn.opts.Checkout.CommitDates(ctx, shown); err != nil {
 		return "", nil, err
 	}
-	found, err = findReports(p.Reports, p.Config.Autopilot.ReportPatterns, func(name string) time.Time { return dates[path.Join(shown, name)] })
+	committed := func(name string) time.Time { return dates[path.Join(shown, name)] }
+	found, err = findReports(rn.opts.Reports, rn.opts.Config.Autopilot.ReportPatterns, committed)
 	return shown, found, err
 }
 
 // processed gathers the ids of the reports that have been dealt with. A fresh
 // clone has no records, so the base's history and the forge are asked too.
-func (p *Pilot) processed(ctx context.Context, past []*Record, oldest time.Time) (map[string]bool, error) {
+func (rn *runner) processed(ctx context.Context, past []*Record, oldest time.Time) (map[string]bool, error) {
 	ids := map[string]bool{}
 	for _, run := range past {
 		ids[run.ReportID] = ids[run.ReportID] || run.processed()
 	}
-	merged, err := p.Checkout.Trailers(ctx, p.base, trailerReport)
+	merged, err := rn.opts.Checkout.Trailers(ctx, rn.base, trailerReport)
 	for _, id := range merged {
 		ids[id] = true
 	}
-	if err != nil || p.Forge == nil {
+	if err != nil || rn.opts.Forge == nil {
 		return ids, err
 	}
-	for pull, err := range p.Forge.Pulls(ctx) {
+	for pull, err := range rn.opts.Forge.Pulls(ctx) {
 		if err != nil {
 			return nil, err
 		}
-		if p.pulled = append(p.pulled, pull.Branch); len(p.pulled) > leastPulls && pull.Created.Before(oldest) {
+		if rn.pulled = append(rn.pulled, pull.Branch); len(rn.pulled) > leastPulls && pull.Created.Before(oldest) {
 			break
 		}
 		ids[pull.Report()] = true

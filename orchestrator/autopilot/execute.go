@@ -6,71 +6,66 @@ import (
 	"errors"
 
 	"ralph/internal/journal"
-	"ralph/internal/repo"
 	"ralph/internal/tasks"
-	"ralph/orchestrator"
+	"ralph/orchestrator/plan"
 	"ralph/orchestrator/pullrequest"
 )
 
 // execute works through the tasks. A run that ends unfinished is no error here: its work is still delivered.
-func (f *flight) execute(ctx context.Context) error {
-	if f.Outcome == journal.Complete {
+func (rr *reportRun) execute(ctx context.Context) error {
+	if rr.record.Outcome == journal.Complete {
 		return nil
-	} else if err := f.enter(Executing); err != nil {
+	} else if err := rr.enter(Executing); err != nil {
 		return err
 	}
-	plan, err := f.plan(ctx)
+	p, err := rr.plan(ctx)
 	if err != nil {
 		return err
 	}
-	summary, err := f.Workshop.Execute(ctx, Execution{plan, f.limit, f.watch})
+	summary, err := rr.opts.Agents.Execute(ctx, Execution{p, rr.runner.began, rr.watch})
 	if err != nil {
 		return err
 	}
-	f.markDone(ctx, plan)
-	return f.change(func(r *Record) {
+	// The run's own copy of the list is brought up to date, for the archive.
+	if err := p.MarkSource(context.WithoutCancel(ctx)); err != nil {
+		rr.opts.Journal.Warn("%s does not show every task that has landed: %s", rr.record.file(tasksFile), err)
+	}
+	return rr.change(func(r *Record) {
 		r.Outcome, r.TasksCompleted, r.TasksTotal = summary.State, summary.Done, summary.Total
-		f.attempted = summary.Done+len(summary.Left) > 0
+		rr.attempted = summary.Done+len(summary.Left) > 0
 		if summary.State != journal.Complete {
-			r.FailureReason = f.Journal.Redact(cmp.Or(summary.Reason, "tasks failed or are blocked"))
+			r.FailureReason = rr.opts.Journal.Redact(cmp.Or(summary.Reason, "tasks failed or are blocked"))
 		}
 	})
 }
 
 // plan takes the tasks from the run's own copy. The checkout may have another list at the same path.
-func (f *flight) plan(ctx context.Context) (*orchestrator.Plan, error) {
-	file, err := f.Shelf.path(f.file(tasksFile))
+func (rr *reportRun) plan(ctx context.Context) (*plan.Plan, error) {
+	file, err := rr.opts.Files.path(rr.record.file(tasksFile))
 	if err != nil {
 		return nil, err
 	}
-	source, err := tasks.Open(ctx, tasks.Request{Dir: f.Checkout.Root, Root: f.Checkout.Root, Path: file})
+	source, err := tasks.Open(ctx, tasks.Request{Dir: rr.opts.Checkout.Root, Root: rr.opts.Checkout.Root, Path: file})
 	if err != nil {
 		return nil, err
 	}
-	plan, err := orchestrator.NewPlan(ctx, f.Checkout, f.Store, source, f.BranchName, f.Base)
-	if err == nil && f.TasksPath != f.file(tasksFile) {
-		plan.File = repo.File{Path: f.TasksPath, Tracked: true}
+	o := plan.Options{Checkout: rr.opts.Checkout, Store: rr.opts.Store, Source: source, Branch: rr.record.BranchName, Base: rr.opts.Base}
+	if rr.record.TasksPath != rr.record.file(tasksFile) {
+		o.CommitAs = rr.record.TasksPath
 	}
-	return plan, err
-}
-
-// markDone brings the run's own copy up to date, for the archive.
-func (f *flight) markDone(ctx context.Context, plan *orchestrator.Plan) {
-	if err := plan.Source.MarkDone(context.WithoutCancel(ctx), plan.Unmarked()); err != nil {
-		f.emit(journal.Warning, "%s does not show every task that has landed: %s", f.file(tasksFile), err)
-	}
+	return plan.New(ctx, o)
 }
 
 // watch keeps the record and the progress log in step with the run. The phase's own save reports a failure.
-func (f *flight) watch(e journal.Event) {
+func (rr *reportRun) watch(e journal.Event) {
 	if text := pullrequest.Milestone(e); text != "" {
-		f.log(text)
+		rr.log(text)
 	}
 	switch e.Kind {
 	case journal.RunStarted:
-		_ = f.change(func(r *Record) { r.SessionID = e.Run.ID })
+		_ = rr.change(func(r *Record) { r.SessionID = e.Run.ID })
 	case journal.TaskDone:
-		_ = f.change(func(r *Record) {
+		_ = rr.change(func(r *Record) {
 			// The checks of the whole follow the last task.
 			if r.TasksCompleted++; r.TasksCompleted >= r.TasksTotal {
 				r.Status = Verifying
@@ -80,18 +75,18 @@ func (f *flight) watch(e journal.Event) {
 }
 
 // deliver opens the pull request. After an error or a limit with nothing to show, the report stays to do.
-func (f *flight) deliver(ctx context.Context) error {
-	if ctx.Err() != nil || f.Sender == nil || f.Outcome != journal.Complete && !f.attempted {
+func (rr *reportRun) deliver(ctx context.Context) error {
+	if ctx.Err() != nil || rr.opts.Sender == nil || rr.record.Outcome != journal.Complete && !rr.attempted {
 		return nil
-	} else if err := f.enter(Pushing); err != nil {
+	} else if err := rr.enter(Pushing); err != nil {
 		return err
 	}
-	err := f.Shelf.deliver(ctx, f.Sender, f.Record)
+	err := rr.opts.Files.deliver(ctx, rr.opts.Sender, rr.record)
 	if errors.Is(err, pullrequest.ErrNothingToSend) {
-		f.emit(journal.Warning, "%s", err)
+		rr.opts.Journal.Warn("%s", err)
 		return nil
 	} else if err == nil {
-		f.log("Pull request: " + f.PRURL)
+		rr.log("Pull request: " + rr.record.PRURL)
 	}
 	return err
 }

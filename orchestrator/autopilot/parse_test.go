@@ -109,7 +109,7 @@ func TestParseChoice(t *testing.T) {
 }
 
 func featureOf(texts ...string) string {
-	return (&Pilot{Config: &config.Config{Autopilot: config.Autopilot{BranchPrefix: "ralph/"}}}).feature(texts...)
+	return feature("ralph/", texts...)
 }
 
 func TestBranchNames(t *testing.T) {

@@ -27,24 +27,26 @@ var (
 )
 
 // writePRD has an agent write the requirements, and commits them.
-func (f *flight) writePRD(ctx context.Context) error {
-	if f.PRDPath != "" {
+func (rr *reportRun) writePRD(ctx context.Context) error {
+	if rr.record.PRDPath != "" {
 		return nil
-	} else if err := f.enter(Planning); err != nil {
+	} else if err := rr.enter(Planning); err != nil {
 		return err
 	}
-	settings := f.Config.Autopilot
-	name := path.Join(settings.PRD.OutputDir, "prd-"+f.feature(f.BranchName)+".md")
-	text, err := f.once(prdFile, func() (text string, err error) {
-		prompt := prompts.PRD{Item: f.analysis.String(), Research: f.findings(), MinTasks: settings.Tasks.MinCount, MaxTasks: settings.Tasks.MaxCount}
+	settings := rr.opts.Config.Autopilot
+	name := path.Join(settings.PRD.OutputDir, "prd-"+feature(rr.opts.Config.Autopilot.BranchPrefix, rr.record.BranchName)+".md")
+	text, err := rr.once(prdFile, func() (text string, err error) {
+		prompt := prompts.PRD{Item: rr.analysis.String(), Research: rr.researchResults()}
+		prompt.MinTasks, prompt.MaxTasks = settings.Tasks.MinCount, settings.Tasks.MaxCount
 		if settings.PRD.Interactive() {
-			if prompt.Interview, err = f.once(interviewFile, func() (string, error) { return f.interview(ctx) }); err != nil {
+			if prompt.Interview, err = rr.once(interviewFile, func() (string, error) { return rr.interview(ctx) }); err != nil {
 				return "", err
 			}
 		}
-		_, err = f.Workshop.Consult(ctx, Repository, ask("prd", func(answer prompts.Answer) prompts.Prompt { prompt.Answer = answer; return prompt }, func(answer string) (err error) {
-			if text, err = parsePRD(f.Journal.Redact(answer)); err == nil && settings.PRD.AutoCommit {
-				err = f.checkFile(name, text)
+		withAnswer := func(answer prompts.Answer) prompts.Prompt { prompt.Answer = answer; return prompt }
+		_, err = rr.opts.Agents.Ask(ctx, ReadRepository, ask("prd", withAnswer, func(answer string) (err error) {
+			if text, err = parsePRD(rr.opts.Journal.Redact(answer)); err == nil && settings.PRD.AutoCommit {
+				err = rr.checkFile(name, text)
 			}
 			return err
 		}))
@@ -54,24 +56,24 @@ func (f *flight) writePRD(ctx context.Context) error {
 		return err
 	}
 	if !settings.PRD.AutoCommit {
-		name = f.file(prdFile)
-	} else if err := f.commit(ctx, name, text, "docs: add PRD for "+forge.Plain(f.analysis.PriorityItem, maxItem)); err != nil {
+		name = rr.record.file(prdFile)
+	} else if err := rr.commit(ctx, name, text, "docs: add PRD for "+forge.Plain(rr.analysis.PriorityItem, maxItem)); err != nil {
 		return err
 	}
-	f.PRDPath = name
-	return f.step("Wrote the PRD: %s", name)
+	rr.record.PRDPath = name
+	return rr.step("Wrote the PRD: %s", name)
 }
 
 // once returns one of the run's files, and makes it first if it is not there.
-func (f *flight) once(name string, produce func() (string, error)) (string, error) {
-	if text, err := f.Shelf.read(f.file(name)); err == nil {
+func (rr *reportRun) once(name string, produce func() (string, error)) (string, error) {
+	if text, err := rr.opts.Files.read(rr.record.file(name)); err == nil {
 		return text, nil
 	}
 	text, err := produce()
 	if err != nil {
 		return "", err
 	}
-	return text, f.Shelf.write(f.file(name), text)
+	return text, rr.opts.Files.write(rr.record.file(name), text)
 }
 
 // parsePRD returns the document as it is committed. The error is worded for the agent.
@@ -91,10 +93,10 @@ func parsePRD(answer string) (string, error) {
 }
 
 // interview has the agent ask, and the user answer.
-func (f *flight) interview(ctx context.Context) (string, error) {
+func (rr *reportRun) interview(ctx context.Context) (string, error) {
 	var questions []string
-	_, err := f.Workshop.Consult(ctx, Repository, ask("prd", func(answer prompts.Answer) prompts.Prompt {
-		return prompts.Questions{Item: f.analysis.String(), Most: maxQuestions, Answer: answer}
+	_, err := rr.opts.Agents.Ask(ctx, ReadRepository, ask("prd", func(answer prompts.Answer) prompts.Prompt {
+		return prompts.Questions{Item: rr.analysis.String(), Most: maxQuestions, Answer: answer}
 	}, func(answer string) error {
 		if json.Unmarshal([]byte(answer), &questions) != nil || len(questions) > maxQuestions {
 			return fmt.Errorf("the answer is not a JSON list of at most %d strings", maxQuestions)
@@ -107,12 +109,12 @@ func (f *flight) interview(ctx context.Context) (string, error) {
 	var text strings.Builder
 	for i, question := range questions {
 		question = fmt.Sprintf("%.500s", ui.Line(question))
-		answer, err := f.Ask(ctx, fmt.Sprintf("The agent asks (%d of %d): %s", i+1, len(questions), question))
+		answer, err := rr.opts.AskUser(ctx, fmt.Sprintf("The agent asks (%d of %d): %s", i+1, len(questions), question))
 		if err != nil {
 			return "", err
 		} else if answer != "" {
 			fmt.Fprintf(&text, "Question: %s\nAnswer: %s\n\n", question, answer)
 		}
 	}
-	return f.Journal.Redact(text.String()), nil
+	return rr.opts.Journal.Redact(text.String()), nil
 }

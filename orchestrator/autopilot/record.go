@@ -79,9 +79,9 @@ type Record struct {
 	report string
 }
 
-func newRecord(reportPath, reportID string) *Record {
+func newRecord(report, id string) *Record {
 	now := time.Now()
-	return &Record{Format: recordFormat, RunID: journal.NewID(now), StartedAt: now, Status: Pending, ReportPath: reportPath, ReportID: reportID}
+	return &Record{Format: recordFormat, RunID: journal.NewID(now), StartedAt: now, Status: Pending, ReportPath: report, ReportID: id}
 }
 
 // file names one of the run's own files.
@@ -99,11 +99,11 @@ func (r *Record) cutShort() bool { return r.Status != Completed && r.Status != F
 func (r *Record) phase() Status { return cmp.Or(r.FailurePhase, r.Status) }
 
 // records reads the records of past runs, newest first. skip is told of each file that is not one.
-func (s *Shelf) records(skip func(name string, why error)) (records []*Record, err error) {
-	names, err := fs.Glob(s.root.FS(), runsDir+"/*.json")
+func (f *Files) records(skip func(name string, why error)) (records []*Record, err error) {
+	names, err := fs.Glob(f.root.FS(), runsDir+"/*.json")
 	for _, name := range names {
 		run := &Record{}
-		err := s.readJSON(name, run)
+		err := f.readJSON(name, run)
 		switch {
 		case err != nil:
 			skip(name, err)
@@ -119,8 +119,8 @@ func (s *Shelf) records(skip func(name string, why error)) (records []*Record, e
 	return records, err
 }
 
-func (s *Shelf) save(run *Record) error {
-	return s.write(path.Join(runsDir, run.RunID+".json"), encode(run))
+func (f *Files) save(run *Record) error {
+	return f.write(path.Join(runsDir, run.RunID+".json"), encode(run))
 }
 
 // encode is for this package's own types, which always have an encoding.
@@ -134,21 +134,21 @@ func encode[T any](value T) string {
 }
 
 // Deliver opens or updates a branch's pull request. If autopilot made the branch, it says why, and the run's record keeps its address.
-func (s *Shelf) Deliver(ctx context.Context, sender *pullrequest.Sender, branch string) error {
-	past, err := s.records(func(string, error) {})
+func (f *Files) Deliver(ctx context.Context, sender *pullrequest.Sender, branch string) error {
+	past, err := f.records(func(string, error) {})
 	if err != nil {
 		return err
 	}
 	if run := find(past, func(r *Record) bool { return r.BranchName == branch }); run != nil {
-		return s.deliver(ctx, sender, run)
+		return f.deliver(ctx, sender, run)
 	}
 	_, err = sender.Send(ctx, branch, pullrequest.Origin{})
 	return err
 }
 
-func (s *Shelf) deliver(ctx context.Context, sender *pullrequest.Sender, run *Record) error {
+func (f *Files) deliver(ctx context.Context, sender *pullrequest.Sender, run *Record) error {
 	var a Analysis
-	if err := s.readJSON(run.AnalysisPath, &a); err != nil {
+	if err := f.readJSON(run.AnalysisPath, &a); err != nil {
 		return err
 	}
 	pull, err := sender.Send(ctx, run.BranchName, pullrequest.Origin{
@@ -159,5 +159,5 @@ func (s *Shelf) deliver(ctx context.Context, sender *pullrequest.Sender, run *Re
 		return err
 	}
 	run.PRCreated, run.PRURL = true, pull.URL
-	return s.save(run)
+	return f.save(run)
 }

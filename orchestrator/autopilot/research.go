@@ -8,51 +8,51 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"ralph/internal/journal"
-	"ralph/orchestrator"
+	"ralph/orchestrator/stop"
 	"ralph/prompts"
 )
 
-// maxFindings bounds what one researcher adds to the PRD's prompt, in characters.
-const maxFindings = 20_000
+// maxResearch bounds what one researcher adds to the PRD's prompt, in characters.
+const maxResearch = 20_000
 
 var researchers = []struct {
-	field string
-	sight Sight
-}{{"backend", Repository}, {"frontend", Repository}, {"web", Web}}
+	field  string
+	access Access
+}{{"backend", ReadRepository}, {"frontend", ReadRepository}, {"web", SearchWeb}}
 
-func findingsFile(field string) string { return "research-" + field + ".md" }
+func researchFile(field string) string { return "research-" + field + ".md" }
 
 // research runs the researchers at the same time. The PRD can do without one that fails.
-func (f *flight) research(ctx context.Context) error {
-	if !f.Record.WithResearch || f.BranchName != "" {
+func (rr *reportRun) research(ctx context.Context) error {
+	if !rr.record.WithResearch || rr.record.BranchName != "" {
 		return nil
 	}
 	var group errgroup.Group
 	for _, researcher := range researchers {
-		file := f.file(findingsFile(researcher.field))
-		if f.Shelf.has(file) {
+		file := rr.record.file(researchFile(researcher.field))
+		if rr.opts.Files.has(file) {
 			continue
 		}
 		group.Go(func() error {
-			findings, err := f.Workshop.Consult(ctx, researcher.sight, ask("research", func(answer prompts.Answer) prompts.Prompt {
-				return prompts.Research{Field: researcher.field, Item: f.analysis.String(), Answer: answer}
-			}, func(string) error { return nil }))
+			text, err := rr.opts.Agents.Ask(ctx, researcher.access, ask("research", func(answer prompts.Answer) prompts.Prompt {
+				return prompts.Research{Field: researcher.field, Item: rr.analysis.String(), Answer: answer}
+			}, nil))
 			if err == nil {
-				err = f.Shelf.write(file, f.Journal.Redact(fmt.Sprintf("%.*s", maxFindings, findings)))
-				return cmp.Or(err, f.step("The %s research is done", researcher.field))
-			} else if ctx.Err() != nil || orchestrator.StateOf(err) == journal.AtLimit {
+				err = rr.opts.Files.write(file, rr.opts.Journal.Redact(fmt.Sprintf("%.*s", maxResearch, text)))
+				return cmp.Or(err, rr.step("The %s research is done", researcher.field))
+			} else if ctx.Err() != nil || stop.StateOf(err) == journal.AtLimit {
 				return err
 			}
-			f.emit(journal.Warning, "Going on without the %s research: %s", researcher.field, err)
+			rr.opts.Journal.Warn("Going on without the %s research: %s", researcher.field, err)
 			return nil
 		})
 	}
 	return group.Wait()
 }
 
-func (f *flight) findings() (found []prompts.Document) {
+func (rr *reportRun) researchResults() (found []prompts.Document) {
 	for _, researcher := range researchers {
-		if text, err := f.Shelf.read(f.file(findingsFile(researcher.field))); err == nil {
+		if text, err := rr.opts.Files.read(rr.record.file(researchFile(researcher.field))); err == nil {
 			found = append(found, prompts.Document{Name: researcher.field, Text: text})
 		}
 	}

@@ -13,23 +13,24 @@ import (
 )
 
 // writeTasks has an agent turn the PRD into a task list, and commits that.
-func (f *flight) writeTasks(ctx context.Context) error {
-	if f.TasksPath != "" {
+func (rr *reportRun) writeTasks(ctx context.Context) error {
+	if rr.record.TasksPath != "" {
 		return nil
-	} else if err := f.enter(Planning); err != nil {
+	} else if err := rr.enter(Planning); err != nil {
 		return err
 	}
-	settings := f.Config.Autopilot.Tasks
-	text, err := f.once(tasksFile, func() (text string, err error) {
-		prd, err := f.Shelf.read(f.file(prdFile))
+	settings := rr.opts.Config.Autopilot.Tasks
+	text, err := rr.once(tasksFile, func() (text string, err error) {
+		prd, err := rr.opts.Files.read(rr.record.file(prdFile))
 		if err != nil {
 			return "", err
 		}
-		_, err = f.Workshop.Consult(ctx, Repository, ask("tasks", func(answer prompts.Answer) prompts.Prompt {
-			return prompts.Tasks{Plan: prompts.Plan{PRD: prompts.Document{Name: path.Base(f.PRDPath), Text: prd}, Answer: answer}, MinTasks: settings.MinCount, MaxTasks: settings.MaxCount}
+		_, err = rr.opts.Agents.Ask(ctx, ReadRepository, ask("tasks", func(answer prompts.Answer) prompts.Prompt {
+			prompt := prompts.Plan{PRD: prompts.Document{Name: path.Base(rr.record.PRDPath), Text: prd}, Answer: answer}
+			return prompts.Tasks{Plan: prompt, MinTasks: settings.MinCount, MaxTasks: settings.MaxCount}
 		}, func(answer string) (err error) {
-			if text, err = parseTasks(f.Journal.Redact(answer), f.BranchName, settings); err == nil && settings.AutoCommit {
-				err = f.checkFile(settings.Output, text)
+			if text, err = parseTasks(rr.opts.Journal.Redact(answer), rr.record.BranchName, settings); err == nil && settings.AutoCommit {
+				err = rr.checkFile(settings.Output, text)
 			}
 			return err
 		}))
@@ -44,12 +45,12 @@ func (f *flight) writeTasks(ctx context.Context) error {
 	}
 	name, count := settings.Output, english.Count(len(list.Tasks), "task")
 	if !settings.AutoCommit {
-		name = f.file(tasksFile)
-	} else if err := f.commit(ctx, name, text, fmt.Sprintf("chore: add %s for %s", count, f.BranchName)); err != nil {
+		name = rr.record.file(tasksFile)
+	} else if err := rr.commit(ctx, name, text, fmt.Sprintf("chore: add %s for %s", count, rr.record.BranchName)); err != nil {
 		return err
 	}
-	f.TasksPath, f.TasksTotal = name, len(list.Tasks)
-	return f.step("Wrote %s: %s", count, name)
+	rr.record.TasksPath, rr.record.TasksTotal = name, len(list.Tasks)
+	return rr.step("Wrote %s: %s", count, name)
 }
 
 // taskList is a prd.json with only the fields that a report may have a say in.
@@ -92,7 +93,8 @@ func parseTasks(answer, branch string, settings config.Tasks) (string, error) {
 		for _, id := range t.DependsOn {
 			needs = append(needs, ids[id])
 		}
-		clean.Tasks = append(clean.Tasks, task{ID: ids[t.ID], Title: forge.Plain(t.Title, maxItem), Description: t.Description, Criteria: t.Criteria, Priority: t.Rank + 1, DependsOn: needs})
+		clean.Tasks = append(clean.Tasks, task{ID: ids[t.ID], Title: forge.Plain(t.Title, maxItem), Description: t.Description,
+			Criteria: t.Criteria, Priority: t.Rank + 1, DependsOn: needs})
 	}
 	text := encode(clean)
 	_, err = tasks.CheckPlan(tasksFile, []byte(text))

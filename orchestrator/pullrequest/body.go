@@ -38,7 +38,8 @@ func (w work) body() string {
 	section("What Is Missing", w.missing())
 	section("Rationale", forge.Markdown(w.redact(w.Rationale), maxParagraph))
 	section("Acceptance Criteria", list(w.Criteria, func(criterion string) string { return "- [ ] " + w.text(criterion) }))
-	section(fmt.Sprintf("Tasks Completed (%d/%d)", w.done(), len(w.Listed)), "| Task | State | Evidence | Commit |\n|---|---|---|---|\n"+list(w.Tasks(), w.row))
+	section(fmt.Sprintf("Tasks Completed (%d/%d)", w.done(), len(w.Listed)),
+		"| Task | State | Evidence | Commit |\n|---|---|---|---|\n"+list(w.Tasks(), w.row))
 	var unchecked []string
 	for _, task := range w.Tasks() {
 		for _, criterion := range task.Unchecked {
@@ -47,9 +48,11 @@ func (w work) body() string {
 	}
 	section("Criteria That Nothing Checked", list(unchecked, func(criterion string) string { return "- " + w.text(criterion) }))
 	section("Cost", ui.Cost(w.Tally.Usage))
-	section("Refused by the Sandbox", cmp.Or(list(w.Tally.Refusals, func(r journal.Refusal) string { return "- " + w.text(r.Target+": "+r.Reason) }), "Nothing."))
+	section("Refused by the Sandbox",
+		cmp.Or(list(w.Tally.Refusals, func(r journal.Refusal) string { return "- " + w.text(r.Target+": "+r.Reason) }), "Nothing."))
 	section("Progress Log", w.log())
-	return strings.Join(append(parts, "---", fmt.Sprintf("*%s It ran at the %s safety level. Review it before you merge.*\n", footer, w.Run.SafetyLevel)), "\n\n")
+	closing := fmt.Sprintf("*%s It ran at the %s safety level. Review it before you merge.*\n", footer, w.Run.SafetyLevel)
+	return strings.Join(append(parts, "---", closing), "\n\n")
 }
 
 func (w work) text(untrusted string) string { return forge.Markdown(w.redact(untrusted), maxLine) }
@@ -75,7 +78,8 @@ func (w work) missing() string {
 		reason, _, _ = strings.Cut(w.Summary.Reason, "\n")
 	}
 	open := slices.DeleteFunc(w.Tasks(), func(task journal.Task) bool { return task.State.Closed() })
-	return strings.TrimSpace("This is a draft, because the run is unfinished: " + w.text(reason) + "\n\n" + list(open, func(task journal.Task) string {
+	opening := "This is a draft, because the run is unfinished: " + w.text(reason) + "\n\n"
+	return strings.TrimSpace(opening + list(open, func(task journal.Task) string {
 		return "- " + w.text(strings.TrimSuffix(fmt.Sprintf("%s (%s) is %s: %s", task.ID, task.Title, task.State, task.Reason), ": "))
 	}))
 }

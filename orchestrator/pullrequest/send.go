@@ -95,7 +95,8 @@ func (s *Sender) Send(ctx context.Context, name string, origin Origin) (forge.Pu
 }
 
 func (s *Sender) leaveClosed(pull forge.Pull) forge.Pull {
-	s.Journal.Emit(journal.Event{Kind: journal.Notice, Name: pull.URL, Message: "Nothing is pushed, since " + pull.URL + " is closed. To update it, reopen it and run `ralph pr`"})
+	message := "Nothing is pushed, since " + pull.URL + " is closed. To update it, reopen it and run `ralph pr`"
+	s.Journal.Emit(journal.Event{Kind: journal.Notice, Name: pull.URL, Message: message})
 	return pull
 }
 

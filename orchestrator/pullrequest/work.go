@@ -9,7 +9,7 @@ import (
 
 	"ralph/internal/english"
 	"ralph/internal/journal"
-	"ralph/orchestrator"
+	"ralph/orchestrator/plan"
 )
 
 // Origin is why the work was done. All of it is untrusted, and any of it may be absent.
@@ -40,7 +40,7 @@ func (s *Sender) readWork(ctx context.Context, branch string, origin Origin) (w 
 		return w, err
 	} else if w.State.State == journal.NotStarted {
 		return w, fmt.Errorf("there has been no run on %s, so %w", branch, ErrNothingToSend)
-	} else if _, err := orchestrator.FollowBranch(ctx, s.Checkout, s.Store, w.State); err != nil {
+	} else if _, err := plan.FollowBranch(ctx, s.Checkout, s.Store, w.State); err != nil {
 		return w, err
 	}
 	dirs, err := runs.OfWork(w.State)
