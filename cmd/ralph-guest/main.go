@@ -3,16 +3,17 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 
-	"ralph/internal/agent"
+	"ralph/internal/agent/loop"
 	"ralph/sandbox/guest/pid1"
 )
 
 func main() {
-	if len(os.Args) > 1 && os.Args[1] == agent.BuiltinArg {
-		os.Exit(agent.BuiltinMain(os.Args[2:]))
+	if len(os.Args) > 1 && os.Args[1] == loop.Arg {
+		os.Exit(loop.Main(context.Background(), os.Args[2:], os.Stdin, os.Stdout, os.Stderr))
 	}
 	if err := pid1.Main(); err != nil {
 		fmt.Fprintln(os.Stderr, err)

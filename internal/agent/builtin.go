@@ -12,7 +12,7 @@ import (
 )
 
 // BuiltinArg is the first argument that makes the ralph binary act as the built-in agent.
-const BuiltinArg = "__agent"
+const BuiltinArg = loop.Arg
 
 // BuiltinMain is the built-in agent's process, given the arguments after BuiltinArg. It returns the exit code.
 func BuiltinMain(args []string) int {

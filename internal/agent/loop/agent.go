@@ -66,6 +66,7 @@ func (a *agent) act(ctx context.Context, r reply) (step []message, outcome strin
 			said, {Role: openai.ChatMessageRoleUser, Content: "Your reply was empty or cut off, and none of it was run. Go on, in smaller steps."},
 		}, ""
 	}
+	said.reasoning = r.reasoning
 	var results []message
 	for _, call := range r.calls {
 		// Some local servers give no id, or the same one every time.

@@ -25,6 +25,8 @@ A reply without a tool call ends your turn, so give one only when you have finis
 // conversation is the messages so far, kept within the model's context window.
 type conversation struct {
 	Messages []message `json:"messages"`
+	// Model is the one that gave the reasoning in Messages. No other can use it, and some refuse it.
+	Model string `json:"model"`
 	// Room is how many bytes of text the model is thought to take.
 	Room int `json:"room"`
 	// file is where it is saved, if anywhere.
@@ -34,15 +36,26 @@ type conversation struct {
 }
 
 // load returns the conversation saved in file, or a new one if that is missing or damaged. The prompt repeats all that is essential.
-func load(file string) *conversation {
+func load(file, model string) *conversation {
 	saved := &conversation{file: file}
 	if f, err := os.Open(file); err == nil {
 		defer f.Close()
 		if json.NewDecoder(io.LimitReader(f, maxFileBytes)).Decode(saved) == nil && saved.Room > 0 {
+			saved.handTo(model)
 			return saved
 		}
 	}
-	return &conversation{file: file, Room: initialRoom}
+	return &conversation{file: file, Model: model, Room: initialRoom}
+}
+
+func (c *conversation) handTo(model string) {
+	if c.Model == model {
+		return
+	}
+	c.Model = model
+	for i := range c.Messages {
+		c.Messages[i].dropReasoning()
+	}
 }
 
 func (c *conversation) begin(prompt string) {
@@ -73,10 +86,7 @@ func (c *conversation) request() []message {
 
 func (c *conversation) size() (bytes int) {
 	for _, m := range c.Messages {
-		bytes += len(m.Content)
-		for _, call := range m.ToolCalls {
-			bytes += len(call.Function.Arguments)
-		}
+		bytes += m.size()
 	}
 	return bytes
 }

@@ -20,11 +20,15 @@ import (
 )
 
 func newAgent(t *testing.T, handler http.Handler, file string) *agent {
+	return newAgentOn(t, "m", handler, file)
+}
+
+func newAgentOn(t *testing.T, name string, handler http.Handler, file string) *agent {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	config := openai.DefaultConfig("")
 	config.BaseURL = server.URL
-	return &agent{model: model{client: openai.NewClientWithConfig(config), name: "m"}, conversation: load(file), emit: func(EventType, string) {}}
+	return &agent{model: model{config: config, name: name}, conversation: load(file, name), emit: func(EventType, string) {}}
 }
 
 func call(t *testing.T, name, arguments string) string {
@@ -154,7 +158,7 @@ func TestForgettingLeavesAValidConversation(t *testing.T) {
 			c.begin(prompt)
 			for step := range rapid.IntRange(0, 6).Draw(t, "steps") {
 				id := fmt.Sprint(task, step)
-				calls := []openai.ToolCall{{ID: id, Function: openai.FunctionCall{Arguments: text()}}}
+				calls := []toolCall{{ID: id, Function: openai.FunctionCall{Arguments: text()}}}
 				require.NoError(t, c.add(message{Role: "assistant", ToolCalls: calls}, message{Role: "tool", ToolCallID: id, Content: text()}))
 				c.fit()
 

@@ -14,6 +14,9 @@ import (
 	"github.com/sashabaranov/go-openai"
 )
 
+// Arg is the first argument that makes the ralph binary act as the built-in agent.
+const Arg = "__agent"
+
 // EventType says what an Event reports.
 type EventType string
 
@@ -46,8 +49,8 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	config.BaseURL = os.Getenv("OPENAI_BASE_URL")
 	events := json.NewEncoder(stdout)
 	a := agent{
-		model:        model{client: openai.NewClientWithConfig(config), name: *name, delay: time.Second},
-		conversation: load(*file),
+		model:        model{config: config, name: *name, delay: time.Second},
+		conversation: load(*file, *name),
 		// The host has gone if this fails, and the container goes with it.
 		emit: func(kind EventType, text string) { _ = events.Encode(Event{kind, text}) },
 	}

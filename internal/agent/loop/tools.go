@@ -47,12 +47,10 @@ var tools = []tool{
 	},
 }
 
-func definitions() (all []openai.Tool) {
+func definitions() (all []openai.FunctionDefinition) {
 	for _, t := range tools {
 		schema := json.RawMessage(`{"type":"object","properties":{` + t.properties + `},"required":[` + t.required + `]}`)
-		all = append(all, openai.Tool{
-			Type: openai.ToolTypeFunction, Function: &openai.FunctionDefinition{Name: t.name, Description: t.description, Parameters: schema},
-		})
+		all = append(all, openai.FunctionDefinition{Name: t.name, Description: t.description, Parameters: schema})
 	}
 	return all
 }
