@@ -223,7 +223,7 @@ func TestAutoModeSaysWhatItChose(t *testing.T) {
 	says := func(args ...string) string {
 		return p.Run(0, append([]string{"run", "--dry-run", "--mode", "auto"}, args...)...).Stdout
 	}
-	assert.Contains(t, says(), "Mode: hook, as 1 open tasks")
+	assert.Contains(t, says(), "Mode: hook, as 1 open task takes")
 	assert.Contains(t, says("--overnight"), "Mode: script, as --overnight")
 	assert.Contains(t, says("--parallel", "2"), "Mode: script, as parallel workers")
 	assert.Contains(t, says("--backend", "openclaw"), "Mode: script, as this agent cannot resume")

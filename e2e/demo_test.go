@@ -19,7 +19,8 @@ func TestDemoShowsAGateRefusingAFirstAttempt(t *testing.T) {
 	testutil.Need(t, "make")
 	scratch := t.TempDir()
 	demo := exec.Command(filepath.Join(testutil.Source(), "examples", "demo", "run"), testutil.Binary(t))
-	demo.Env = append(demo.Environ(), "TMPDIR="+scratch)
+	// ralph asks npm for its registry, and npm keeps a cache of its own among the temporary files.
+	demo.Env = append(demo.Environ(), "TMPDIR="+scratch, "NODE_DISABLE_COMPILE_CACHE=1")
 	output, err := demo.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	assert.Regexp(t, `(?s)model is scripted.*Gate make test failed.*Complete! 4 iterations, 3 tasks completed`, string(output))
