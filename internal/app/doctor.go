@@ -78,7 +78,7 @@ func (p *Project) Doctor(ctx context.Context, cfg *config.Config, view View, say
 
 // findProgram looks for the agent's program in a sandbox.
 func (rt *Runtime) findProgram(ctx context.Context, container *worktree.Container, program string) error {
-	// The project's own files are not in this sandcontainer.
+	// The project's own files are not in this sandbox.
 	if dir, _ := filepath.Split(program); program == "" || dir != "" && (!filepath.IsAbs(dir) || strings.HasPrefix(dir, guest.Workspace+"/")) {
 		return nil
 	}
@@ -86,7 +86,7 @@ func (rt *Runtime) findProgram(ctx context.Context, container *worktree.Containe
 	if err == nil && !result.OK() {
 		remedy := "install it there"
 		if !rt.engine.Info().Remote {
-			remedy += ", or show its folder with sandcontainer.mounts"
+			remedy += ", or show its folder with sandbox.mounts"
 		}
 		return fmt.Errorf("the agent's program %s is not in the image %s: %s", program, rt.image.Name, remedy)
 	}
