@@ -30,7 +30,7 @@ func newAutopilotCommand(args []string) *cobra.Command {
 
 // autopilotCommand also returns the options that the command's flags fill in.
 func autopilotCommand(args []string) (*cobra.Command, *autopilotOptions) {
-	o := &autopilotOptions{}
+	o := &autopilotOptions{args: slices.Clone(args)}
 	cmd := &cobra.Command{
 		Use:   "autopilot",
 		Short: "Take the newest report to a verified pull request",
@@ -44,12 +44,7 @@ left tasks failed or blocked, or got no valid answer from a model needs --resume
 
 Exit codes are those of ralph run. With nothing to do it exits 0.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if o.args = slices.Clone(args); !o.resume {
-				o.args = append(o.args, "--resume")
-			}
-			return o.run(cmd.Context())
-		},
+		RunE: inProject(o.run),
 	}
 	o.register(cmd)
 	flags := cmd.Flags()
@@ -62,7 +57,6 @@ Exit codes are those of ralph run. With nothing to do it exits 0.`,
 	cmd.MarkFlagsMutuallyExclusive("create-pr", "no-create-pr")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "resume")
 	o.registerLoop(cmd)
-	o.changed = flags.Changed
 	return cmd, o
 }
 
@@ -77,10 +71,9 @@ func (o *autopilotOptions) configure(root string) (*config.Config, error) {
 	return cfg, cfg.Autopilot.Check()
 }
 
-func (o *autopilotOptions) run(ctx context.Context) error {
-	p, err := app.OpenProject(ctx, ".")
-	if err != nil {
-		return err
+func (o *autopilotOptions) run(ctx context.Context, p *app.Project, _ []string) error {
+	if !o.resume {
+		o.args = append(o.args, "--resume")
 	}
 	cfg, err := o.configure(p.Checkout.Root)
 	if err != nil {

@@ -18,15 +18,11 @@ func newCancelCommand() *cobra.Command {
 		Use:   "cancel",
 		Short: "Stop the run in this checkout, keeping its work",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return runCancel(cmd.Context()) },
+		RunE:  inProject(runCancel),
 	}
 }
 
-func runCancel(ctx context.Context) error {
-	p, err := app.OpenProject(ctx, ".")
-	if err != nil {
-		return err
-	}
+func runCancel(ctx context.Context, p *app.Project, _ []string) error {
 	pid, found := p.Running()
 	if !found {
 		ui.Say(os.Stdout, "No run is under way")

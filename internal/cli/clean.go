@@ -18,18 +18,14 @@ func newCleanCommand() *cobra.Command {
 		Long: `Remove this checkout's containers, worktrees and old logs. Branches, refs and what
 ralph remembers of the tasks stay, and so does work that a crash left unsaved.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return runClean(cmd.Context(), all) },
+		RunE: inProject(func(ctx context.Context, p *app.Project, _ []string) error { return runClean(ctx, p, all) }),
 	}
 	cmd.Flags().BoolVar(&all, "all", false,
 		"also forget every run: notes, parked tasks, the breaker, and work that has no ref in your repository")
 	return cmd
 }
 
-func runClean(ctx context.Context, all bool) error {
-	p, err := app.OpenProject(ctx, ".")
-	if err != nil {
-		return err
-	}
+func runClean(ctx context.Context, p *app.Project, all bool) error {
 	keptWork, err := p.Clean(ctx, all)
 	if keptWork {
 		ui.Say(os.Stdout, "Kept a worktree with work that a crash left unsaved. The next `ralph run` saves it, and --all removes it")

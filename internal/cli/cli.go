@@ -1,6 +1,5 @@
 // Package cli is ralph's command line. Each command has a file, with its
-// options, its constructor and its run function. This is the one package that
-// puts engines, agents and task sources together.
+// options, its constructor and its run function. It parses flags, calls package app and prints.
 package cli
 
 import (
@@ -15,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ralph/internal/agent"
+	"ralph/internal/app"
 	"ralph/internal/journal"
 	"ralph/internal/ui"
 	"ralph/internal/ui/stdio"
@@ -114,6 +114,17 @@ func NewRoot(args []string) *cobra.Command {
 		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "ralph", root.Version) },
 	})
 	return root
+}
+
+// inProject returns the RunE of a command that works on the checkout around the working directory.
+func inProject(run func(ctx context.Context, p *app.Project, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		p, err := app.OpenProject(cmd.Context(), ".")
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), p, args)
+	}
 }
 
 func currentVersion() string {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -18,11 +19,7 @@ func newInitCommand() *cobra.Command {
 		Use:   "init",
 		Short: "Write .ralph/ralph.yml from what is detected in this project",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := app.OpenProject(cmd.Context(), ".")
-			if err != nil {
-				return err
-			}
+		RunE: inProject(func(_ context.Context, p *app.Project, _ []string) error {
 			found := project.Detect(os.DirFS(p.Checkout.Root))
 			path, err := config.Init(p.Checkout.Root, found)
 			if err != nil {
@@ -40,6 +37,6 @@ func newInitCommand() *cobra.Command {
 			}
 			ui.Say(os.Stdout, strings.Join(append(lines, "Next: `ralph doctor` tries the sandbox, and `ralph run` works through prd.json"), "\n"))
 			return nil
-		},
+		}),
 	}
 }

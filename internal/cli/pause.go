@@ -19,7 +19,7 @@ func newPauseCommand() *cobra.Command {
 		Long: `Let the iterations in hand finish, and start no new one until ralph resume.
 The time of a pause counts towards --max-duration.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return tellLiveRun(cmd.Context(), journal.Paused) },
+		RunE: inProject(func(_ context.Context, p *app.Project, _ []string) error { return tellLiveRun(p, journal.Paused) }),
 	}
 }
 
@@ -28,15 +28,11 @@ func newResumeCommand() *cobra.Command {
 		Use:   "resume",
 		Short: "Let a paused run go on",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return tellLiveRun(cmd.Context(), journal.Resumed) },
+		RunE:  inProject(func(_ context.Context, p *app.Project, _ []string) error { return tellLiveRun(p, journal.Resumed) }),
 	}
 }
 
-func tellLiveRun(ctx context.Context, kind journal.Kind) error {
-	p, err := app.OpenProject(ctx, ".")
-	if err != nil {
-		return err
-	}
+func tellLiveRun(p *app.Project, kind journal.Kind) error {
 	dir, state, err := p.Latest("")
 	if err != nil {
 		return err

@@ -24,7 +24,7 @@ func newReportCommand() *cobra.Command {
 		Use:   "report",
 		Short: "Sum up the latest run, failures first, in the terminal or as a web page",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
+		RunE:  inProject(o.run),
 	}
 	cmd.Flags().StringVar(&o.html, "html", "", "also write a self-contained page, with timeline, diffs and screenshots, to this `FILE`")
 	cmd.Flags().BoolVar(&o.markdown, "markdown", false, "print Markdown, as for the summary of a CI job")
@@ -32,11 +32,7 @@ func newReportCommand() *cobra.Command {
 	return cmd
 }
 
-func (o *reportOptions) run(ctx context.Context) error {
-	p, err := app.OpenProject(ctx, ".")
-	if err != nil {
-		return err
-	}
+func (o *reportOptions) run(ctx context.Context, p *app.Project, _ []string) error {
 	dir, err := p.LatestDir(o.branch)
 	if err != nil {
 		return err

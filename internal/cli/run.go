@@ -54,10 +54,7 @@ then prd.json, then Beads.
 Exit codes: 0 all done, 1 error, 2 a limit was reached, 3 tasks remain failed or
 blocked, 130 interrupted, 143 terminated.`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, paths []string) error {
-			o.path, o.changed = strings.Join(paths, ""), cmd.Flags().Changed
-			return o.run(cmd.Context())
-		},
+		RunE: inProject(o.run),
 	}
 	o.register(cmd)
 	flags := cmd.Flags()
@@ -78,6 +75,7 @@ blocked, 130 interrupted, 143 terminated.`,
 // registerLoop adds the flags of every command that works through tasks.
 func (o *runOptions) registerLoop(cmd *cobra.Command) {
 	flags := cmd.Flags()
+	o.changed = flags.Changed
 	flags.BoolVar(&o.json, "json", false, "print one JSON event a line")
 	flags.IntVar(&o.workers, "parallel", 1, "work on up to `N` tasks at once")
 	flags.IntVar(&o.limits.MaxIterations, "max-iterations", 50, "stop after `N` iterations")
@@ -126,11 +124,8 @@ func (o *runOptions) again() []string {
 	})
 }
 
-func (o *runOptions) run(ctx context.Context) error {
-	p, err := app.OpenProject(ctx, ".")
-	if err != nil {
-		return err
-	}
+func (o *runOptions) run(ctx context.Context, p *app.Project, paths []string) error {
+	o.path = strings.Join(paths, "")
 	cfg, err := o.configure(p.Checkout.Root, policy.Moderate)
 	if err != nil {
 		return err

@@ -34,7 +34,7 @@ func newScheduleCommand() *cobra.Command {
 this repository every day. It holds no key: at each start it reads them from a
 file of NAME=value lines, which you write.`,
 		Example: "  ralph schedule --at 03:00 --install -- --budget 10 --with-research",
-		RunE:    func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) },
+		RunE:    inProject(o.run),
 	}
 	cmd.Flags().StringVar(&o.at, "at", "03:00", "local `TIME` of day")
 	choice(cmd, &o.format, "format", "scheduler, by default this machine's", timer.Formats())
@@ -43,11 +43,7 @@ file of NAME=value lines, which you write.`,
 	return cmd
 }
 
-func (o *scheduleOptions) run(ctx context.Context, args []string) error {
-	p, err := app.OpenProject(ctx, ".")
-	if err != nil {
-		return err
-	}
+func (o *scheduleOptions) run(_ context.Context, p *app.Project, args []string) error {
 	job, err := o.job(p, args)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"time"
 
@@ -17,12 +18,8 @@ func newStatusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Show how the latest run and its tasks stand",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := app.OpenProject(cmd.Context(), ".")
-			if err != nil {
-				return err
-			}
-			state, err := p.State(cmd.Context(), branch)
+		RunE: inProject(func(ctx context.Context, p *app.Project, _ []string) error {
+			state, err := p.State(ctx, branch)
 			if err != nil {
 				return err
 			}
@@ -32,7 +29,7 @@ func newStatusCommand() *cobra.Command {
 				ui.Say(os.Stdout, status.String())
 			}
 			return nil
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON document")
 	branchFlag(cmd, &branch)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"strings"
 
@@ -16,11 +17,7 @@ func newTrustCommand() *cobra.Command {
 		Use:   "trust",
 		Short: "Accept the keys of .ralph/ralph.yml that loosen the sandbox, as they are now",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := app.OpenProject(cmd.Context(), ".")
-			if err != nil {
-				return err
-			}
+		RunE: inProject(func(_ context.Context, p *app.Project, _ []string) error {
 			keys, err := config.Trust(config.Request{Root: p.Checkout.Root, Getenv: os.Getenv})
 			if err != nil {
 				return err
@@ -30,6 +27,6 @@ func newTrustCommand() *cobra.Command {
 			}
 			ui.Say(os.Stdout, "Trusted, until their values change: "+strings.Join(keys, ", "))
 			return nil
-		},
+		}),
 	}
 }

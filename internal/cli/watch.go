@@ -29,17 +29,11 @@ pause, r to resume, s to steer and q to leave. Leaving, also by Ctrl-C, does not
 stop the run. Without a terminal it prints the run's lines as they come.`,
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{onlyLooks: "yes"},
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := app.OpenProject(cmd.Context(), ".")
-			if err != nil {
-				return err
-			}
-			return watch(cmd.Context(), p)
-		},
+		RunE:        inProject(watch),
 	}
 }
 
-func watch(ctx context.Context, p *app.Project) error {
+func watch(ctx context.Context, p *app.Project, _ []string) error {
 	dir, err := awaitRun(ctx, p)
 	if err != nil {
 		return err
