@@ -56,11 +56,7 @@ func (c *container) writeBundle(spec sandbox.Spec) error {
 func (c *container) run(ctx context.Context, keep bool) error {
 	// The only sign of a start is the runtime's pid file.
 	pidFile := filepath.Join(c.bundle, "pid")
-	written, stop, err := awaitFile(pidFile)
-	if err != nil {
-		return err
-	}
-	defer stop()
+
 	args := []string{"run", "--bundle", c.bundle, "--pid-file", pidFile}
 	if keep {
 		args = append(args, "--keep")
@@ -78,12 +74,7 @@ func (c *container) run(ctx context.Context, keep bool) error {
 		}
 	})
 	defer cancelKill()
-	select {
-	case <-written:
-	case <-c.done:
-	}
-	text, _ := os.ReadFile(pidFile)
-	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	pid, err := strconv.Atoi(strings.TrimSpace(string(c.awaitFile(pidFile))))
 	if err != nil || pid <= 0 {
 		return fmt.Errorf("%s could not start the container (fix the cause, or choose another --engine): %s",
 			c.engine.runtime.version, strings.TrimSpace(c.stderr.String()))
@@ -91,6 +82,19 @@ func (c *container) run(ctx context.Context, keep bool) error {
 	// This holds the process by a descriptor, so a reused pid is never signalled.
 	c.init, err = os.FindProcess(pid)
 	return err
+}
+
+// awaitFile returns the content of a file once it has any, or once the runtime has exited.
+func (c *container) awaitFile(path string) (content []byte) {
+	for exited := false; !exited && len(content) == 0; {
+		select {
+		case <-c.done:
+			exited = true
+		case <-time.After(2 * time.Millisecond):
+		}
+		content, _ = os.ReadFile(path) // It is missing at first.
+	}
+	return content
 }
 
 func (c *container) spawn(args []string) error {
