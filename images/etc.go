@@ -24,27 +24,12 @@ func addSystemFiles(root tree) {
 	// The host's nsswitch.conf may name services whose sockets the sandbox cannot reach.
 	root["/etc/nsswitch.conf"] = node{data: []byte("passwd: files\ngroup: files\nhosts: files\nservices: files\nprotocols: files\n")}
 	root["/var/tmp"] = node{link: "/tmp"}
-	etc, _ := os.ReadDir("/etc")
 	for _, pattern := range systemFiles {
-		for _, path := range matchIn(etc, pattern) {
+		paths, _ := filepath.Glob("/etc/" + pattern) // Only a bad pattern fails.
+		for _, path := range paths {
 			copyPublic(root, path, maxSystemFileDepth)
 		}
 	}
-}
-
-// matchIn is a glob below /etc that does not list /etc again for each pattern.
-func matchIn(etc []fs.DirEntry, pattern string) []string {
-	if filepath.Dir(pattern) != "." {
-		paths, _ := filepath.Glob(filepath.Join("/etc", pattern))
-		return paths
-	}
-	var paths []string
-	for _, entry := range etc {
-		if ok, _ := filepath.Match(pattern, entry.Name()); ok {
-			paths = append(paths, filepath.Join("/etc", entry.Name()))
-		}
-	}
-	return paths
 }
 
 // copyPublic adds a file or folder, less what the host keeps from other users.
@@ -53,7 +38,9 @@ func copyPublic(root tree, path string, depth int) {
 	switch {
 	case err != nil || info.Mode().Perm()&0o004 == 0:
 	case info.Mode().IsRegular() && info.Size() <= maxSystemFileSize:
-		root[path] = copyOf(path, info)
+		if data, err := os.ReadFile(path); err == nil {
+			root[path] = node{data: data}
+		}
 	case info.IsDir() && depth > 0:
 		entries, _ := os.ReadDir(path)
 		for _, entry := range entries {

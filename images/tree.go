@@ -2,10 +2,10 @@ package images
 
 import (
 	"archive/tar"
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -20,21 +20,7 @@ type tree map[string]node
 type node struct {
 	folder bool
 	link   string
-	// data is a file's content. For a copy of the host file source it is only a
-	// stamp that changes with that file, which is read when the tree is written.
 	data   []byte
-	source string
-}
-
-func copyOf(source string, info fs.FileInfo) node {
-	return node{source: source, data: fmt.Appendf(nil, "%d %d", info.Size(), info.ModTime().UnixNano())}
-}
-
-func (n node) content() ([]byte, error) {
-	if n.source != "" {
-		return os.ReadFile(n.source)
-	}
-	return n.data, nil
 }
 
 func (t tree) paths() []string { return slices.Sorted(maps.Keys(t)) }
@@ -43,7 +29,7 @@ func (t tree) digest() string {
 	hash := sha256.New()
 	for _, path := range t.paths() {
 		n := t[path]
-		fmt.Fprintf(hash, "%s\x00%t\x00%s\x00%s\x00%d\x00", path, n.folder, n.link, n.source, len(n.data))
+		fmt.Fprintf(hash, "%s\x00%t\x00%s\x00%d\x00", path, n.folder, n.link, len(n.data))
 		hash.Write(n.data)
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil)[:16])
@@ -73,14 +59,7 @@ func (n node) write(path string) error {
 	if n.link != "" {
 		return os.Symlink(n.link, path)
 	}
-	data, err := n.content()
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile(path, data, 0o644); err != nil {
-		return err
-	}
-	return os.Chmod(path, 0o644)
+	return writeFile(path, bytes.NewReader(n.data), 0o644)
 }
 
 func (t tree) writeTar(w io.Writer) error {
@@ -94,11 +73,7 @@ func (t tree) writeTar(w io.Writer) error {
 	archive := tar.NewWriter(w)
 	for _, path := range all.paths() {
 		n := all[path]
-		data, err := n.content()
-		if err != nil {
-			return err
-		}
-		header := &tar.Header{Name: path[1:], Typeflag: tar.TypeReg, Mode: 0o644, Size: int64(len(data))}
+		header := &tar.Header{Name: path[1:], Typeflag: tar.TypeReg, Mode: 0o644, Size: int64(len(n.data))}
 		if n.folder {
 			header.Typeflag, header.Mode = tar.TypeDir, 0o755
 		} else if n.link != "" {
@@ -107,7 +82,7 @@ func (t tree) writeTar(w io.Writer) error {
 		if err := archive.WriteHeader(header); err != nil {
 			return err
 		}
-		if _, err := archive.Write(data); err != nil {
+		if _, err := archive.Write(n.data); err != nil {
 			return err
 		}
 	}

@@ -59,7 +59,7 @@ type installed map[string][]entry
 func listInstalled(dirs []string) installed {
 	all := installed{}
 	for _, dir := range dirs {
-		entries, _ := list(dir) // A folder that cannot be listed offers no program.
+		entries, _ := os.ReadDir(dir) // A folder that cannot be listed offers no program.
 		for _, e := range entries {
 			all[e.Name()] = append(all[e.Name()], entry{dir: dir, name: e.Name(), symlink: e.Type()&fs.ModeSymlink != 0})
 		}
@@ -84,14 +84,4 @@ type fileID struct{ device, inode uint64 }
 func idOf(info fs.FileInfo) fileID {
 	stat := info.Sys().(*syscall.Stat_t)
 	return fileID{device: uint64(stat.Dev), inode: stat.Ino} //nolint:unconvert // Dev is narrower on some systems.
-}
-
-// list skips the sorting of os.ReadDir.
-func list(dir string) ([]fs.DirEntry, error) {
-	file, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return file.ReadDir(-1)
 }

@@ -88,7 +88,7 @@ func (g granter) grant(parent int, dir, name string) error {
 }
 
 func (g granter) grantEntries(fd int, dir string) error {
-	entries, err := list(dir)
+	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err
 	}

@@ -2,14 +2,11 @@ package confine
 
 import (
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 )
 
 // stubScript uses only what is built into the shell. Its record lies beside its folder.
@@ -29,10 +26,11 @@ type stubs struct {
 
 func writeStubs(scratch string, names map[string]bool) (stubs, error) {
 	s := stubs{dir: filepath.Join(scratch, "refused"), record: filepath.Join(scratch, "denied"), names: names}
+	script := filepath.Join(scratch, "stub")
 	// A child that another thread forks now would keep the script open for
 	// writing, and running it would then fail as "text file busy".
 	syscall.ForkLock.RLock()
-	err := os.WriteFile(filepath.Join(scratch, "stub"), []byte(stubScript), 0o555)
+	err := os.WriteFile(script, []byte(stubScript), 0o555)
 	syscall.ForkLock.RUnlock()
 	if err != nil {
 		return stubs{}, err
@@ -40,23 +38,12 @@ func writeStubs(scratch string, names map[string]bool) (stubs, error) {
 	if err := os.Mkdir(s.dir, 0o755); err != nil {
 		return stubs{}, err
 	}
-	return s, s.link()
-}
-
-// link works from the open folder, since there can be a thousand names.
-func (s stubs) link() error {
-	dir, err := os.Open(s.dir)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	fd := int(dir.Fd())
-	for name := range s.names {
-		if err := unix.Linkat(fd, "../stub", fd, name, 0); err != nil {
-			return &fs.PathError{Op: "link", Path: filepath.Join(s.dir, name), Err: err}
+	for name := range names {
+		if err := os.Link(script, filepath.Join(s.dir, name)); err != nil {
+			return stubs{}, err
 		}
 	}
-	return nil
+	return s, nil
 }
 
 // collect reads and empties the record of refused calls. The child can tamper with that file, so only names that have a stub count.
