@@ -95,7 +95,7 @@ func (e *engine) describe(ctx context.Context) error {
 	e.info.User, e.info.HostUser = launch.Users(e.info.Rootless)
 	if remote {
 		e.info.Version += " (remote)"
-		e.info.Remote, e.info.KeepsVolumes, e.info.Address, e.info.Arch = true, true, found.ID, goArch(found.Architecture)
+		e.info.Remote, e.info.KeepsVolumes, e.info.Address, e.info.Arch = true, true, found.ID, launch.GoArch(found.Architecture)
 		if e.traits.podman || found.ID == "" { // Podman makes up an id each time.
 			e.info.Address = e.daemon.host
 		}

@@ -75,14 +75,3 @@ func sameName(info system.Info) bool {
 	name, err := os.Hostname()
 	return err != nil || name == info.Name
 }
-
-// goArch translates a processor's name from that of uname.
-func goArch(machine string) string {
-	switch machine {
-	case "x86_64":
-		return "amd64"
-	case "aarch64":
-		return "arm64"
-	}
-	return machine
-}

@@ -155,7 +155,11 @@ func writeInstall(dir, arch string, libraries []string) error {
 		return err
 	}
 	defer os.RemoveAll(staging)
-	err = errors.Join(os.Chmod(staging, 0o755), copyGuest(filepath.Join(staging, "ralph"), arch))
+	program := self
+	if embeds(arch) {
+		program = embeddedName(arch)
+	}
+	err = errors.Join(os.Chmod(staging, 0o755), copyProgram(filepath.Join(staging, "ralph"), program))
 	for _, library := range libraries {
 		err = errors.Join(err, copyProgram(filepath.Join(staging, filepath.Base(library)), library))
 	}
@@ -168,25 +172,17 @@ func writeInstall(dir, arch string, libraries []string) error {
 	return nil
 }
 
-func copyGuest(to, arch string) error {
-	program, err := embedded.Open(embeddedName(arch))
-	if err != nil {
-		return copyProgram(to, self)
-	}
-	defer program.Close()
-	return writeProgram(to, program)
-}
-
+// copyProgram copies a file that is embedded in this build or, if its path is absolute, one of this machine.
 func copyProgram(to, from string) error {
-	source, err := os.Open(from)
+	var files fs.FS = embedded
+	if path.IsAbs(from) {
+		files, from = os.DirFS("/"), path.Clean(from)[1:]
+	}
+	source, err := files.Open(from)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	return writeProgram(to, source)
-}
-
-func writeProgram(to string, source io.Reader) error {
 	target, err := os.Create(to)
 	if err != nil {
 		return err

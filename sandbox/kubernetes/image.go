@@ -100,6 +100,6 @@ func (e *engine) measure(ctx context.Context, pod *shell) error {
 	found := sandbox.Enforced{Memory: ownKernel || !anyMemory, CPUs: ownKernel || !anyCPU, Pids: refused}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.info.Enforces, e.info.Arch = found, strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(machine)
+	e.info.Enforces, e.info.Arch = found, launch.GoArch(machine)
 	return nil
 }

@@ -79,10 +79,5 @@ func extractTarEntry(path string, header *tar.Header, content io.Reader) error {
 	case tar.TypeSymlink:
 		return os.Symlink(header.Linkname, path)
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fs.FileMode(header.Mode).Perm())
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, content)
-	return errors.Join(err, file.Close(), os.Chtimes(path, header.ModTime, header.ModTime))
+	return createFile(path, header.FileInfo(), content)
 }

@@ -104,12 +104,17 @@ func copyFile(to, from string) error {
 	if err != nil {
 		return err
 	}
-	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	return createFile(to, info, source)
+}
+
+// createFile writes a new file, with the permissions and the time of like.
+func createFile(path string, like fs.FileInfo, content io.Reader) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, like.Mode().Perm())
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(target, source)
-	return errors.Join(err, target.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close(), os.Chtimes(path, like.ModTime(), like.ModTime()))
 }
 
 func copyTree(to, from string) error {

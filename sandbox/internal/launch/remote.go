@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -39,4 +40,9 @@ func CheckRemote(spec sandbox.Spec) error {
 func VolumeName(owner, name string) string {
 	sum := sha256.Sum256([]byte(name))
 	return fmt.Sprintf("%s%x", NamePrefix(owner), sum[:8])
+}
+
+// GoArch translates a processor's name from that of uname.
+func GoArch(machine string) string {
+	return cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[machine], machine)
 }
