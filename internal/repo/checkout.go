@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,8 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // Checkout is the user's repository, as it was when ralph started.
@@ -31,19 +30,14 @@ type Checkout struct {
 // Find returns the checkout that holds dir.
 func Find(ctx context.Context, dir string) (*Checkout, error) {
 	g := newGit(dir)
-	var places, branch string
-	var head []Hash
-	var versionErr, placesErr error
-	var group errgroup.Group
-	group.Go(func() error { versionErr = g.checkVersion(ctx); return nil })
-	group.Go(func() (err error) { head, err = g.resolve(ctx, "HEAD"); return err })
-	group.Go(func() (err error) { branch, err = g.run(ctx, "branch", "--show-current"); return err })
-	places, placesErr = g.run(ctx, "rev-parse", "--path-format=absolute", "--show-object-format", "--show-toplevel", "--git-common-dir")
-	err := group.Wait()
+	if err := g.checkVersion(ctx); err != nil {
+		return nil, err
+	}
+	places, placesErr := g.run(ctx, "rev-parse", "--path-format=absolute", "--show-object-format", "--show-toplevel", "--git-common-dir")
+	head, headErr := g.resolve(ctx, "HEAD")
+	branch, branchErr := g.run(ctx, "branch", "--show-current")
 	lines := strings.Split(places, "\n")
-	switch {
-	case versionErr != nil:
-		return nil, versionErr
+	switch err := cmp.Or(headErr, branchErr); {
 	case placesErr != nil && strings.Contains(placesErr.Error(), "not a git repository"):
 		return nil, fmt.Errorf("%s is not in a git repository: change to your project, or run `git init`", dir)
 	case placesErr != nil:

@@ -21,7 +21,7 @@ func lfsPath(lfsDir, id string) string { return filepath.Join(lfsDir, "objects",
 func (c *Checkout) lfsDir() string { return filepath.Join(c.GitDir, "lfs") }
 
 // unexportedLFS is a folder with an empty file for each object that came from a sandbox, and must be copied to the checkout.
-func (s *Store) unexportedLFS() string { return s.path("lfs-new") }
+const unexportedLFS = "lfs-new"
 
 // usesLFS reports whether any .gitattributes of a commit names the LFS filter.
 func (g git) usesLFS(ctx context.Context, commit Hash) bool {
@@ -59,7 +59,7 @@ func (s *Store) ImportLFS(ctx context.Context, commit Commit) (used bool, missin
 }
 
 func (s *Store) acceptLFS(archive io.Reader) error {
-	if err := os.MkdirAll(s.unexportedLFS(), 0o755); err != nil {
+	if err := os.MkdirAll(s.path(unexportedLFS), 0o755); err != nil {
 		return err
 	}
 	for reader := tar.NewReader(archive); ; {
@@ -74,7 +74,7 @@ func (s *Store) acceptLFS(archive io.Reader) error {
 		} else if err != nil {
 			return err
 		}
-		if err := os.WriteFile(filepath.Join(s.unexportedLFS(), header.Name), nil, 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(s.path(unexportedLFS), header.Name), nil, 0o644); err != nil {
 			return err
 		}
 	}
@@ -86,9 +86,8 @@ func isPlainFile(header *tar.Header) bool {
 }
 
 func (s *Store) exportLFS() error {
-	made, _ := os.ReadDir(s.unexportedLFS()) // The folder is made with the first object.
-	for _, file := range made {
-		if err := copyLFS(s.checkout.lfsDir(), s.LFSDir(), file.Name()); err != nil {
+	for _, id := range s.names(unexportedLFS) {
+		if err := copyLFS(s.checkout.lfsDir(), s.LFSDir(), id); err != nil {
 			return err
 		}
 	}

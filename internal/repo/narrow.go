@@ -106,7 +106,7 @@ func (s *Store) dropOtherBranches(ctx context.Context, branch string, tip Hash, 
 		err = errors.Join(err, os.Remove(s.path("refs/imported/"+name)))
 	}
 	// The landed refs go before the published ones: after a crash in between, a landed ref alone would be published again.
-	for _, dir := range []string{"refs/landed", "refs/published", "refs/modules", "lfs-new", "lfs/objects"} {
+	for _, dir := range []string{"refs/landed", "refs/published", "refs/modules", unexportedLFS, "lfs/objects"} {
 		err = errors.Join(err, os.RemoveAll(s.path(dir)))
 	}
 	if err != nil {

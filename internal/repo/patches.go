@@ -42,15 +42,11 @@ func (s *Store) Patches(ctx context.Context, commits []Hash, except string, each
 	if _, err := os.Stat(s.ObjectsDir()); errors.Is(err, os.ErrNotExist) {
 		return out.patches, nil
 	}
-	var input strings.Builder
-	for _, commit := range commits {
-		input.WriteString(commit.String() + "\n")
-	}
 	args := slices.Concat(diffTree, []string{"--stdin", "--root", "--stat=100", "--format=%x00%H"})
 	if except != "" {
 		args = append(args, "--", ":(exclude,literal)"+except)
 	}
-	err := s.git.with("GIT_LITERAL_PATHSPECS=0").stream(ctx, strings.NewReader(input.String()), out, args...)
+	err := s.git.with("GIT_LITERAL_PATHSPECS=0").stream(ctx, strings.NewReader(revisions(commits)), out, args...)
 	if errors.Is(err, bounded.ErrFull) {
 		err = nil
 	}

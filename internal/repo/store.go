@@ -46,8 +46,6 @@ type Store struct {
 	digests  map[folder]Hash
 	sizes    map[Hash]treeSize
 	listings listings
-	// mostPaths is the number of paths in the largest tree that was measured. It sizes the cache of listings.
-	mostPaths int
 }
 
 // NewStore names the store in dir. Nothing is written before Create.

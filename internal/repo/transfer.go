@@ -69,14 +69,10 @@ func (s *Store) ShallowCuts(head Hash, count int) (cuts []Hash, err error) {
 // that the reader has complete, and cuts the commits at which the reader's history ends.
 func (s *Store) WritePack(ctx context.Context, to io.Writer, wanted, has, cuts []Hash) error {
 	var request strings.Builder
-	list := func(prefix string, hashes []Hash) {
-		for _, hash := range hashes {
-			request.WriteString(prefix + hash.String() + "\n")
-		}
+	for _, cut := range cuts {
+		fmt.Fprintf(&request, "--shallow %s\n", cut)
 	}
-	list("--shallow ", cuts)
-	list("", wanted)
-	list("^", has)
+	request.WriteString(revisions(wanted, has...))
 	// A partial clone may lack old files.
 	return s.git.stream(ctx, strings.NewReader(request.String()), to,
 		"pack-objects", "-q", "--stdout", "--revs", "--delta-base-offset", "--window=0", "--compression=1", "--missing=allow-any")

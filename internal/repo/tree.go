@@ -50,7 +50,7 @@ func (s *Store) entries(tree Hash) ([]object.TreeEntry, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	weigh := func(entries []object.TreeEntry) int { return 1 + len(entries) }
-	return s.listings.load(tree, min(maxCachedEntries, 1<<10+8*s.mostPaths), weigh, func() ([]object.TreeEntry, error) {
+	return s.listings.load(tree, maxCachedEntries, weigh, func() ([]object.TreeEntry, error) {
 		decoded, err := object.GetTree(s.objects, tree)
 		if err != nil {
 			return nil, fmt.Errorf("reading the tree %s: %w", tree, err)

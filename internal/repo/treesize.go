@@ -37,6 +37,6 @@ func (s *Store) measure(tree Hash, above int) (treeSize, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.sizes[tree], s.mostPaths = size, max(s.mostPaths, size.paths)
+	s.sizes[tree] = size
 	return size, nil
 }

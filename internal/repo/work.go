@@ -106,11 +106,9 @@ func (s *Store) ShowCommand(commit Hash) []string {
 
 // PublishAll brings the landed commits and the unfinished work of every branch to the user's repository.
 func (s *Store) PublishAll(ctx context.Context) error {
-	landed, _ := os.ReadDir(s.path(ref("landed"))) // Each folder is made with its first ref.
-	working, _ := os.ReadDir(s.path(ref("work")))
-	for _, entry := range append(landed, working...) {
-		branch, err := url.QueryUnescape(entry.Name())
-		if err != nil || strings.HasPrefix(branch, ".") {
+	for _, escaped := range append(s.names(ref("landed")), s.names(ref("work"))...) {
+		branch, err := url.QueryUnescape(escaped)
+		if err != nil {
 			continue
 		}
 		if _, err := s.Publish(ctx, branch); err != nil {

@@ -85,19 +85,6 @@ func (o object) sentence() string {
 	return strings.Join(parts, "; ")
 }
 
-// elements returns the values in an array, or else the value itself.
-func elements(value gjson.Result) []gjson.Result {
-	if !value.IsArray() {
-		return []gjson.Result{value}
-	}
-	var values []gjson.Result
-	value.ForEach(func(_, element gjson.Result) bool {
-		values = append(values, element)
-		return true
-	})
-	return values
-}
-
 func isText(value gjson.Result) bool { return value.Type == gjson.String || value.Type == gjson.Number }
 
 func isEmpty(value gjson.Result) bool {

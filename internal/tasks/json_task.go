@@ -53,7 +53,7 @@ func criteriaOf(value gjson.Result) []string {
 	if value.Type == gjson.String {
 		criteria = lineItems(value.Str)
 	} else {
-		for _, element := range elements(value) {
+		for _, element := range value.Array() {
 			if element.IsObject() {
 				criteria = append(criteria, newObject(element).sentence())
 			} else {
@@ -113,7 +113,7 @@ func targetsOf(value gjson.Result) []string {
 			targets = append(targets, strings.TrimSpace(target))
 		}
 	} else if !isEmpty(value) {
-		for _, element := range elements(value) {
+		for _, element := range value.Array() {
 			id := ""
 			if element.IsObject() {
 				id = newObject(element).text(idNames)

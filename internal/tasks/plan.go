@@ -84,7 +84,7 @@ func (r *jsonReader) checkShape() {
 		r.failf(r.root.Index, `the plan needs "tasks": a list of task objects`)
 		return
 	}
-	for i, task := range elements(list) {
+	for i, task := range list.Array() {
 		if !task.IsObject() {
 			continue
 		}

@@ -194,7 +194,7 @@ func (p *Pool) noteUnconfined() error {
 	p.unconfined = true
 	p.mu.Unlock()
 	if !known {
-		p.Journal.Emit(journal.Event{Kind: journal.Warning, Message: "The command deny list is not in force: " + cause})
+		p.Journal.Warn("The command deny list is not in force: %s", cause)
 	}
 	return nil
 }
