@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -37,10 +38,22 @@ type allowed struct {
 	free      []string
 	names     map[string]bool
 	files     map[fileID]bool
+	// forTargets has the longer names under which a toolchain installs a program, by its plain name.
+	forTargets map[string][]string
 }
 
+// targetName matches names such as x86_64-conda-linux-gnu-gcc, which the gcc on PATH may be a script for.
+var targetName = regexp.MustCompile(`^\w+-(?:\w+-)?linux-(?:gnu|musl)\w*-(.+?)(?:-\d+)?$`)
+
 func newAllowed(programs []string, all installed, free []string) allowed {
-	a := allowed{installed: all, free: free, names: map[string]bool{}, files: map[fileID]bool{}}
+	a := allowed{installed: all, free: free, names: map[string]bool{}, files: map[fileID]bool{}, forTargets: map[string][]string{}}
+	for name := range all {
+		if !strings.Contains(name, "-linux-") {
+			continue
+		} else if match := targetName.FindStringSubmatch(name); match != nil {
+			a.forTargets[match[1]] = append(a.forTargets[match[1]], name)
+		}
+	}
 	a.add(programs...)
 	return a
 }
@@ -57,6 +70,7 @@ func (a allowed) add(programs ...string) {
 			for _, e := range a.installed[program] {
 				a.addFile(e.path())
 			}
+			a.add(a.forTargets[program]...)
 		case !isFree(filepath.Clean(program), a.free):
 			// A symlink in a free folder could lead to any program.
 			a.addFile(program)
