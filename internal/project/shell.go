@@ -90,7 +90,7 @@ func quote(text string) string {
 }
 
 // leavingNoLock wraps a tool that always writes a lock file, so that it leaves none in a project that has none. The check happens when the
-// command runs, so it stays right once the project commits one.
+// command runs, so it stays right once the project commits one. One that git ignores was left by a gate, and may be out of date.
 func leavingNoLock(cmd, lock string) string {
-	return fmt.Sprintf("if [ -f %[2]s ]; then %[1]s --locked; else %[1]s && rm -f %[2]s; fi", cmd, lock)
+	return fmt.Sprintf("if [ -f %[2]s ] && ! git check-ignore -q %[2]s; then %[1]s --locked; else %[1]s && rm -f %[2]s; fi", cmd, lock)
 }
