@@ -65,36 +65,59 @@ func (s *Store) WithFolder(tree Hash, name string, folder Hash) (Hash, error) {
 
 // Restore returns tree with the named files or folders put back as they are in from. It also lists those that differed.
 func (s *Store) Restore(tree, from Hash, names []string) (restored Hash, differed []string, err error) {
+	wanted := map[string]Entry{}
 	for _, name := range names {
 		now, nowErr := s.Lookup(tree, name)
 		was, wasErr := s.Lookup(from, name)
 		if err := errors.Join(nowErr, wasErr); err != nil {
 			return Hash{}, nil, err
 		}
-		if now != was {
-			differed = append(differed, name)
-			if tree, err = s.with(tree, name, was); err != nil {
-				return Hash{}, nil, err
-			}
+		if _, known := wanted[name]; now != was && !known {
+			differed, wanted[name] = append(differed, name), was
 		}
 	}
-	return tree, differed, nil
+	if len(wanted) == 0 {
+		return tree, nil, nil
+	}
+	restored, err = s.withPaths(tree, wanted)
+	return restored, differed, err
 }
 
 func (s *Store) with(tree Hash, name string, entry Entry) (Hash, error) {
-	first, rest, nested := strings.Cut(name, "/")
-	if nested {
-		old, err := s.Lookup(tree, first)
-		if err != nil {
-			return Hash{}, err
+	return s.withPaths(tree, map[string]Entry{name: entry})
+}
+
+// withPaths returns tree with those entries by path. It writes each folder once, however many of its files change.
+func (s *Store) withPaths(tree Hash, wanted map[string]Entry) (Hash, error) {
+	here, below := map[string]Entry{}, map[string]map[string]Entry{}
+	for name, entry := range wanted {
+		first, rest, nested := strings.Cut(name, "/")
+		if !nested {
+			here[name] = entry
+		} else if below[first] == nil {
+			below[first] = map[string]Entry{rest: entry}
+		} else {
+			below[first][rest] = entry
 		}
-		inner, err := s.with(old.subtree(), rest, entry)
-		if err != nil {
-			return Hash{}, err
-		}
-		entry = Entry{filemode.Dir, inner}
 	}
-	return s.withEntries(tree, map[string]Entry{first: entry})
+	for folder, inside := range below {
+		// Where a file and a folder have changed places, the one that is to exist wins.
+		if here[folder] != (Entry{}) {
+			continue
+		}
+		old, err := s.Lookup(tree, folder)
+		if err != nil {
+			return Hash{}, err
+		} else if _, removed := here[folder]; removed {
+			old = Entry{}
+		}
+		inner, err := s.withPaths(old.subtree(), inside)
+		if err != nil {
+			return Hash{}, err
+		}
+		here[folder] = Entry{filemode.Dir, inner}
+	}
+	return s.withEntries(tree, here)
 }
 
 // withEntries returns a folder with those entries by name. The zero Entry and an empty folder remove one.
