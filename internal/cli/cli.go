@@ -16,6 +16,7 @@ import (
 	"ralph/internal/agent"
 	"ralph/internal/app"
 	"ralph/internal/journal"
+	"ralph/internal/results/collect"
 	"ralph/internal/ui"
 	"ralph/internal/ui/stdio"
 	"ralph/orchestrator/stop"
@@ -35,6 +36,9 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit %d", int(c)) }
 func Main(args []string) int {
 	if len(args) > 0 && args[0] == agent.BuiltinArg {
 		return agent.BuiltinMain(args[1:])
+	}
+	if len(args) > 0 && args[0] == collect.Arg {
+		return collect.Main(args[1:])
 	}
 	if len(args) == 1 && args[0] == guest.Arg {
 		return conclude(pid1.Main())

@@ -204,8 +204,9 @@ func (c *Container) checkout(ctx context.Context, view View) error {
 }
 
 // ReadFile returns a file of the container, which is empty if there is none.
-// One that is larger than limit is a *repo.RejectedError.
+// One that is larger than limit is a *repo.RejectedError. It leaves the services running.
 func (c *Container) ReadFile(ctx context.Context, path string, limit int) (string, error) {
+	defer func(serving bool) { c.serving = serving }(c.serving)
 	content := &bounded.Head{Limit: limit, Strict: true}
 	err := c.call(ctx, func(ctx context.Context) error { return c.client.ReadFile(ctx, path, content) })
 	if errors.Is(err, bounded.ErrFull) {

@@ -17,6 +17,7 @@ import (
 	"ralph/internal/gateway"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
+	"ralph/internal/results/collect"
 	"ralph/policy"
 	"ralph/sandbox/guest"
 )
@@ -36,6 +37,8 @@ type Job struct {
 	// Files are written first, by absolute path, after the folder Empty has been emptied.
 	Files []guest.File
 	Empty string
+	// Tests has RunScript collect a result for each test that the script runs.
+	Tests *collect.Options
 
 	service *guest.Service
 }

@@ -16,6 +16,8 @@ import (
 	"ralph/internal/journal"
 	"ralph/internal/project"
 	"ralph/internal/repo"
+	"ralph/internal/results"
+	"ralph/internal/results/collect"
 	"ralph/policy"
 	"ralph/sandbox/guest"
 )
@@ -209,11 +211,27 @@ func (c *Container) RunScript(ctx context.Context, script string, job Job, log i
 	output := c.pool.Gateway.Redactor(io.MultiWriter(log, &excerpt))
 	fmt.Fprintf(log, "$ %s\n", c.pool.Gateway.Redact(script))
 	// One pipe for both keeps the lines in the order in which they were printed.
-	job.Args, job.IO = Shell("exec 2>&1\n"+script), guest.IO{Stdout: output, Stderr: output}
+	if script = "exec 2>&1\n" + script; job.Tests == nil {
+		job.Args = Shell(script)
+	} else {
+		options := *job.Tests
+		options.Self = c.pool.Guest.Self
+		job.Args, job.Empty, job.Files = collect.Command(script, options)
+	}
+	job.IO = guest.IO{Stdout: output, Stderr: output}
 	result, err := c.Run(ctx, job)
 	_ = output.Close() // Neither writer fails.
 	if err == nil && !result.OK() {
 		fmt.Fprintf(log, "[%s]\n", result.Failure())
 	}
 	return result, excerpt.String(), err
+}
+
+// Tests returns the results of the last script that had Job.Tests.
+func (c *Container) Tests(ctx context.Context) (results.Run, error) {
+	lines, err := c.ReadFile(ctx, collect.ResultsFile, results.MaxSize)
+	if tooLarge, ok := errors.AsType[*repo.RejectedError](err); ok {
+		return results.Run{Reported: true, Tests: []results.Test{{Name: "the results", Status: results.Broken, Message: tooLarge.Reason}}}, nil
+	}
+	return results.Decode(c.pool.Gateway.Redact(lines)), err
 }

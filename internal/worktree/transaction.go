@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"ralph/internal/journal"
 	"ralph/internal/repo"
 	"ralph/policy"
+	"ralph/sandbox/guest"
 )
 
 // Transaction is a container for code that must leave no trace unless it is accepted, such as the gates on a candidate. End it
@@ -122,4 +124,14 @@ func (t *Transaction) Rollback(ctx context.Context) error {
 	w.inTransaction, w.state, w.tree = false, t.before, t.tree
 	w.state.Reusable = !damaged
 	return w.save()
+}
+
+// EmptyTemporary empties the folders that a fresh container would have empty, so that services can start there once more.
+func (t *Transaction) EmptyTemporary(ctx context.Context) error {
+	for _, dir := range []string{guest.Temp, guest.Home} {
+		if _, err := t.Run(ctx, Job{Step: policy.StepGate, Args: Shell(":"), Empty: dir, Timeout: time.Minute}); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -124,7 +125,7 @@ func (s *server) dispatch(request guest.Request, streams guest.IO) (reply guest.
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if request.Call != guest.CallRun && request.Call != guest.CallModified && s.runner.serving {
+	if s.runner.serving && !slices.Contains([]guest.Call{guest.CallRun, guest.CallModified, guest.CallReadFile}, request.Call) {
 		s.runner.killAll()
 	}
 	switch request.Call {
