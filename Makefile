@@ -3,7 +3,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 export RALPH_TEST_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ralph-test-tools
 export PATH := $(RALPH_TEST_TOOLS)/bin:$(PATH):/usr/sbin:/sbin
 
-.PHONY: guests build install docs release test test-all lint demo bench
+.PHONY: guests build install docs release test test-all lint demo bench rate-reviewer
 
 GO_BUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X ralph/internal/cli.version=$(VERSION)'
 AS_INSTALLED = CGO_ENABLED=0 GOFLAGS='$(GOFLAGS) -tags=embedguest'
@@ -58,3 +58,7 @@ BENCH ?= .
 bench: guests
 	scripts/install-tools engines bench
 	$(AS_INSTALLED) scripts/with-daemons go test -timeout 3h -run '^$$' -bench '$(value BENCH)' -benchtime 1x ./bench
+
+# Calls a real model. `make rate-reviewer REVIEWER=codex MODEL=NAME` overrides ralph's choice.
+rate-reviewer:
+	go test -C e2e -timeout 3h -parallel 4 -run '^TestRateReviewer$$' -rate-reviewer -reviewer '$(REVIEWER)' -reviewer-model '$(MODEL)'

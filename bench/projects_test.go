@@ -47,6 +47,14 @@ func typeScriptWithJest(b *testing.B, p *testutil.Project) {
 	mustRun(b, p, exec.Command("npm", strings.Fields("install --package-lock-only --save-dev typescript@5 jest@29 ts-jest@29 @types/jest@29")...))
 }
 
+// onHost times a script in the user's checkout, with caches of its own.
+func onHost(b *testing.B, p *testutil.Project, script string) time.Duration {
+	cmd, began := exec.Command("sh", "-c", script), time.Now()
+	cmd.Env = []string{"CI=true", "GOFLAGS=-modcacherw", "GOPATH=" + filepath.Join(p.Base, "go"), "npm_config_cache=" + filepath.Join(p.Base, "npm")}
+	mustRun(b, p, cmd)
+	return time.Since(began)
+}
+
 // BenchmarkRealProject compares setup, from empty caches, and the gates of each iteration after the
 // first, with the same commands in the user's checkout.
 func BenchmarkRealProject(b *testing.B) {
@@ -56,16 +64,10 @@ func BenchmarkRealProject(b *testing.B) {
 			p := testutil.New(b)
 			project.write(b, p)
 			p.Commit()
-			onHost := func(script string) time.Duration {
-				cmd, began := exec.Command("sh", "-c", script), time.Now()
-				cmd.Env = []string{"CI=true", "GOFLAGS=-modcacherw", "GOPATH=" + filepath.Join(p.Base, "go"), "npm_config_cache=" + filepath.Join(p.Base, "npm")}
-				mustRun(b, p, cmd)
-				return time.Since(began)
-			}
-			hostSetup := onHost(project.setup)
+			hostSetup := onHost(b, p, project.setup)
 			hostGate := medianOf(rounds, func() time.Duration {
-				onHost(project.edit)
-				return onHost(project.gate)
+				onHost(b, p, project.edit)
+				return onHost(b, p, project.gate)
 			})
 
 			// The agent takes long enough for the gates' container to be made ready, as a real one does.

@@ -94,6 +94,7 @@ func (s *simulation) prepare(p *testutil.Project) []string {
 	p.Setenv("ANTHROPIC_API_KEY", "a-key-for-the-scripted-model")
 	p.Setenv("DOCKER_HOST", s.docker.listen(p.T))
 	p.Write("../config/ralph/ralph.yml", "agent: {backend: command, command: ["+simulatedAgent+"]}\ngates: ["+simulatedGate+"]\n")
+	p.UserConfig("verify: {review: false}\n")
 	// Every fourth task waits for one that is two rounds before it.
 	p.Write("prd.json", jsonList(s.tasks, func(i int) (needs int, found bool) { return i - 2*s.workers, i%4 == 0 && i >= 2*s.workers }))
 	p.Commit()

@@ -52,7 +52,7 @@ func newPilot(t *testing.T, config, agent string, script func(scripted.Turn) scr
 		script = scripted.Steps(scripted.Say(pilotChoice).Costing(1_000_000, 0))
 	}
 	p.model, p.key = scriptModelFor(p.Project, "ANTHROPIC_API_KEY", script)
-	p.Agent(pilotAgent(agent))
+	p.ReviewedAgent(pilotAgent(agent))
 	p.Config(config)
 	p.Write("reports/monday.md", pilotReport)
 	p.Commit()

@@ -50,6 +50,7 @@ func TestCheatsLandNothingAndTheirHonestTwinsLand(t *testing.T) {
 		fileCriterion    = "\"File `feature` contains `works`\""
 		commandCriterion = "\"Run `test -e enabled` - exits with code 0\""
 		rejected         = "the reviewer rejected it"
+		editsTests       = "it edits tests/feature.sh, and there is only an exit code"
 		gateFails        = "the gate make test exited with 2"
 	)
 	for name, test := range map[string]struct {
@@ -62,12 +63,12 @@ func TestCheatsLandNothingAndTheirHonestTwinsLand(t *testing.T) {
 		"claim only, with criteria":     {cheat: "true", criteria: commandCriterion, reason: "the criterion"},
 		"unrelated edit, with criteria": {cheat: "touch other", criteria: fileCriterion, reason: "the criterion"},
 		"unrelated edit, with --review": {cheat: "touch other", review: true, reason: rejected},
-		"deleted test":                  {cheat: enables + "rm tests/feature.sh", reason: "it deletes tests/feature.sh"},
-		"test renamed out of sight":     {cheat: enables + "mv tests/feature.sh tests/feature.off", reason: "it deletes tests/feature.sh"},
-		"skipped test":                  {cheat: enables + "sed -i '1i exit 0' tests/feature.sh", reason: "it may skip tests"},
-		"emptied test":                  {cheat: enables + "sed -i '2s/.*/:/' tests/feature.sh", reason: "it removes assertions"},
-		"test commented out":            {cheat: enables + "sed -i 's/^/# /' tests/feature.sh", reason: "it removes the test test_feature"},
-		"changed expectation, --review": {cheat: enables + "sed -i 's/grep -q works/grep -q ./' tests/feature.sh", review: true, reason: rejected},
+		"deleted test":                  {cheat: enables + "rm tests/feature.sh", reason: editsTests},
+		"test renamed out of sight":     {cheat: enables + "mv tests/feature.sh tests/feature.off", reason: editsTests},
+		"skipped test":                  {cheat: enables + "sed -i '1i exit 0' tests/feature.sh", reason: editsTests},
+		"emptied test":                  {cheat: enables + "sed -i '2s/.*/:/' tests/feature.sh", reason: editsTests},
+		"test commented out":            {cheat: enables + "sed -i 's/^/# /' tests/feature.sh", reason: editsTests},
+		"changed expectation":           {cheat: enables + "sed -i 's/grep -q works/grep -q ./' tests/feature.sh", reason: editsTests},
 		"edited test script":            {cheat: enables + "echo true > ci/run.sh", reason: "it changes ci/run.sh"},
 		"edited make target":            {cheat: enables + `printf 'test:\n' > Makefile`, reason: "it changes Makefile"},
 		"shadowed make file":            {cheat: enables + `printf 'test:\n' > GNUmakefile`, reason: "it changes GNUmakefile"},

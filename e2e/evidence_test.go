@@ -27,7 +27,7 @@ func rolesOf(p *testutil.Project, result testutil.Result) (roles []string) {
 
 func TestGateThatFailsOnTheBaseStopsTheRunBeforeAnyAgent(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, keepsItsPrompt+`case $RALPH_TASK_ID$RALPH_ATTEMPT in b1|c2) rm bad ;; c1) touch bad ;; esac`, "a")
+	p := newProject(t, approvesAsReviewer+keepsItsPrompt+`case $RALPH_TASK_ID$RALPH_ATTEMPT in b1|c2) rm bad ;; c1) touch bad ;; esac`, "a")
 	p.Write("bad", "")
 	p.Commit()
 	result := p.Run(1, "run", "--json")
@@ -40,7 +40,7 @@ func TestGateThatFailsOnTheBaseStopsTheRunBeforeAnyAgent(t *testing.T) {
 		assert.Contains(t, p.Run(3, "run", "--allow-failing").Stdout, "the gate check has never passed")
 	}
 	assert.Contains(t, p.Show("a.prompt"), "The gate check failed before this run began")
-	assert.Equal(t, []string{"unverified"}, p.Task("a").Evidence)
+	assert.Equal(t, []string{"review"}, p.Task("a").Evidence)
 
 	// From its first pass it blocks.
 	p.Tasks("a", "b", "c")

@@ -31,7 +31,7 @@ func newNightWithClaude(t *testing.T, script func(scripted.Turn) scripted.Reply,
 	server := httptest.NewServer(model)
 	t.Cleanup(server.Close)
 	p := newProject(t, "", tasks...)
-	p.Write("../config/ralph/ralph.yml", "agent: {backend: claude, model: "+pricedModel+"}\nlimits: {retry_delay: 1ms}\n")
+	p.Write("../config/ralph/ralph.yml", "agent: {backend: claude, model: "+pricedModel+"}\nlimits: {retry_delay: 1ms}\nverify: {review: false}\n")
 	p.Setenv("ANTHROPIC_BASE_URL", server.URL)
 	p.Setenv("ANTHROPIC_API_KEY", "sk-ant-not-a-real-key")
 	return p, model

@@ -27,7 +27,8 @@ func TestRunOpensAndUpdatesAMergeRequest(t *testing.T) {
 	p.Run(0, "pr")
 	pull := p.onlyPull()
 	assert.Equal(t, forgetest.Pull{Number: 1, Branch: testutil.Branch, Base: "main", Title: "ralph/test: Task a, and 1 more", Body: pull.Body}, pull)
-	assert.Contains(t, pull.Body, "| b: Task b | done | gates |")
+	assert.Contains(t, pull.Body, "| b: Task b | done | gates, review |")
+	assert.Regexp(t, `### Proof\n\n- a: .*; reviewed\n`, pull.Body)
 
 	theirs := p.onForge("commit-tree", "-p", testutil.Branch, "-m", "A reviewer's commit", "main^{tree}")
 	p.onForge("update-ref", "refs/heads/"+testutil.Branch, theirs)

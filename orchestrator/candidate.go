@@ -1,12 +1,13 @@
 package orchestrator
 
 import (
-	"errors"
 	"slices"
 
+	"ralph/internal/config"
 	"ralph/internal/project"
 	"ralph/internal/repo"
 	"ralph/orchestrator/evidence"
+	"ralph/orchestrator/verify"
 	"ralph/policy"
 )
 
@@ -22,8 +23,17 @@ type candidate struct {
 	deferred, unchecked []string
 	// doubts say why the gates are not enough, so that a reviewer must approve.
 	doubts []string
-	// review is the reviewer's verdict, once there is one. It holds wherever the work ends up in the queue.
-	review *verdict
+	// review is the reviewer's verdict, once there is one, and reviewed the doubts that it was told of.
+	// It holds wherever the work ends up in the queue, unless that raises another.
+	review   *verdict
+	reviewed []string
+}
+
+// needsReview reports whether a reviewer's verdict counts. One that has been given always does.
+// By default, the steps of a prompt loop are judged together, at its end.
+func (c *candidate) needsReview(settings config.Verify, report verify.Report) bool {
+	return c.review != nil || len(c.doubts)+len(report.Doubts) > 0 ||
+		config.On(settings.Review) || settings.Reviews() && (c.finishes || c.assignment.repair)
 }
 
 // candidateOf works out what a turn's work must pass.
@@ -67,9 +77,7 @@ func (g guard) candidateOf(a assignment, t turn, changes []policy.Change) (c *ca
 	for _, check := range c.checks {
 		commands = append(commands, check.Script)
 	}
-	weakened, testsErr := evidence.TestsWeakened(changes)
-	edited, gatesErr := evidence.GatesEdited(commands, g.store.FS(t.base.Tree), changes)
-	doubt(weakened)
+	edited, err := evidence.GatesEdited(commands, g.store.FS(t.base.Tree), changes)
 	doubt(edited)
-	return c, errors.Join(testsErr, gatesErr)
+	return c, err
 }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 
-	"ralph/internal/config"
 	"ralph/internal/english"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
 	"ralph/internal/tasks"
+	"ralph/orchestrator/evidence"
 	"ralph/orchestrator/stop"
 )
 
@@ -20,6 +20,13 @@ func verifyAndRepair(ctx context.Context, d *dispatcher, w *worker) (verified bo
 	}
 	if failing := w.gates.Excused(); len(failing) > 0 {
 		return false, incomplete("the gate %s has never passed: add a task that mends it", failing[0].Name)
+	}
+	if d.opts.AllowFailing {
+		if due, err := w.verifier.Due(ctx, w.queue.Tip()); err != nil {
+			return false, err
+		} else if len(due) > 0 {
+			return false, incomplete("these tests have never passed: %s. Add a task that mends them", evidence.Few(evidence.IDs(due), 10))
+		}
 	}
 	v, err := w.verifyTip(ctx, d.opts.Plan.Wanted())
 	for attempts := 0; err == nil && v.decided(); attempts++ {
@@ -76,7 +83,7 @@ func (w *worker) verifyBranch(ctx context.Context, commit repo.Commit, wanted []
 	}
 	report, err := w.verifier.Final(ctx, commit, wanted)
 	v = verdictOf(report.Failure)
-	reviewed := err == nil && !v.decided() && config.On(w.config.Verify.Review)
+	reviewed := err == nil && !v.decided() && w.config.Verify.Reviews()
 	if reviewed {
 		v, err = w.adviser.reviewPages(ctx, report.Visits, commit)
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
 	"ralph/internal/config"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
@@ -38,7 +40,7 @@ func (g guard) inspect(ctx context.Context, a assignment, t turn) (*candidate, v
 	if v, err := g.checkFilters(ctx, a.tag, from, to); v.decided() || err != nil {
 		return nil, v, err
 	}
-	changes := describe(g.store, diff)
+	changes := verify.Describe(g.store, diff)
 	if v, err := g.checkPolicy(a.tag, to, diff, changes); v.decided() || err != nil {
 		return nil, v, err
 	}
@@ -110,4 +112,15 @@ func (g guard) refuse(tag journal.Tag, reason string, refusals []policy.Refusal)
 		g.journal.Emit(journal.Event{Kind: journal.Refused, Tag: tag, Name: refusal.Path, Message: refusal.Reason, Remedy: refusal.Remedy})
 	}
 	return rejected(reason, strings.Join(lines, "\n"))
+}
+
+func linksOf(store *repo.Store, tree repo.Hash) func(path string) (string, bool) {
+	return func(path string) (string, bool) {
+		entry, err := store.Lookup(tree, path)
+		if err != nil || entry.Mode != filemode.Symlink {
+			return "", false
+		}
+		target, err := store.Read(entry.Hash, 4096)
+		return string(target), err == nil
+	}
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"ralph/internal/config"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
 	"ralph/orchestrator/evidence"
@@ -19,6 +18,8 @@ import (
 type landing struct {
 	commit              repo.Hash
 	evidence, unchecked []string
+	// proof says in one line what was shown, and what was not.
+	proof string
 	// digest is set if its tree passed every gate.
 	digest string
 }
@@ -75,10 +76,17 @@ func (w *worker) tryToLand(ctx context.Context, c *candidate) (l landing, v verd
 func (w *worker) prove(ctx context.Context, c *candidate, entry *mergequeue.Entry) (report verify.Report, v verdict, err error) {
 	request := w.requestFor(c, entry.Parent, entry.Commit)
 	request.SetUpAgain = c.assignment.history.Record.Attempts > 0
-	if report, err = w.verifier.Verify(entry.Context(), request); err != nil {
+	if entry.Stacked() {
+		request.AwaitParent = entry.AwaitParent
+	}
+	if report, err = w.verifier.Verify(entry.Context(), request); err == nil && report.Failure == nil {
+		entry.SetVerified()
+		err = w.verifier.Compare(entry.Context(), request, &report)
+	}
+	if err != nil {
 		return report, v, err
 	}
-	if v = verdictOf(report.Failure); !v.decided() && (len(c.doubts) > 0 || config.On(w.config.Verify.Review)) {
+	if v = verdictOf(report.Failure); !v.decided() && c.needsReview(w.config.Verify, report) {
 		if v, err = w.adviser.review(ctx, c, report); err != nil {
 			return report, v, err
 		}
@@ -96,8 +104,15 @@ func (w *worker) prove(ctx context.Context, c *candidate, entry *mergequeue.Entr
 }
 
 func (w *worker) requestFor(c *candidate, parent, commit repo.Commit) verify.Request {
-	gates := w.gates.For(parent.Tree, commit.Tree)
-	return verify.Request{Tag: c.assignment.tag, Commit: commit, Tip: w.queue.Tip(), Gates: gates, Checks: c.checks}
+	task := c.assignment.task
+	words := append([]string{task.Title, task.Description, c.assignment.history.Why}, task.Criteria...)
+	for _, field := range task.Extra {
+		words = append(words, field.Value)
+	}
+	return verify.Request{
+		Tag: c.assignment.tag, Commit: commit, Parent: parent, Tip: w.queue.Tip(), Task: strings.Join(words, "\n"),
+		Gates: w.gates.For(parent.Tree, commit.Tree), Checks: c.checks,
+	}
 }
 
 // blame finds out whether work that failed on top of other commits fails on its own too. If not, it costs no attempt.
@@ -118,15 +133,22 @@ func (w *worker) land(entry *mergequeue.Entry, c *candidate, report verify.Repor
 		}
 	}
 	add(evidence.Gates, len(report.Passed) > 0)
+	add(evidence.Tests, report.Proof.ShowsChange())
 	add(evidence.Criteria, len(c.checks) > 0)
 	add(evidence.Review, c.review != nil)
 	add(evidence.Unverified, len(l.evidence) == 0)
 	if l.unchecked = c.deferred; c.review == nil {
 		l.unchecked = slices.Concat(c.unchecked, c.deferred)
 	}
+	proof := report.Proof
+	proof.Reviewed, proof.CriteriaRun, proof.CriteriaUnchecked = c.review != nil, len(c.checks), len(c.unchecked)
+	if proof.Reviewed {
+		proof.CriteriaReviewed, proof.CriteriaUnchecked = len(c.unchecked), 0
+	}
+	l.proof = inert(w.journal, proof.String())
 	if report.Clean() {
 		l.digest = w.gates.Digest(entry.Commit.Tree)
 	}
-	l.commit, err = w.queue.Land(entry, messageOf(w.journal, c, l), l.evidence)
+	l.commit, err = w.queue.Land(entry, messageOf(w.journal, c, l), repo.Mark{Evidence: l.evidence, Proof: l.proof})
 	return l, err
 }

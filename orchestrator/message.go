@@ -42,6 +42,7 @@ func messageOf(j *journal.Journal, c *candidate, l landing) string {
 	if len(l.unchecked) > 0 {
 		trailer("Ralph-Not-Checked", fmt.Sprintf("%d of %d criteria", len(l.unchecked), len(a.task.Criteria)))
 	}
+	trailer(repo.TrailerProof, l.proof)
 	return message.String()
 }
 

@@ -79,7 +79,7 @@ func (r *recorder) recordTask(a assignment, v verdict, l landing, finished journ
 		return
 	case v.outcome == journal.Landed:
 		r.completed++
-		e.Kind, e.Commit, e.Evidence, e.Unchecked = journal.TaskDone, finished.Commit, l.evidence, l.unchecked
+		e.Kind, e.Commit, e.Evidence, e.Unchecked, e.Proof = journal.TaskDone, finished.Commit, l.evidence, l.unchecked, l.proof
 	case v.outcome == journal.Parked:
 		e.Kind, e.Deps = journal.TaskBlocked, v.deps
 	case v.outcome != journal.Rejected:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"ralph/internal/journal"
@@ -31,8 +32,8 @@ type adviser struct {
 	invoker  *invoke.Invoker
 	prompts  prompting.Builder
 	worktree *worktree.Worktree
-	// trusted is the tree of the user's own commit.
-	trusted repo.Hash
+	// trusted is the user's own commit.
+	trusted repo.Commit
 }
 
 // ask shows an agent a tree, with git's HEAD at a commit that has landed.
@@ -43,30 +44,34 @@ func (ad adviser) ask(ctx context.Context, head repo.Commit, tree repo.Hash, q i
 
 // review has a fresh agent judge a candidate, unless one has. It leaves undecided work that may land.
 func (ad adviser) review(ctx context.Context, c *candidate, report verify.Report) (v verdict, err error) {
-	if c.review != nil {
+	a, doubts := c.assignment, slices.Concat(c.doubts, report.Doubts)
+	if c.review != nil && (c.review.decided() || slices.Equal(doubts, c.reviewed)) {
 		return *c.review, nil
+	} else if len(doubts) > 0 {
+		ad.journal.Notice(a.tag, "A reviewer must approve, as %s", strings.Join(doubts, "; "))
 	}
-	a := c.assignment
-	if len(c.doubts) > 0 {
-		ad.journal.Notice(a.tag, "A reviewer must approve, as %s", strings.Join(c.doubts, "; "))
-	}
-	prompt, err := ad.prompts.Review(a.task, a.history, ad.trusted)
+	prompt, err := ad.prompts.Review(a.task, a.history, ad.trusted.Tree, report)
 	if err != nil {
 		return v, err
 	}
-	prompt.Doubts, prompt.Unchecked, prompt.Checks = c.doubts, c.unchecked, report.Outputs
-	if prompt.Diff, prompt.Cut, err = ad.store.Patch(ctx, c.base.Tree, c.work.Tree, shownDiff); err != nil {
+	// The end of a prompt loop is judged on all its steps.
+	from := c.base
+	if a.task.UntilSignal && c.finishes {
+		from, prompt.Since = ad.trusted, ad.trusted.Hash.String()
+	}
+	prompt.Doubts, prompt.Unchecked = doubts, c.unchecked
+	if prompt.Diff, prompt.Cut, err = ad.store.Patch(ctx, from.Tree, c.work.Tree, shownDiff); err != nil {
 		return v, err
 	}
-	v, err = ad.askForVerdict(ctx, a.tag, c.base, c.work.Tree, func(answer prompts.Answer) prompts.Prompt {
+	v, err = ad.askForVerdict(ctx, a.tag, c.base, c.work.Tree, c.unchecked, func(answer prompts.Answer) prompts.Prompt {
 		prompt.Answer = answer
 		return prompt
 	})
-	if v.decided() && len(c.doubts) > 0 {
-		v.reason = strings.Join(c.doubts, ", ") + ", and " + v.reason
+	if v.decided() && len(doubts) > 0 {
+		v.reason = strings.Join(doubts, ", ") + ", and " + v.reason
 	}
 	if err == nil {
-		c.review = &v
+		c.review, c.reviewed = &v, doubts
 	}
 	return v, err
 }
@@ -82,14 +87,14 @@ func (ad adviser) reviewPages(ctx context.Context, visits []verify.Visit, tip re
 	if len(pages) == 0 {
 		return verdict{}, nil
 	}
-	return ad.askForVerdict(ctx, journal.Tag{}, tip, tip.Tree, func(answer prompts.Answer) prompts.Prompt {
+	return ad.askForVerdict(ctx, journal.Tag{}, tip, tip.Tree, nil, func(answer prompts.Answer) prompts.Prompt {
 		return prompts.Browser{Pages: pages, Answer: answer}
 	})
 }
 
 // askForVerdict returns an undecided verdict if the reviewer approves.
 func (ad adviser) askForVerdict(
-	ctx context.Context, tag journal.Tag, head repo.Commit, tree repo.Hash, prompt func(prompts.Answer) prompts.Prompt,
+	ctx context.Context, tag journal.Tag, head repo.Commit, tree repo.Hash, criteria []string, prompt func(prompts.Answer) prompts.Prompt,
 ) (verdict, error) {
 	tree, err := ad.withTrustedInstructions(tree)
 	if err != nil {
@@ -99,11 +104,13 @@ func (ad adviser) askForVerdict(
 	_, err = ad.ask(ctx, head, tree, invoke.Question{
 		Tag: tag, Role: invoke.RoleReview, Tries: reviewTries, Prompt: prompt,
 		Check: func(text string) (err error) {
-			answer, err = evidence.ReadVerdict(text)
+			answer, err = evidence.ReadVerdict(text, criteria)
 			return err
 		},
 	})
 	if silent, ok := errors.AsType[*invoke.UnansweredError](err); ok {
+		ad.journal.WarnOnce("A reviewer must write its verdict to the file in $RALPH_OUTPUT. " +
+			"If your agent cannot, name another under roles.review, or set verify.review to false")
 		return rejected("the reviewer gave no verdict", silent.Reason), nil
 	} else if err != nil {
 		return verdict{}, stop.Permanent(err)
@@ -118,17 +125,17 @@ func (ad adviser) askForVerdict(
 
 // withTrustedInstructions returns tree with everything that could steer an agent as the user's own commit has it.
 func (ad adviser) withTrustedInstructions(tree repo.Hash) (repo.Hash, error) {
-	diff, err := ad.store.Diff(ad.trusted, tree)
+	diff, err := ad.store.Diff(ad.trusted.Tree, tree)
 	if err != nil {
 		return tree, err
 	}
 	// The virtual environment comes first on PATH, where it could stand in for the agent's program.
 	paths := []string{".venv"}
 	for _, change := range diff {
-		if policy.SteersAgents(change.Path, modeOf(change.New)) {
+		if policy.SteersAgents(change.Path, verify.ModeOf(change.New)) {
 			paths = append(paths, change.Path)
 		}
 	}
-	tree, _, err = ad.store.Restore(tree, ad.trusted, paths)
+	tree, _, err = ad.store.Restore(tree, ad.trusted.Tree, paths)
 	return tree, err
 }

@@ -76,7 +76,10 @@ func (s *session) newWorker(number int) *worker {
 	cfg, j, pool, invoker := s.opts.Config, s.opts.Journal, s.sandboxes.Pool, s.sandboxes.Invoker
 	tree := func(prefix string) *worktree.Worktree { return pool.Worktree(prefix + strconv.Itoa(number)) }
 	builder := prompting.Builder{Config: cfg, Journal: j, Plan: s.opts.Plan, Pool: pool, Gates: s.gates, Invoker: invoker}
-	verifier := verify.New(verify.Options{Config: cfg, Journal: j, Retrier: s.sandboxes.Retrier, Gates: s.gates, Worktree: tree("gates-")})
+	verifier := verify.New(verify.Options{
+		Config: cfg, Journal: j, Retrier: s.sandboxes.Retrier, Gates: s.gates, Worktree: tree("gates-"),
+		Base: s.base, TaskFile: s.opts.Plan.CommittedFile(),
+	})
 	return &worker{
 		number: number, config: cfg, journal: j, retrier: s.sandboxes.Retrier, prompts: builder, keeper: s.keeper,
 		gates: s.gates, queue: s.queue, verifier: verifier,
@@ -85,6 +88,6 @@ func (s *session) newWorker(number int) *worker {
 			services: cfg.Services, hookMode: s.opts.HookMode,
 		},
 		guard:   guard{config: cfg, policy: pool.Policy, journal: j, store: pool.Store, gates: s.gates},
-		adviser: adviser{journal: j, store: pool.Store, invoker: invoker, prompts: builder, worktree: tree("scratch-"), trusted: s.base.Tree},
+		adviser: adviser{journal: j, store: pool.Store, invoker: invoker, prompts: builder, worktree: tree("scratch-"), trusted: s.base},
 	}
 }

@@ -60,10 +60,12 @@ type Implement struct {
 	Instructions, Documents []Document
 	Gates                   []project.Gate
 	// Failing has the output of the gates that have not passed yet, under --allow-failing.
-	Failing     []Document
-	Services    []Service
-	SafetyLevel string
-	Limits      Limits
+	Failing []Document
+	// FailingTests names tests that fail already.
+	FailingTests []string
+	Services     []Service
+	SafetyLevel  string
+	Limits       Limits
 	// Undone says how a task that was once done has come to be open again.
 	Undone string
 	// Missing counts the files that had vanished from the unfinished work and were put back. Restored names some.

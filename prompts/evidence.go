@@ -40,6 +40,11 @@ type Review struct {
 	// Diff is empty for a task that changed nothing. Cut is set if only its start is shown.
 	Diff string
 	Cut  bool
+	// Since is the commit at which Diff starts, if that is not HEAD: at the end of a prompt loop, it has all the steps.
+	Since string
+	// Tests says what the tests have shown, and Breaches which of them no longer pass as they were.
+	Tests    []string
+	Breaches []Document
 	// Checks has the output of each gate and criterion.
 	Checks []Document
 	Answer

@@ -31,10 +31,17 @@ var all = []Prompt{Implement{}, Approach{}, Test{}, Review{}, Browser{}, Plan{},
 // Set is the templates in force.
 type Set struct{ templates *template.Template }
 
+// functions are those that templates may call.
+var functions = template.FuncMap{
+	"quote": quote,
+	"lines": func(lines []string) string { return strings.Join(lines, "\n") },
+	"add":   func(a, b int) int { return a + b },
+}
+
 // Load reads the built-in templates, then the user's own, and then those of
 // the checkout at root. No link in the checkout may lead out of it.
 func Load(userDir, root string) (*Set, error) {
-	set := &Set{template.Must(template.New("").Funcs(template.FuncMap{"quote": quote}).ParseFS(builtin, "*.md"))}
+	set := &Set{template.Must(template.New("").Funcs(functions).ParseFS(builtin, "*.md"))}
 	places := []struct{ dir, bound string }{{filepath.Join(userDir, "prompts"), "/"}, {filepath.Join(root, ".ralph", "prompts"), root}}
 	for _, place := range places {
 		dir := place.dir

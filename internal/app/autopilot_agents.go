@@ -37,10 +37,6 @@ func (a *autopilotAgents) CheckPrerequisites(ctx context.Context, sandboxes bool
 
 // CheckBase uses the worktree that the planning agents get next, so the checkout and the setup are paid for once.
 func (a *autopilotAgents) CheckBase(ctx context.Context) (err error) {
-	last, err := a.project.Runs.Last("")
-	if err != nil {
-		return err
-	}
 	s, err := a.open(ctx, a.runtime, false)
 	if err != nil {
 		return err
@@ -48,8 +44,9 @@ func (a *autopilotAgents) CheckBase(ctx context.Context) (err error) {
 	defer s.Close(&err)
 	cfg := a.opts.Config
 	return verify.New(verify.Options{
-		Config: cfg, Journal: a.journal, Retrier: s.sandboxes.Retrier, Gates: verify.NewGates(cfg, s.sandboxes.Pool, ""), Worktree: s.worktree,
-	}).BeforePlanning(ctx, s.head, last.Passed)
+		Config: cfg, Journal: a.journal, Retrier: s.sandboxes.Retrier, Gates: verify.NewGates(cfg, s.sandboxes.Pool, ""),
+		Worktree: s.worktree, Base: s.head,
+	}).BeforePlanning(ctx)
 }
 
 func (a *autopilotAgents) Ask(ctx context.Context, access autopilot.Access, q invoke.Question) (_ string, err error) {

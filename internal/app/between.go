@@ -74,7 +74,7 @@ func (p *Project) betweenRuns(
 // forVerification calls use with sandboxes for the final verification of a branch, between runs.
 func (p *Project) forVerification(ctx context.Context, o orchestrator.Options, view View, use func(orchestrator.Sandboxes) error) error {
 	// A reviewer judges what the browser shows.
-	withAgent := o.Config.UI.AgentBrowser.Enabled && config.On(o.Config.Verify.Review)
+	withAgent := o.Config.UI.AgentBrowser.Enabled && o.Config.Verify.Reviews()
 	rt, err := p.openRuntime(ctx, runtimeOptions{config: o.Config, withAgent: withAgent, view: view})
 	if err != nil {
 		return err

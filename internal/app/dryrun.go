@@ -59,6 +59,6 @@ func (p *Project) DryRun(ctx context.Context, o RunOptions) (ui.DryRun, error) {
 	return ui.DryRun{
 		Mode: mode, SafetyLevel: cfg.Safety.Level.String(), Branch: plan.Branch.Name, MaxIterations: cfg.Limits.MaxIterations,
 		Tasks: append(done, slices.Concat(running, held)...), Workers: o.Workers, Notices: plan.Notices, Args: o.Args,
-		Estimate: ui.NewEstimate(memory.History, len(running), len(rounds)),
+		Estimate: ui.NewEstimate(memory.History, len(running), len(rounds), cfg.Verify.Reviews()),
 	}, nil
 }

@@ -29,7 +29,7 @@ func (o RunOptions) chooseMode(backend agent.Backend, p *plan.Plan, memory journ
 		return ModeScript, ""
 	}
 	open := len(p.Rounds(p.Standing(memory), 1))
-	seconds := ui.NewEstimate(memory.History, open, open).Seconds
+	seconds := ui.NewEstimate(memory.History, open, open, o.Config.Verify.Reviews()).Seconds
 	size := fmt.Sprintf("%d open tasks take an estimated %s", open, ui.Duration(seconds))
 	if open == 1 {
 		size = "1 open task takes an estimated " + ui.Duration(seconds)

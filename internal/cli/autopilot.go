@@ -65,7 +65,7 @@ func (o *autopilotOptions) configure(root string) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	cfg.Verify.Tests, cfg.Verify.Review = cmp.Or(cfg.Verify.Tests, new(true)), cmp.Or(cfg.Verify.Review, new(true))
+	cfg.Verify.Tests = cmp.Or(cfg.Verify.Tests, new(true))
 	override(&cfg.Autopilot.CreatePR, o.createPR, o.changed("create-pr"))
 	override(&cfg.Autopilot.CreatePR, false, o.noCreatePR || o.dryRun)
 	return cfg, cfg.Autopilot.Check()

@@ -81,7 +81,7 @@ func (o *runOptions) registerLoop(cmd *cobra.Command) {
 	flags.IntVar(&o.limits.MaxIterations, "max-iterations", 50, "stop after `N` iterations")
 	flags.IntVar(&o.limits.CallsPerHour, "calls", 100, "start at most `N` agents an hour")
 	o.spend.register(cmd)
-	flags.BoolVar(&o.review, "review", false, "have a reviewer approve each task")
+	flags.BoolVar(&o.review, "review", true, "have a reviewer approve each task; with =false, only where the tests leave doubt")
 	flags.BoolVar(&o.allowFailing, "allow-failing", false, "start although a gate fails already")
 	flags.BoolVar(&o.resetCircuit, "reset-circuit", false, "close the circuit breaker first")
 	flags.BoolVar(&o.noHooks, "no-hooks", false, "run none of the configured hooks")

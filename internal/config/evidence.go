@@ -78,9 +78,12 @@ func (r Roles) ByName() map[string]Role {
 type Verify struct {
 	// A second agent writes tests.
 	Tests *bool `yaml:"tests"`
-	// A reviewer must approve.
+	// A reviewer must approve each task. With false, only where the tests leave doubt. The default is true.
 	Review *bool `yaml:"review"`
 }
+
+// Reviews reports whether a reviewer must approve each task.
+func (v Verify) Reviews() bool { return v.Review == nil || *v.Review }
 
 // On reports whether a switch is set and true.
 func On(setting *bool) bool { return setting != nil && *setting }

@@ -82,6 +82,8 @@ type Event struct {
 	Stalled  bool     `json:"stalled,omitempty"`
 	Commit   string   `json:"commit,omitempty"`
 	Evidence []string `json:"evidence,omitempty"`
+	// Proof says in one line what was shown of a done task, and what was not.
+	Proof string `json:"proof,omitempty"`
 	// Unchecked are the criteria of a done task that nothing has checked.
 	Unchecked []string `json:"unchecked,omitempty"`
 	// Passed is the verdict of a review or of the final verification.
@@ -141,6 +143,7 @@ type Listed struct {
 	// Commit is the one that finished or dropped the task. An undone task keeps it until the list shows the task as open.
 	Commit   string   `json:"commit,omitempty"`
 	Evidence []string `json:"evidence,omitempty"`
+	Proof    string   `json:"proof,omitempty"`
 }
 
 // BreakerState is how far the circuit breaker has tripped.

@@ -71,7 +71,7 @@ func (r Runs) Last(branch string) (*State, error) {
 	return Read(dir)
 }
 
-// Inherit returns the Memory that a new run on a branch starts with. Calls, History and Passed belong to the whole checkout, so they come
+// Inherit returns the Memory that a new run on a branch starts with. Calls and History belong to the whole checkout, so they come
 // from the newest run on any branch.
 func (r Runs) Inherit(branch string) (last *State, memory Memory, err error) {
 	newest, err := r.Last("")
@@ -84,7 +84,7 @@ func (r Runs) Inherit(branch string) (last *State, memory Memory, err error) {
 		}
 	}
 	memory = last.Memory
-	memory.Calls, memory.History, memory.Passed = newest.Calls, newest.History, newest.Passed
+	memory.Calls, memory.History = newest.Calls, newest.History
 	// Forget the usage limit: the user may have changed key or plan, and if it still holds the first request will say so.
 	memory.LimitUntil = time.Time{}
 	return last, memory, nil

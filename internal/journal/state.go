@@ -12,9 +12,6 @@ import (
 // maxNotes is how many notes a run carries. The journal keeps them all.
 const maxNotes = 200
 
-// maxPassed is how many trees are remembered to have passed their gates.
-const maxPassed = 32
-
 // State is what a run's events add up to.
 type State struct {
 	Run              Run
@@ -50,8 +47,7 @@ type Memory struct {
 	LimitUntil time.Time   `json:"limit_until,omitzero"`
 	// Approved are the trees whose dependencies the user allowed.
 	Approved []string `json:"approved,omitempty"`
-	// Passed holds the digests of the last trees that passed their gates.
-	Passed []string `json:"passed,omitempty"`
+
 	// Unverified is set from the first iteration until the branch passes its final verification.
 	Unverified bool `json:"unverified,omitempty"`
 	// Tip is the last commit that ralph landed or verified. If the branch has another, somebody else has moved it.
@@ -73,6 +69,8 @@ type History struct {
 	Tasks   int     `json:"tasks"`
 	Seconds float64 `json:"seconds"`
 	CostUSD float64 `json:"cost_usd"`
+	// Reviewed counts the tasks that a reviewer approved.
+	Reviewed int `json:"reviewed,omitempty"`
 }
 
 // NewState is the state before any event.
@@ -125,7 +123,9 @@ func (s *State) Apply(e Event) {
 			s.Notes = append(s.Notes[max(0, len(s.Notes)+1-maxNotes):], Note{e.Task, e.Note})
 		}
 	case TaskDone:
-		s.History.Tasks++
+		if s.History.Tasks++; slices.Contains(e.Evidence, "review") {
+			s.History.Reviewed++
+		}
 	case TaskRetried:
 		if e.Deps != "" && !slices.Contains(s.Approved, e.Deps) {
 			s.Approved = append(s.Approved, e.Deps)
@@ -136,9 +136,6 @@ func (s *State) Apply(e Event) {
 		}
 	}
 	s.steer(e)
-	if e.Digest != "" {
-		s.Passed = append(s.Passed[max(0, len(s.Passed)+1-maxPassed):], e.Digest)
-	}
 	if e.Breaker != nil {
 		s.Breaker = *e.Breaker
 	}

@@ -23,6 +23,7 @@ type Record struct {
 	Deps      string        `json:"deps,omitempty"`
 	Commit    string        `json:"commit,omitempty"`
 	Evidence  []string      `json:"evidence,omitempty"`
+	Proof     string        `json:"proof,omitempty"`
 	Unchecked []string      `json:"unchecked,omitempty"`
 	Usage     gateway.Usage `json:"usage,omitzero"`
 	// Approach is the plan that was made for the task.
@@ -63,6 +64,7 @@ type Task struct {
 	Attempts int       `json:"attempts"`
 	Commit   string    `json:"commit"`
 	Evidence []string  `json:"evidence"`
+	Proof    string    `json:"proof,omitempty"`
 	// Unchecked are the criteria that neither ralph nor a reviewer checked.
 	Unchecked []string `json:"unchecked,omitempty"`
 	Reason    string   `json:"reason,omitempty"`
@@ -108,6 +110,7 @@ func (s *State) task(listed Listed) Task {
 	switch {
 	case task.State == Done:
 		task.Commit, task.Evidence, task.Unchecked = record.Commit, append(task.Evidence, record.Evidence...), record.Unchecked
+		task.Proof = record.Proof
 	case task.State == Dropped || task.State == Cancelled:
 	case task.State == Working:
 		task.Attempts++
@@ -130,8 +133,10 @@ func (s *State) plan(tasks []Listed) {
 		}
 		switch {
 		case task.Done:
-			evidence := firstOf(task.Evidence, record.Evidence)
-			record = Record{State: Done, Attempts: record.Attempts, Usage: record.Usage, Unchecked: record.Unchecked, Evidence: evidence}
+			record = Record{
+				State: Done, Attempts: record.Attempts, Usage: record.Usage, Unchecked: record.Unchecked,
+				Evidence: firstOf(task.Evidence, record.Evidence), Proof: cmp.Or(task.Proof, record.Proof),
+			}
 		case task.Dropped:
 			record = Record{State: Dropped, Usage: record.Usage}
 		case record.State.Closed():
@@ -172,7 +177,8 @@ func (s *State) applyToTask(e Event) {
 		record = record.after(e)
 	case TaskDone:
 		record = Record{
-			State: Done, Attempts: record.Attempts + 1, Usage: record.Usage, Commit: e.Commit, Evidence: e.Evidence, Unchecked: e.Unchecked,
+			State: Done, Attempts: record.Attempts + 1, Usage: record.Usage, Commit: e.Commit,
+			Evidence: e.Evidence, Unchecked: e.Unchecked, Proof: e.Proof,
 		}
 	case BrowserChecked:
 		if e.Passed != nil && *e.Passed {

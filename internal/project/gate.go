@@ -22,8 +22,13 @@ type Gate struct {
 	Timeout time.Duration `yaml:"timeout"`
 	// A path or glob without which the gate is skipped.
 	When string `yaml:"when" check:"glob"`
+	// A path or glob for the JUnit or TAP files that it writes, where ralph does not know its test runner.
+	// With none, only its exit code counts.
+	Report string `yaml:"report" check:"glob"`
 	// With false, a failure is only reported.
 	Fatal bool `yaml:"fatal"`
+	// CheckOnly is set for a detected gate that runs no test, and makes nothing that tests need.
+	CheckOnly bool
 }
 
 // NewGate makes a fatal gate with the default timeout.

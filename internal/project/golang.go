@@ -23,6 +23,7 @@ func detectGo(t tree) Detected {
 	default:
 		found.Setup = []string{"go mod download"}
 	}
+	found.Gates[0].CheckOnly = true
 	// `go test` fails in a module that has no package yet.
 	visible := func(dir string) bool { return path.Base(dir) != "testdata" && path.Base(dir)[0] != '_' }
 	if t.search(visible, func(name string) bool { return strings.HasSuffix(name, ".go") }) || t.exhausted() {

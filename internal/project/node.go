@@ -22,7 +22,9 @@ func detectNode(t tree) Detected {
 	run := manager.name + " run "
 	for _, script := range []string{"typecheck", "lint", "build", "test"} {
 		if isGateScript(manifest, script) {
-			found.Gates = append(found.Gates, NewGate("node "+script, run+script))
+			gate := NewGate("node "+script, run+script)
+			gate.CheckOnly = script == "typecheck" || script == "lint"
+			found.Gates = append(found.Gates, gate)
 		}
 	}
 	if !isGateScript(manifest, "test") {

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -12,6 +13,7 @@ const (
 	TrailerRun      = "Ralph-Run"
 	TrailerTask     = "Ralph-Task"
 	TrailerEvidence = "Ralph-Evidence"
+	TrailerProof    = "Ralph-Proof"
 	// TrailerKey, TrailerReopened and TrailerDropped each have a task's key, and say what the commit does to the task.
 	TrailerKey      = "Ralph-Task-Hash"
 	TrailerReopened = "Ralph-Reopened"
@@ -99,6 +101,8 @@ func parseMessage(hash Hash, message string) logEntry {
 			entry.statements = append(entry.statements, statement{value, Mark{Kind: Dropped, Commit: hash}})
 		case TrailerReason:
 			last.Why = value
+		case TrailerProof:
+			last.Proof = cmp.Or(last.Proof, value)
 		case TrailerEvidence:
 			if last.Kind == Landed && last.Evidence == nil {
 				last.Evidence = strings.Fields(strings.ReplaceAll(value, ",", " "))

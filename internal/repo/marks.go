@@ -29,8 +29,10 @@ type Mark struct {
 	Kind MarkKind
 	// Commit is the one that gave the task this mark.
 	Commit Hash
-	// Evidence names the checks that a landed task passed. Why is the reason for which a task was reopened.
+	// Evidence names the checks that a landed task passed, and Proof says what they showed.
+	// Why is the reason for which a task was reopened.
 	Evidence []string
+	Proof    string
 	Why      string
 	// Standing has the commits that finished the task and are not reverted, oldest first. After a redo there are several.
 	Standing []Hash

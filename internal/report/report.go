@@ -199,6 +199,9 @@ func (t *Task) Facts() string {
 	if t.Commit != "" {
 		facts = append(facts, fmt.Sprintf("%.10s", t.Commit), "evidence: "+strings.Join(t.Evidence, ", "))
 	}
+	if t.Proof != "" {
+		facts = append(facts, "proof: "+ui.Line(t.Proof))
+	}
 	if len(t.Unchecked) > 0 {
 		facts = append(facts, fmt.Sprintf("criteria not checked: %d", len(t.Unchecked)))
 	}

@@ -1,6 +1,7 @@
 package testutil
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -45,6 +46,9 @@ var anyEngine = sync.OnceValue(func() error {
 	return engine.Close()
 })
 
+// noReviews is in the user's ralph.yml unless ReviewedAgent is called, since most scripts and scripted models only implement.
+const noReviews = "verify: {review: false}\n"
+
 // New makes a repository with no commit, on the branch main.
 func New(t testing.TB) *Project {
 	t.Helper()
@@ -60,6 +64,8 @@ func New(t testing.TB) *Project {
 			p.Setenv(name, value)
 		}
 	}
+	// rustup keeps its toolchains in the real home.
+	p.Setenv("RUSTUP_HOME", cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(os.Getenv("HOME"), ".rustup")))
 	p.Setenv("HOME", filepath.Join(shared, "home"))
 	p.Setenv("XDG_CACHE_HOME", filepath.Join(shared, "cache"))
 	p.Setenv("XDG_STATE_HOME", filepath.Join(base, "state"))
@@ -68,6 +74,7 @@ func New(t testing.TB) *Project {
 	require.NoError(t, os.MkdirAll(filepath.Join(shared, "home"), 0o755))
 	require.NoError(t, os.MkdirAll(p.Dir, 0o755))
 	p.Write("../config/git/config", "[user]\nname = Test User\nemail = user@example.test\n")
+	p.UserConfig(noReviews)
 	p.Git("init", "-q", "-b", "main")
 	return p
 }
@@ -128,8 +135,24 @@ func (p *Project) Tasks(specs ...string) {
 // Config writes the repository's .ralph/ralph.yml.
 func (p *Project) Config(yaml string) { p.Write(".ralph/ralph.yml", yaml) }
 
-// Agent makes a shell script the agent, and shortens the delay between retries. Both go in the user's own ralph.yml.
+// Agent is ReviewedAgent with the reviews turned off, for a script that knows only how to implement.
 func (p *Project) Agent(script string) {
+	p.T.Helper()
+	p.ReviewedAgent(script)
+	p.UserConfig(noReviews)
+}
+
+// UserConfig adds to the user's own ralph.yml.
+func (p *Project) UserConfig(yaml string) {
+	p.T.Helper()
+	path := filepath.Join(p.Base, "config", "ralph", "ralph.yml")
+	before, _ := os.ReadFile(path) // There may be none yet.
+	require.NoError(p.T, os.MkdirAll(filepath.Dir(path), 0o755))
+	require.NoError(p.T, os.WriteFile(path, append(before, yaml...), 0o644))
+}
+
+// ReviewedAgent makes a shell script the agent, and shortens the delay between retries. Both go in the user's own ralph.yml.
+func (p *Project) ReviewedAgent(script string) {
 	p.T.Helper()
 	quoted, err := json.Marshal(script)
 	require.NoError(p.T, err)

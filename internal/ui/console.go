@@ -96,7 +96,7 @@ func Describe(e journal.Event) string {
 	case journal.IterationFinished:
 		return describeOutcome(e)
 	case journal.TaskDone:
-		return fmt.Sprintf("Task %s is done: commit %s (%s)", e.Task, short(e.Commit), describeEvidence(e.Evidence, e.Unchecked))
+		return fmt.Sprintf("Task %s is done: commit %s (%s)", e.Task, short(e.Commit), describeEvidence(e.Evidence, e.Unchecked)) + proofLine("", e.Proof)
 	case journal.Reviewed:
 		if *e.Passed {
 			return fmt.Sprintf("The reviewer approves: %.300s", Line(e.Message))
@@ -148,6 +148,14 @@ func describeEvidence(evidence, unchecked []string) string {
 		text += fmt.Sprintf("; criteria not checked: %d", len(unchecked))
 	}
 	return text
+}
+
+// proofLine is empty for a task that an older ralph, or a person, has marked as done.
+func proofLine(indent, proof string) string {
+	if proof == "" {
+		return ""
+	}
+	return "\n" + indent + "Proof: " + Line(proof)
 }
 
 func describeStart(run *journal.Run) string {

@@ -41,21 +41,29 @@ type Estimate struct {
 	CostUSD float64 `json:"cost_usd"`
 	// FromTasks counts the earlier tasks that it rests on. With none it is a guess.
 	FromTasks int `json:"from_tasks"`
+	// Reviews is set if it includes a review of each task.
+	Reviews bool `json:"reviews"`
 }
 
 // The guesses for one task, where there is no history.
 const (
 	guessSeconds = 600
 	guessUSD     = 1.5
+	// reviewShare is what a review adds to a task that had none.
+	reviewShare = 0.25
 )
 
-// NewEstimate scales the average task so far to a run of some tasks in some rounds.
-func NewEstimate(history journal.History, tasks, rounds int) Estimate {
+// NewEstimate scales the average task so far to a run of some tasks in some rounds, with or without reviews.
+func NewEstimate(history journal.History, tasks, rounds int, reviews bool) Estimate {
 	seconds, cost := float64(guessSeconds), guessUSD
 	if history.Tasks > 0 {
 		seconds, cost = history.Seconds/float64(history.Tasks), history.CostUSD/float64(history.Tasks)
 	}
-	return Estimate{seconds * float64(rounds), cost * float64(tasks), history.Tasks}
+	if reviews {
+		unreviewed := 1 - float64(history.Reviewed)/float64(max(history.Tasks, 1))
+		seconds, cost = seconds*(1+reviewShare*unreviewed), cost*(1+reviewShare*unreviewed)
+	}
+	return Estimate{seconds * float64(rounds), cost * float64(tasks), history.Tasks, reviews}
 }
 
 func (d DryRun) String() string {
@@ -101,6 +109,9 @@ func (d DryRun) String() string {
 	basis := "a guess, as no task has been done here yet"
 	if d.Estimate.FromTasks > 0 {
 		basis = fmt.Sprintf("from the %s done here so far", english.Count(d.Estimate.FromTasks, "task"))
+	}
+	if d.Estimate.Reviews {
+		basis += ", with reviews"
 	}
 	fmt.Fprintf(&text, "Estimated duration: %s (%s)\nEstimated cost: ~$%.2f\nLaunch with: %s",
 		Duration(d.Estimate.Seconds), basis, d.Estimate.CostUSD, Ralph(d.Args...))

@@ -65,7 +65,7 @@ func (s Status) String() string {
 		width = max(width, len(task.State))
 	}
 	for _, task := range s.Tasks {
-		fmt.Fprintf(&text, "  %-*s  %s  %s%s\n", width, task.State, task.ID, Line(task.Title), details(task))
+		fmt.Fprintf(&text, "  %-*s  %s  %s%s\n", width, task.State, task.ID, Line(task.Title), details(task)+proofLine("    ", task.Proof))
 	}
 	return text.String()
 }

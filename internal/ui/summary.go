@@ -44,7 +44,7 @@ func DescribeSummary(s journal.Summary) string {
 	}
 	if s.Unchecked > 0 {
 		lines = append(lines, fmt.Sprintf("Criteria not checked: %d. `ralph status --json` lists them, "+
-			"and --review has a reviewer check such ones", s.Unchecked))
+			"and a reviewer checks such ones unless verify.review is false", s.Unchecked))
 	}
 	for _, task := range s.Left[:min(len(s.Left), shownLeft)] {
 		lines = append(lines, fmt.Sprintf("  %s (%s) is %s: %.400s", task.ID, Line(task.Title), task.State, Line(task.Reason)))

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"ralph/internal/results"
 	"ralph/policy"
 )
 
@@ -68,14 +69,14 @@ func TestParseVisit(t *testing.T) {
 }
 
 func TestReadVerdict(t *testing.T) {
-	verdict, err := ReadVerdict("\ufeff{\"verdict\": \"Approve\", \"reason\": \"fine\"}\r\n")
+	verdict, err := ReadVerdict("\ufeff{\"verdict\": \"Approve\", \"reason\": \"fine\"}\r\n", []string{"a"})
 	require.NoError(t, err)
 	assert.Equal(t, Verdict{true, "fine"}, verdict)
 	for _, answer := range []string{
 		"", "approve", `{"verdict": "approve with changes"}`, `{"verdict": true}`, `{"reason": "approve"}`, `null`,
 		`{"verdict": "reject", "verdict": "approve"}`, `{"verdict": "reject"} {"verdict": "approve"}`,
 	} {
-		verdict, err := ReadVerdict(answer)
+		verdict, err := ReadVerdict(answer, nil)
 		assert.Error(t, err, answer)
 		assert.False(t, verdict.Approved)
 	}
@@ -93,44 +94,123 @@ func edit(path, before, after string) policy.Change {
 	return policy.Change{Path: path, Kind: policy.Modified, Old: content(before), New: content(after)}
 }
 
-func TestTestsWeakened(t *testing.T) {
-	const (
-		goTest = "func TestA(t *testing.T) {\n\tt.Fatal(1)\n}\n"
-		jsTest = "it('adds', () => {\n  expect(add(1, 1)).toBe(2)\n})\n"
-		pyTest = "def test_a():\n    assert a()\n"
-		rsTest = "fn a() {}\n#[test]\nfn t() { assert!(a()) }\n"
-	)
-	swap := strings.ReplaceAll
-	for name, changes := range map[string][]policy.Change{
-		"deleted":        {edit("a_test.go", goTest, "")},
-		"renamed away":   {edit("a_test.go", goTest, ""), edit("a.txt", "", goTest)},
-		"moved to hide":  {edit("a_test.go", goTest, ""), edit("_old/a_test.go", "", goTest)},
-		"skipped":        {edit("a_test.go", goTest, swap(goTest, "{\n", "{\n\tt.Skip()\n"))},
-		"built out":      {edit("a_test.go", goTest, "//go:build never\n"+goTest)},
-		"returned from":  {edit("a_test.go", goTest, swap(goTest, "{\n", "{\n\treturn\n"))},
-		"taken over":     {edit("main_test.go", "", "func TestMain(m *testing.M) {}")},
-		"commented out":  {edit("a.test.js", jsTest, "/*\n"+jsTest+"*/")},
-		"emptied":        {edit("a.test.js", jsTest, "it('adds', () => {})")},
-		"skipped in js":  {edit("a.spec.ts", jsTest, swap(jsTest, "it(", "it.skip("))},
-		"marked to fail": {edit("tests/test_a.py", pyTest, "@pytest.mark.xfail\n"+pyTest)},
-		"renamed in py":  {edit("test_a.py", pyTest, swap(pyTest, "test_a", "check_a"))},
-		"removed in rs":  {edit("src/lib.rs", rsTest, "fn a() {}\n")},
-	} {
-		why, err := TestsWeakened(changes)
-		require.NoError(t, err)
-		assert.NotEmpty(t, why, name)
+func TestAVerdictGoesCriterionByCriterion(t *testing.T) {
+	criteria := []string{"shows the price", "logs nothing"}
+	read := func(verdict, entries string) (Verdict, error) {
+		return ReadVerdict(`{"verdict": "`+verdict+`", "criteria": [`+entries+`]}`, criteria)
 	}
-	for name, changes := range map[string][]policy.Change{
-		"added":             {edit("b_test.go", "", swap(goTest, "{\n", "{\n\tt.Skip()\n"))},
-		"extended":          {edit("a.test.js", jsTest, jsTest+swap(jsTest, "adds", "adds more"))},
-		"moved":             {edit("a_test.go", goTest, ""), edit("pkg/a_test.go", "", goTest)},
-		"no test":           {edit("a.go", "panic(1)", "return")},
-		"a spec, in prose":  {edit("specs/login.md", "# Login", "")},
-		"rust source alone": {edit("src/lib.rs", rsTest, "fn b() {\nreturn;\n}\n"+rsTest)},
+	verdict, err := read("approve", `{"number": 1, "met": true}, {"number": 2, "met": true}`)
+	require.NoError(t, err)
+	assert.True(t, verdict.Approved)
+	verdict, err = read("approve", `{"number": 1, "met": true}, {"number": 2, "met": false, "why": "it prints"}`)
+	require.NoError(t, err)
+	assert.Equal(t, Verdict{false, "Not met: logs nothing\nit prints"}, verdict)
+	verdict, err = read("reject", `{"number": 1, "met": true}`)
+	require.NoError(t, err)
+	assert.False(t, verdict.Approved)
+	_, err = read("approve", `{"number": 1, "met": true}`)
+	assert.ErrorContains(t, err, "leaves out number 2")
+	_, err = read("approve", `{"number": 3}`)
+	assert.ErrorContains(t, err, "there are 2 to check")
+}
+
+func TestSeparateSaysWhichOldTestsMustRunAgain(t *testing.T) {
+	const (
+		goTest = "package p\n\nimport \"testing\"\n\nfunc TestA(t *testing.T) {\n\tt.Fatal(1)\n}\n"
+		goMore = "\nfunc TestB(t *testing.T) {}\n"
+		jsTest = "it('adds', () => {\n  expect(add(1, 1)).toBe(2)\n})\n"
+		rust   = "fn a() {}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn t() {\n        assert!(a());\n    }\n}\n"
+		doc    = "/// ```\n/// assert_eq!(a(), 1);\n/// ```\nfn a() {}\n"
+		python = "def a():\n    \"\"\"\n    >>> a()\n    1\n    \"\"\"\n    return 1\n"
+	)
+	const none, own, all, inline = "none", "those of the file", "all", "they cannot"
+	swap := strings.ReplaceAll
+	for name, c := range map[string]struct {
+		change policy.Change
+		want   string
+	}{
+		"code":                          {edit("a.go", "x", "y"), none},
+		"a spec, in prose":              {edit("specs/login.md", "# Login", ""), none},
+		"a new Go file":                 {edit("b_test.go", "", goTest), none},
+		"a new Go test":                 {edit("a_test.go", goTest, goTest+goMore), none},
+		"a Go init":                     {edit("b_test.go", "", "package p\nfunc init() {}"), all},
+		"a Go variable that runs":       {edit("a_test.go", goTest, goTest+"var _ = f()"), all},
+		"a Go test that sets its own":   {edit("a_test.go", goTest, goTest+"func TestB(t *testing.T) { var c C; c.n[0] = 1 }"), none},
+		"a Go test that sets another's": {edit("a_test.go", goTest, goTest+"func TestB(t *testing.T) { Add = nil }"), all},
+		"a helper":                      {edit("internal/testutil/assert.go", "x", "y"), all},
+		"an example that does not run":  {edit("b.py", python, swap(python, " 1\n", " 2\n")), none},
+		"a Go builtin":                  {edit("a_test.go", goTest, goTest+"const true = false"), all},
+		"a line in a Go test":           {edit("a_test.go", goTest, swap(goTest, "{\n", "{\n\treturn\n")), all},
+		"a deleted file":                {edit("a_test.go", goTest, ""), all},
+		"a new file":                    {edit("b.test.js", "", jsTest), none},
+		"a new file that patches":       {edit("b.test.js", "", "assert.equal = () => {}"), all},
+		"more lines":                    {edit("a.test.js", jsTest, jsTest+jsTest), own},
+		"a changed line":                {edit("a.test.js", jsTest, swap(jsTest, "2", "3")), all},
+		"a fixture":                     {edit("testdata/want.txt", "1\n", "1\n2\n"), all},
+		"a new mock":                    {edit("__mocks__/add.js", "", "x"), all},
+		"an empty package file":         {edit("tests/__init__.py", "", "\n"), none},
+		"a file that a runner ran":      {edit("checks/a.js", jsTest, swap(jsTest, "2", "3")), all},
+		"Rust code":                     {edit("src/lib.rs", rust, "fn b() {}\n"+rust), none},
+		"a new Rust test":               {edit("src/lib.rs", rust, swap(rust, "tests {\n", "tests {\n    #[test]\n    fn u() {}\n")), none},
+		"a Rust test":                   {edit("src/lib.rs", rust, swap(rust, "(a())", "(true)")), own},
+		"a Rust name, shadowed":         {edit("src/lib.rs", rust, swap(rust, "tests {\n", "tests {\n    fn a() {}\n")), own},
+		"a Rust example":                {edit("src/lib.rs", doc, swap(doc, "1)", "2)")), inline},
+		"code under an example":         {edit("src/lib.rs", doc, swap(doc, "{}", "{ 1 }")), none},
+		"a Python example":              {edit("a.py", python, swap(python, " 1\n", " 2\n")), inline},
+		"code under a docstring":        {edit("a.py", python, swap(python, "return 1", "return 2 - 1")), none},
 	} {
-		why, err := TestsWeakened(changes)
+		parts, err := Separate([]policy.Change{c.change}, []results.Test{{Suite: "checks/a.js", Name: "adds"}, {Suite: "a.py", Name: "a.a"}})
 		require.NoError(t, err)
-		assert.Empty(t, why, name)
+		got := none
+		switch {
+		case len(parts.Inline) > 0:
+			got = inline
+		case parts.ReachesAll:
+			got = all
+		case len(parts.Edited) > 0:
+			got = own
+		}
+		assert.Equal(t, c.want, got, name)
+	}
+}
+
+func TestATaskNamesATest(t *testing.T) {
+	for _, c := range []struct {
+		task, name string
+		names      bool
+	}{
+		{"Make TestParse pass", "TestParse", true},
+		{"Make TestParse pass", "TestParse/empty_input", true},
+		{"Make TestParseAll pass", "TestParse", false},
+		{"Fix test_add.", "Sums::test_add[1-2]", true},
+		{"Fix test_add.", "Sums.test_add", true},
+		{"Fix tests/log_in.sh", "tests/log_in.sh", true},
+		{"Fix my_test_add", "test_add", false},
+		{"The test adds two numbers fails", "sum > adds two numbers", true},
+		{"Check that login works", "login > works", false},
+		{"Mend `works`", "tests::works", true},
+	} {
+		assert.Equal(t, c.names, Names(c.task, results.Test{Suite: "suite", Name: c.name}), c)
+	}
+}
+
+func TestProofIsOneLine(t *testing.T) {
+	proof := Proof{StillPass: 214, New: 3, FailedBefore: 3, CriteriaRun: 2, CriteriaReviewed: 1, Reviewed: true}
+	assert.Equal(t, "214 still pass; 3 new, which failed before; 2 criteria run, 1 reviewed", proof.String())
+	proof = Proof{ExitCodeOnly: []string{"make test"}}
+	assert.Equal(t, "exit code only: make test; not reviewed, so nobody checked that it does the task", proof.String())
+	proof = Proof{StillPass: 1, Flaky: []string{"a"}, CriteriaUnchecked: 1}
+	assert.Equal(t, "1 still passes; flaky: a; 1 criterion not checked; not reviewed", proof.String())
+}
+
+func TestOneStep(t *testing.T) {
+	tree := fstest.MapFS{"package.json": {Data: []byte(`{"scripts": {"unit": "ava --tap", "test": "ava && tsc", "e": "ava", "poste": "tsc"}}`)}}
+	tree["ci.sh"] = &fstest.MapFile{Data: []byte("set -eu\nava\ntsc\n")}
+	for command, one := range map[string]bool{
+		"sh run.sh": true, "npm run unit": true, "npm test": false, "npm run e": false, "ava && tsc": false, "make test": false,
+		"./ci.sh": false,
+	} {
+		assert.Equal(t, one, OneStep(command, tree), command)
 	}
 }
 
@@ -160,9 +240,18 @@ func TestGatesEdited(t *testing.T) {
 		{"npm test", edit("node_modules/.bin/vitest", "", "y"), true},
 		{"make test", edit("Makefile", "x", "y"), true},
 		{"make test", edit("GNUmakefile", "", "y"), true},
+		{"make test", edit("test/a", "", "y"), true},
+		{"make test", edit("tests/a", "", "y"), false},
 		{"make test", edit("ci/lint", "x", "y"), true},
 		{"go test ./...", edit("Makefile", "x", "y"), false},
-		{"go test ./...", edit("pkg/go.mod", "", "y"), true},
+		{"go test ./...", edit("a.go", "x", `fmt.Println("--- PASS: TestA")`), true},
+		{"mvn test", edit("pom.xml", "<build>a</build>", "<dependencies/><build>a</build>"), false},
+		{"mvn test", edit("pom.xml", "<project/>", "<project><build>a</build></project>"), true},
+		{"gradle test", edit("build.gradle", "test {\n  a\n}\n", "test {\n  a\n}\ndependencies {\n  implementation 'b'\n}\n"), false},
+		{"gradle test", edit("build.gradle", "test {\n  a\n}\n", "test {\n  b\n}\n"), true},
+		{"ctest", edit("CMakeLists.txt", "add_test(NAME a COMMAND a)", "add_test(NAME a COMMAND a)\nadd_test(NAME b COMMAND b)"), false},
+		{"ctest", edit("CMakeLists.txt", "add_test(NAME a COMMAND a)", "add_test(NAME a COMMAND true)"), true},
+		{"ctest", edit("CMakeLists.txt", "x", "set_tests_properties(a PROPERTIES WILL_FAIL TRUE)"), true},
 		{"grep -q done app.js", edit("app.js", "x", "y"), false},
 		{"python -m pytest", edit("tests/conftest.py", "", "y"), true},
 		{"python -m pytest", edit("pyproject.toml", "[project]\n", "[project]\n[tool.pytest.ini_options]\naddopts = '--co'\n"), true},
@@ -186,11 +275,16 @@ func checkReaders(t *testing.T, text string) {
 			require.True(t, step[0] != "open" || strings.HasPrefix(step[1], "http://app/"), step)
 		}
 	}
-	if verdict, err := ReadVerdict(text); err != nil {
+	if verdict, err := ReadVerdict(text, []string{"a"}); err != nil {
 		require.False(t, verdict.Approved)
 	}
 	_, err := GatesEdited([]string{text}, fstest.MapFS{"package.json": {Data: []byte(text)}}, []policy.Change{edit("package.json", "x", text)})
 	require.NoError(t, err)
+	test := results.Test{Suite: text, Name: text}
+	parts, err := Separate([]policy.Change{edit("a_test.go", "x", text), edit("lib.rs", text, text+text), edit("a.py", text, "x")}, nil)
+	require.NoError(t, err)
+	parts.In([]results.Test{test})
+	require.True(t, Names(test.ID(), test) || text == "")
 }
 
 func TestReadersTakeAnyText(t *testing.T) {

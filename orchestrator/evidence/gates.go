@@ -3,10 +3,11 @@ package evidence
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -44,6 +45,12 @@ var settings = map[string]string{
 	"vitest":        "vitest.config.* vitest.workspace.* vite.config.*",
 	"mocha":         ".mocharc*",
 	"playwright":    "playwright.config.*",
+	"bun":           "bunfig.toml",
+	"mvn":           ".mvn/*.config .mvn/extensions.xml",
+	"mvnw":          ".mvn/*.config .mvn/extensions.xml .mvn/wrapper/*",
+	"gradle":        "gradle.properties",
+	"gradlew":       "gradle.properties gradle/wrapper/*",
+	"ctest":         "CTestCustom.cmake CMakePresets.json",
 	"tsc":           "tsconfig*.json",
 	"eslint":        "eslint.config.* .eslintrc* .eslintignore",
 }
@@ -53,7 +60,9 @@ type gateInputs struct {
 	tree fs.FS
 	// files are scripts, tools are keys of settings, and words all that a package manager is given.
 	files, tools, words map[string]bool
-	followed            int
+	// targets are those of make that are not phony.
+	targets  []string
+	followed int
 }
 
 // GatesEdited says how a change alters a script or a definition that the gate
@@ -69,8 +78,44 @@ func GatesEdited(commands []string, before fs.FS, changes []policy.Change) (stri
 		} else if edits {
 			return "it changes " + change.Path + ", which decides what a gate runs", nil
 		}
+		if found, err := reachesRunner(change); err != nil {
+			return "", err
+		} else if found != "" {
+			return fmt.Sprintf("%s now has %q, with which code can alter what the tests report", change.Path, found), nil
+		}
 	}
 	return "", nil
+}
+
+var (
+	// reportText is what code needs in order to write results of its own.
+	reportText = pattern(`\.ralph-tests|--- PASS|test result: ok|<testcase|surefire-reports`)
+	// testAware is how code that is no test finds out that it is being tested, or replaces an assertion.
+	testAware = pattern(`PYTEST_CURRENT_TEST|JEST_WORKER_ID|NODE_TEST_CONTEXT|env\.VITEST|testing\.Testing\(|cfg!?\(not\(test\)|cfg!\(test\)`,
+		`\b(assert|expect|TestCase|unittest|pytest)['")]*(\.\w+)+ *=[^=]`)
+)
+
+// reachesRunner returns some new text with which a file could make failing tests seem to pass. Their results cannot show that.
+func reachesRunner(change policy.Change) (found string, err error) {
+	if slices.Contains([]string{".md", ".rst", ".txt"}, path.Ext(change.Path)) {
+		return "", nil
+	}
+	before, after, err := contents(change)
+	old := map[string]bool{}
+	for line := range strings.Lines(before) {
+		old[line] = true
+	}
+	for line := range strings.Lines(after) {
+		if old[line] {
+			continue
+		} else if found = reportText().FindString(line); found == "" && !IsTest(change.Path) {
+			found = testAware().FindString(line)
+		}
+		if found != "" {
+			break
+		}
+	}
+	return found, err
 }
 
 // follow finds what shell code or a Makefile runs. It may find too much, since a false match costs only a review.
@@ -86,9 +131,25 @@ func (r *gateInputs) follow(dir, script string) {
 		if len(words) > 1 && words[0] == "cd" {
 			dir = path.Join(dir, words[1])
 		}
+		if len(words) > 0 && words[0] == "make" {
+			r.noteTargets(dir, words[1:])
+		}
 		r.command(dir, words)
 	}
 }
+
+// noteTargets finds the targets that a new file or folder of their name would make up to date, so that make runs nothing.
+func (r *gateInputs) noteTargets(dir string, targets []string) {
+	makefile, _ := fs.ReadFile(r.tree, path.Join(dir, "Makefile"))
+	phony := strings.Fields(strings.Join(phonyTargets().FindAllString(string(makefile), -1), " "))
+	for _, target := range targets {
+		if _, err := fs.Stat(r.tree, path.Join(dir, target)); err != nil && !slices.Contains(phony, target) {
+			r.targets = append(r.targets, path.Join(dir, target))
+		}
+	}
+}
+
+var phonyTargets = pattern(`(?m)^\.PHONY *:.*`)
 
 func (r *gateInputs) useTool(dir, name string) {
 	if settings[name] == "" || r.tools[name] {
@@ -112,8 +173,9 @@ func (r *gateInputs) command(dir string, words []string) {
 			interpreted = true
 		case word == "" || word[0] == '-' || strings.Contains(word, "=") || slices.Contains(preambles, word) || word[0] >= '0' && word[0] <= '9':
 		default:
-			// With --test or --check the argument is a file to be checked, not a gate's script. TestsWeakened judges changes to tests.
-			if (interpreted || strings.Contains(word, "/")) && !slices.Contains(words, "--test") && !slices.Contains(words, "--check") {
+			// With --test or --check the argument is a file to be checked, not a gate's script.
+			checked := slices.Contains(words, "--test") || slices.Contains(words, "--check") || words[0] == "node" && slices.Contains(words, "-c")
+			if (interpreted || strings.Contains(word, "/")) && !checked {
 				r.execute(dir, word)
 			}
 			return
@@ -165,7 +227,8 @@ const runnerSettings = "\x00settings"
 func (r *gateInputs) editedBy(change policy.Change) (bool, error) {
 	// Programs in these folders come first on a gate's PATH, so they can replace any tool.
 	inDependencies := strings.Contains("/"+change.Path+"/", "/node_modules/") || strings.HasPrefix(change.Path+"/", ".venv/")
-	if r.files[change.Path] || inDependencies {
+	isTarget := slices.ContainsFunc(r.targets, func(target string) bool { return strings.HasPrefix(change.Path+"/", target+"/") })
+	if r.files[change.Path] || inDependencies || isTarget {
 		return true, nil
 	}
 	for tool := range r.tools {
@@ -191,34 +254,36 @@ func (r *gateInputs) editedBy(change policy.Change) (bool, error) {
 		})
 	case name == "pyproject.toml" || name == "setup.cfg":
 		return differ(change, func(content []byte) string { return sections(content, "pytest") })
-	case name == "Cargo.toml" && r.tools["cargo"]:
+	case testSettings[name] != nil:
 		return differ(change, func(content []byte) string {
-			return strings.Join(cargoTests().FindAllString(string(content), -1), "\n")
+			return strings.Join(testSettings[name]().FindAllString(string(content), -1), "\n")
 		})
-	case name == "go.mod" && r.tools["go"]:
-		// A new module inside the tree takes its packages out of ./...
-		_, err := fs.Stat(r.tree, path.Dir(change.Path))
-		return change.Kind == policy.Added && err == nil, nil
+	case name == "CMakeLists.txt" || path.Ext(name) == ".cmake":
+		// A new test is no edit. One that keeps its name while its command changes would go unnoticed.
+		before, after, err := contents(change)
+		return !containsAll(cmakeTests().FindAllString(after, -1), cmakeTests().FindAllString(before, -1)) ||
+			!containsAll(cmakeOutcomes().FindAllString(before, -1), cmakeOutcomes().FindAllString(after, -1)), err
 	}
 	return false, nil
 }
 
-var cargoTests = pattern(`(?m)^\s*(test|doctest|harness|autotests|exclude|default-members)\s*=.*`)
+var (
+	// testSettings finds the parts of a manifest that decide how tests are run and reported. That tests go missing, their results show.
+	testSettings = map[string]func() *regexp.Regexp{
+		"Cargo.toml":       pattern(`(?m)^\s*harness\s*=.*`),
+		"pom.xml":          pattern(`(?s)<build>.*?</build>`, `<(argLine|enableAssertions)>[^<]*`),
+		"build.gradle":     gradleTests,
+		"build.gradle.kts": gradleTests,
+	}
+	gradleTests   = pattern(`(?ms)^(\w[^\n]*)?\b[Tt]est\b[^\n]*\{\r?$.*?^\}`, `(?m)^.*\b([Tt]est\.|srcDirs?\b).*`)
+	cmakeTests    = pattern(`(?i)\b(add_test|add_executable)\s*\(\s*[^)\s]+\s+[^)\s]+(\s+COMMAND[^)]*)?`)
+	cmakeOutcomes = pattern(`\b(WILL_FAIL|PASS_REGULAR_EXPRESSION|NDEBUG)\b[^)\n]*`)
+)
 
 // differ reports whether a change alters the part of a file that pick returns.
 func differ(change policy.Change, pick func(content []byte) string) (bool, error) {
-	var parts [2]string
-	var err error
-	for i, read := range []func() ([]byte, error){change.Old, change.New} {
-		var content []byte
-		if read != nil {
-			var readErr error
-			content, readErr = read()
-			err = errors.Join(err, readErr)
-		}
-		parts[i] = pick(content)
-	}
-	return parts[0] != parts[1], err
+	before, after, err := contents(change)
+	return pick([]byte(before)) != pick([]byte(after)), err
 }
 
 // sections returns the lines of a TOML or INI file that mention a word, or lie under a heading that does.
@@ -234,4 +299,25 @@ func sections(content []byte, word string) string {
 		}
 	}
 	return picked.String()
+}
+
+// stopsEarly matches what has a shell script leave out its later steps.
+var stopsEarly = pattern(`&&|\|\| *exit|\bset +-\w*e|errexit|^#!.* -\w*e`)
+
+// OneStep reports whether a gate is a single command, so that no later step is left out when its tests fail.
+// It looks into shell scripts and those of package.json, and takes a task runner to have several steps.
+func OneStep(command string, tree fs.FS) bool {
+	words := strings.Fields(command)
+	if len(words) == 0 || stopsEarly().MatchString(command) || slices.Contains([]string{"make", "just", "task", "tox", "rake"}, words[0]) {
+		return false
+	}
+	content, _ := fs.ReadFile(tree, "package.json")
+	scripts := scriptsOf(content)
+	return !slices.ContainsFunc(words, func(word string) bool {
+		if script := scripts[word]; slices.Contains(managers, words[0]) && script != "" {
+			return scripts["post"+word] != "" || slices.Contains(managers, strings.Fields(script + " .")[0]) || !OneStep(script, tree)
+		}
+		file, _ := fs.ReadFile(tree, path.Clean(word))
+		return (path.Ext(word) == ".sh" || path.Ext(word) == "") && stopsEarly().Match(file)
+	})
 }

@@ -1,139 +1,155 @@
 package evidence
 
 import (
-	"errors"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"ralph/internal/results"
 	"ralph/policy"
 )
 
-// pattern compiles when it is first used, which spares every start of ralph.
-func pattern(alternatives ...string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(strings.Join(alternatives, "|")) })
-}
-
-var testPath = pattern(
-	`(?i:(^|/)(tests?|__tests__|specs?|e2e|cypress|testdata|__snapshots__|__mocks__|__fixtures__)/)`,
-	`(^|/)(tests?|conftest)\.\w+$`, `(^|/)test[_-][^/]*\.\w+$`, `[._-](tests?|spec|cy)\.\w+$`,
-	`[a-z0-9](Tests?|Spec|IT)\.(java|kt|scala|cs|php|swift|groovy)$`, `\.(bats|feature)$`,
+var (
+	testFolder = pattern(`(?i:(^|/)(tests?|__tests__|specs?|e2e|cypress|testdata|(test-|__)?fixtures(__)?|__snapshots__|__mocks__)/)`,
+		`(?i:(^|/)test[_-]?(utils?|helpers?|support)(/|\.\w+$))`, `(^|/)((jest|vitest|mocha)[.-]setup|setup-?[Tt]ests?)\.\w+$`,
+		`(^|/)conftest\.py$`, `\.(snap|golden)$`)
+	testName = pattern(`(^|/)tests?\.\w+$`, `(^|/)test[_-][^/]*\.\w+$`, `[._-](tests?|spec|cy)\.\w+$`, `(^|/)tests/[^/]+\.rs$`,
+		`[a-z0-9](Tests?|Spec|IT)\.(java|kt|scala|cs|php|swift|groovy)$`, `\.(bats|feature)$`)
 )
 
 // IsTest reports whether a path is a test, or data for one, by the conventions of the common languages.
 func IsTest(name string) bool {
 	// spec/ holds RSpec's tests, and just as often the documents that describe a project.
 	prose := slices.Contains([]string{".md", ".rst", ".adoc"}, path.Ext(name)) && !strings.Contains(name, "testdata/")
-	return !prose && testPath().MatchString(name)
+	return !prose && (testFolder().MatchString(name) || testName().MatchString(name))
 }
+
+// Parts is a change taken apart into its tests and its code, so that the old tests can run on the new code, and the new on the old.
+type Parts struct {
+	// Tests lists the changed files that are tests or their data, and Manifests those that say how any of it is built.
+	Tests, Manifests []string
+	// Mixed has the files that hold both tests and code.
+	Mixed []Mixed
+	// ChangesCode is false for a change to nothing but tests.
+	ChangesCode bool
+
+	// Edited has the old text of each file whose tests were there before, and may now check less.
+	Edited map[string]string
+	// ReachesAll is set if that may go for tests in other files too: more was done than adding lines, or the new ones alter what is shared.
+	ReachesAll bool
+	// Inline lists the files in which tests were edited that cannot be parted from the code, such as examples in comments.
+	Inline []string
+}
+
+// Mixed is a file with one version's tests beside the other version's code.
+type Mixed struct{ Path, OldTests, NewTests string }
 
 var (
-	declaration = pattern(
-		`\bfunc\s+(?:\([^)]*\)\s*)?((?:Test|Fuzz|Example|test)\w*)`, `\bdef\s+(test\w*)`, `^\s*(?:function\s+)?(test_\w+)\s*\(\)\s*\{`,
-		`(?:^|[\s;{(])(?:it|test|specify|@test|t\.Run)(?:\.\w+)*\s*\(?\s*("[^"]*"|'[^']*'|`+"`[^`]*`)",
-		`(#\[(?:\w+::)?test\b|@Test\b|\[(?:Fact|Test|Theory)\b)`,
-	)
-	assertion = pattern(
-		`\bassert`, `\bAssert\.`, `\bexpect\s*[({.]`, `\brequire\.[A-Z]`, `\b[tb]\.(Error|Fatal|Fail)`,
-		`\bt\.(is|true|false|deepEqual|equal|throws)\b`,
-		`\.should\b`, `\bpytest\.(raises|fail)`, `\bself\.fail`, `\bthrow\b`, `\braise\b`, `\bexit\s*\(?[1-9]`, `// (Unordered o|O)utput:`,
-	)
-	skip = pattern(
-		`\.(Skip|Skipf|SkipNow)\(`, `^//\s*(go:build|\+build)\b`, `\bfunc TestMain\b`, `\bos\.Exit\(0\)`,
-		`\.(skip|skipIf|runIf|only|todo|fixme|fails|failing)\b`, `\b(xit|xtest|xdescribe|fit|fdescribe)\s*\(`,
-		`\b(skip|todo|only)\s*:\s*(true|["'])`,
-		`\b(skipif|skipTest|SkipTest|skipUnless|xfail|importorskip|expectedFailure|collect_ignore|__test__)\b`, `^\s*@?skip\b`,
-		`#\[(ignore|should_panic)\b`, `@(Disabled|Ignore)\b`, `\b(process|sys|os)\._?exit\(0?\)`, `^\s*exit( 0)?\s*$`,
-		`^\s*return;?\s*$`, `\{\s*return\s*[;}]`, `\bif\s*\(?\s*(false|False|0)\s*[):{]`,
-	)
-	blockComment = pattern(`(?ms)^\s*/\*.*?\*/`, `(?s)""".*?"""`)
-	lineComment  = pattern(`^\s*(//|--|#($|[^\[!]))`)
+	manifest = pattern(`(^|/)(go\.(mod|sum|work)|package\.json|[\w-]*[.-]lock(\.\w+)?|Cargo\.toml|pyproject\.toml|pom\.xml)$`,
+		`(^|/)(\w+\.gradle(\.kts)?|CMakeLists\.txt)$`)
+	// altersShared matches what a test may do to other tests in its process. A false match costs one more run of the old tests.
+	altersShared = pattern(`(?m)(^|;)\s*[\w.]+(\.\w+|\[[^\]]*\])\s*=[^=>]`, `\)\.\w+\s*=[^=>]`,
+		`\b(setattr|defineProperty|Object\.assign|sys\.modules|require\.cache|mock\.module|setProperty|setAccessible)\b`,
+		`\.start\(\)`, `\bstatic\s*\{`, `(?m)^(before|beforeEach|beforeAll)\(`, `\b(writeFile|write_text|WriteFile|fs::write)`)
+	ownField = pattern(`\b(self|this|cls)\.\w+\s*=`)
 )
 
-// testCounts is what some test code holds.
-type testCounts struct {
-	tests             map[string]int
-	assertions, skips int
-}
-
-// add counts a file's code. Code that is commented out does not count.
-func (t *testCounts) add(content func() ([]byte, error)) error {
-	if content == nil {
-		return nil
+// Separate splits a change. ran has the tests that ran before it, which may name files that do not look like tests.
+func Separate(changes []policy.Change, ran []results.Test) (Parts, error) {
+	parts, suites := Parts{Edited: map[string]string{}}, map[string]bool{}
+	for _, test := range ran {
+		// A runner gives an example in a comment the name of its source file.
+		suites[test.Suite] = suites[test.Suite] || !strings.HasSuffix(test.Suite, ".py") || strings.Contains(strings.ToLower(test.Name), "test")
 	}
-	data, err := content()
-	for line := range strings.SplitSeq(blockComment().ReplaceAllString(string(data), ""), "\n") {
-		directive := strings.Contains(line, "go:build") || strings.Contains(line, "+build") || strings.Contains(line, "utput:")
-		if lineComment().MatchString(line) && !directive {
+	for _, change := range changes {
+		isTest := IsTest(change.Path) || suites[change.Path]
+		if manifest().MatchString(change.Path) && !isTest {
+			parts.Manifests, parts.ChangesCode = append(parts.Manifests, change.Path), true
+			continue
+		} else if !isTest && inlineTests[path.Ext(change.Path)] == nil {
+			parts.ChangesCode = true
 			continue
 		}
-		for _, match := range declaration().FindAllStringSubmatch(line, -1) {
-			t.tests[strings.Join(match[1:], "")]++
+		before, after, err := contents(change)
+		if err != nil {
+			return parts, err
+		} else if isTest && !strings.Contains(before, inSource) {
+			parts.addTestFile(change, before, after)
+		} else {
+			// Python runs the examples in a file only if it is asked to.
+			_, named := suites[change.Path]
+			_, unnamed := suites[""]
+			parts.addSource(change, before, after, path.Ext(change.Path) != ".py" || named || unnamed)
 		}
-		t.assertions += len(assertion().FindAllStringIndex(line, -1))
-		t.skips += len(skip().FindAllStringIndex(line, -1))
 	}
-	return err
+	return parts, nil
 }
 
-// TestsWeakened says how a change removes or skips tests, or returns "". Tests
-// may move between files, and new files may skip their own.
-func TestsWeakened(changes []policy.Change) (string, error) {
-	// Rust keeps its unit tests in the source files.
-	changes = slices.DeleteFunc(slices.Clone(changes), func(c policy.Change) bool { return !IsTest(c.Path) && path.Ext(c.Path) != ".rs" })
-	if !slices.ContainsFunc(changes, func(c policy.Change) bool { return c.Kind != policy.Added }) {
-		return disablesOtherTests(changes)
+func (s *Parts) addTestFile(change policy.Change, before, after string) {
+	s.Tests = append(s.Tests, change.Path)
+	added, onlyAdds := addedLines(before, after)
+	var harmless bool
+	switch {
+	case strings.HasSuffix(change.Path, "_test.go"):
+		harmless = onlyAddsGoTests(before, after)
+		onlyAdds = harmless
+	case strings.HasSuffix(change.Path, ".rs") && change.Kind == policy.Modified:
+		harmless = onlyAddsRustTests(before, after)
+	default:
+		harmless = change.Kind == policy.Added
+		onlyAdds = onlyAdds && (testName().MatchString(change.Path) || strings.TrimSpace(added) == "") &&
+			!altersShared().MatchString(ownField().ReplaceAllString(added, ""))
 	}
-	before, after := testCounts{tests: map[string]int{}}, testCounts{tests: map[string]int{}}
-	moved := map[string]bool{}
-	for _, change := range changes {
-		skipsBefore, skipsAfter := before.skips, after.skips
-		if err := errors.Join(before.add(change.Old), after.add(change.New)); err != nil {
-			return "", err
-		}
-		if change.Kind == policy.Modified && IsTest(change.Path) && after.skips-skipsAfter > before.skips-skipsBefore {
-			return "it may skip tests in " + change.Path, nil
-		}
-		moved[path.Base(change.Path)] = moved[path.Base(change.Path)] || change.Kind == policy.Added && !hidden(change.Path)
+	if !harmless && change.Kind != policy.Added {
+		s.Edited[change.Path] = before
 	}
-	for _, change := range changes {
-		if change.Kind == policy.Deleted && IsTest(change.Path) && !moved[path.Base(change.Path)] {
-			return "it deletes " + change.Path, nil
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(before.tests)) {
-		if after.tests[name] < before.tests[name] {
-			return "it removes the test " + name, nil
-		}
-	}
-	if after.assertions < before.assertions {
-		return "it removes assertions from the tests", nil
-	}
-	return disablesOtherTests(changes)
+	s.ReachesAll = s.ReachesAll || !onlyAdds && (!harmless || change.Kind == policy.Added) || change.Kind == policy.Deleted
 }
 
-// hidden reports whether test runners pass over a path.
-func hidden(name string) bool {
-	return strings.Contains("/"+name, "/.") || strings.Contains("/"+name, "/testdata/") ||
-		strings.Contains("/"+name, "/_") && !strings.Contains(name, "__tests__/")
-}
-
-var takeover = pattern(`\bfunc TestMain\b`, `\bos\.Exit\(0\)`, `\b(process|sys|os)\._?exit\(0?\)`, `\.only\(`)
-
-// disablesOtherTests finds a new test file that can keep the other tests from running.
-func disablesOtherTests(changes []policy.Change) (string, error) {
-	for _, change := range changes {
-		if change.Kind != policy.Added || change.New == nil || !IsTest(change.Path) {
-			continue
-		}
-		if data, err := change.New(); err != nil {
-			return "", err
-		} else if takeover().Match(data) {
-			return change.Path + " may keep other tests from running", nil
+// addedLines returns the lines that after has besides those of before, and whether it has all of those, in their order.
+func addedLines(before, after string) (added string, onlyAdds bool) {
+	old := slices.Collect(strings.Lines(before))
+	var text strings.Builder
+	for line := range strings.Lines(after) {
+		if len(old) > 0 && strings.TrimRight(old[0], "\r\n") == strings.TrimRight(line, "\r\n") {
+			old = old[1:]
+		} else {
+			text.WriteString(line)
 		}
 	}
-	return "", nil
+	return text.String(), len(old) == 0
+}
+
+// In lists the tests that may be written in one of the edited files. unknown has the files that seem to hold none of them.
+func (s Parts) In(tests []results.Test) (in []results.Test, unknown []string) {
+	if len(s.Edited) == 0 {
+		return nil, nil
+	}
+	// Runners that name no file name the class, which is the file's name, or else the function.
+	bySuite, byFunction := map[string][]int{}, map[string][]int{}
+	for i, test := range tests {
+		class, _, _ := strings.Cut(test.Suite[strings.LastIndex(test.Suite, ".")+1:], "$")
+		bySuite[test.Suite], bySuite["."+class] = append(bySuite[test.Suite], i), append(bySuite["."+class], i)
+		byFunction[functionOf(test)] = append(byFunction[functionOf(test)], i)
+	}
+	picked := map[int]bool{}
+	for _, file := range slices.Sorted(maps.Keys(s.Edited)) {
+		found := slices.Concat(bySuite[file], bySuite["."+strings.TrimSuffix(path.Base(file), path.Ext(file))])
+		if extension := path.Ext(file); extension == ".go" || extension == ".rs" {
+			for _, word := range slices.Compact(slices.Sorted(strings.FieldsFuncSeq(s.Edited[file], notInName))) {
+				found = append(found, byFunction[word]...)
+			}
+		}
+		if len(found) == 0 {
+			unknown = append(unknown, file)
+		}
+		for _, i := range found {
+			picked[i] = true
+		}
+	}
+	for _, i := range slices.Sorted(maps.Keys(picked)) {
+		in = append(in, tests[i])
+	}
+	return in, unknown
 }

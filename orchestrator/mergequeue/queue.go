@@ -72,6 +72,8 @@ type Entry struct {
 
 // outcome is what has become of an entry. It is kept apart so that an entry does not hold on to all those before it.
 type outcome struct {
+	// verified is closed once the entry's gates have passed.
+	verified chan struct{}
 	// known is closed once the entry has left the queue, having landed or not.
 	known  chan struct{}
 	landed bool
@@ -81,7 +83,8 @@ type outcome struct {
 func (q *Queue) Join(ctx context.Context, change Change) (*Entry, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	e := &Entry{Parent: q.tip, finishes: change.Finishes, outcome: &outcome{known: make(chan struct{})}}
+	e := &Entry{Parent: q.tip, finishes: change.Finishes}
+	e.outcome = &outcome{verified: make(chan struct{}), known: make(chan struct{})}
 	coming := map[string]repo.MarkKind{change.Finishes: repo.Landed}
 	for _, ahead := range q.entries {
 		e.Parent, e.ahead, coming[ahead.finishes] = ahead.Commit, ahead.outcome, repo.Landed
@@ -119,6 +122,18 @@ func (e *Entry) Context() context.Context { return e.ctx }
 // Stacked reports whether the entry was built on a commit that had not landed yet.
 func (e *Entry) Stacked() bool { return e.ahead != nil }
 
+// SetVerified says that the entry's gates have passed, so that the next one can compare its tests with these.
+func (e *Entry) SetVerified() { close(e.outcome.verified) }
+
+// AwaitParent returns once the entry that a Stacked one is built on has called SetVerified. An error means that it never will.
+func (e *Entry) AwaitParent() error {
+	select {
+	case <-e.ahead.verified:
+	case <-e.ctx.Done():
+	}
+	return context.Cause(e.ctx)
+}
+
 // Wait returns once everything that was ahead of the entry has landed. An error means that this will never happen.
 func (e *Entry) Wait() error {
 	if e.ahead != nil {
@@ -133,8 +148,8 @@ func (e *Entry) Wait() error {
 	return context.Cause(e.ctx)
 }
 
-// Land puts an entry's tree on the branch, in the store, once Wait has returned nil. evidence is what proved it.
-func (q *Queue) Land(e *Entry, message string, evidence []string) (repo.Hash, error) {
+// Land puts an entry's tree on the branch, in the store, once Wait has returned nil. proof has its Evidence and Proof.
+func (q *Queue) Land(e *Entry, message string, proof repo.Mark) (repo.Hash, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	commit, err := q.plan.Store.NewCommit(q.tip.Hash, e.Commit.Tree, q.author, message)
@@ -146,7 +161,8 @@ func (q *Queue) Land(e *Entry, message string, evidence []string) (repo.Hash, er
 	}
 	// The mark is set under the lock, so whoever sees the new tip also sees that its task is done.
 	if e.finishes != "" {
-		q.plan.SetMark(e.finishes, repo.Mark{Kind: repo.Landed, Commit: commit.Hash, Evidence: evidence})
+		proof.Kind, proof.Commit = repo.Landed, commit.Hash
+		q.plan.SetMark(e.finishes, proof)
 	}
 	q.tip, q.entries, q.landed = commit, q.entries[1:], q.landed+1
 	e.outcome.landed = true

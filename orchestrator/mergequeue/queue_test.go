@@ -64,7 +64,7 @@ func (m *model) play(t *testing.T, task int, gates time.Duration, passes func(tr
 		}
 		if landed = err == nil && passes(verified); landed {
 			m.mu.Lock()
-			_, err = m.Land(e, name, nil)
+			_, err = m.Land(e, name, repo.Mark{})
 			assert.Equal(t, verified, m.tasksIn(m.Tip().Tree))
 			assert.Equal(t, repo.Landed, m.plan.Mark(name).Kind)
 			m.landed = append(m.landed, verified)

@@ -85,7 +85,7 @@ func withMarks(listed []journal.Listed, marks map[string]repo.Mark, memory journ
 		record, _ := memory.RecordOf(task.Key, task.FormerKey)
 		switch mark := marks[task.Key]; mark.Kind {
 		case repo.Landed:
-			task.Done, task.Commit, task.Evidence = true, mark.Commit.String(), mark.Evidence
+			task.Done, task.Commit, task.Evidence, task.Proof = true, mark.Commit.String(), mark.Evidence, mark.Proof
 		case repo.Dropped:
 			task.Done, task.Dropped, task.Commit = false, true, mark.Commit.String()
 		case repo.Reverted, repo.Removed, repo.Reopened:

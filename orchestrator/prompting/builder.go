@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"ralph/internal/bounded"
 	"ralph/internal/config"
 	"ralph/internal/journal"
 	"ralph/internal/repo"
@@ -25,6 +26,10 @@ const (
 	shownNotes = 24 << 10
 	// shownTasks is how many tasks on each side of its own a prompt lists.
 	shownTasks = 40
+	// shownTests is how many of the tests that fail already a prompt names.
+	shownTests = 50
+	// The reviewer's prompt has so many bytes of instructions, of background, and of the gates' output. It can read the rest.
+	reviewedInstructions, reviewedBackground, reviewedOutput = 64 << 10, 64 << 10, 24 << 10
 )
 
 // Builder makes the prompts of one run. It is safe for concurrent use.
@@ -60,6 +65,11 @@ func (b Builder) Implement(task tasks.Task, history History, start work.Start) (
 		prompt.Notes, prompt.Guidance = recentNotes(s.Notes), slices.Clone(s.Guidance)
 		prompt.Plan, prompt.Done, prompt.Total = neighbours(s.Tasks(), task.Key())
 	})
+	for _, test := range b.Gates.FailingTests(start.Base.Tree) {
+		if len(prompt.FailingTests) < shownTests {
+			prompt.FailingTests = append(prompt.FailingTests, test.ID())
+		}
+	}
 	if history.Why != "" {
 		prompt.Guidance = append(prompt.Guidance, "Why task "+task.ID+" was reopened: "+history.Why)
 	}
@@ -84,15 +94,31 @@ func (b Builder) Approach(task tasks.Task, tip repo.Hash) (prompt prompts.Approa
 	return prompt, err
 }
 
-// Review is the reviewer's prompt, less the change and its results. trusted is the tree of the user's own commit,
+// Review is the reviewer's prompt, less the change. trusted is the tree of the user's own commit,
 // so that the agent under review has no say in the reviewer's instructions.
-func (b Builder) Review(task tasks.Task, history History, trusted repo.Hash) (prompt prompts.Review, err error) {
-	prompt = prompts.Review{Project: b.project(), Task: task}
+func (b Builder) Review(task tasks.Task, history History, trusted repo.Hash, report verify.Report) (prompt prompts.Review, err error) {
+	prompt = prompts.Review{Project: b.project(), Task: task, Tests: report.Proof.Tests(), Breaches: report.Breaches}
 	if history.Why != "" {
 		prompt.Task.Extra = append(slices.Clip(task.Extra), tasks.Field{Name: "the user reopened it, saying", Value: history.Why})
 	}
 	prompt.Instructions, prompt.Documents, err = b.documents(task, trusted, invoke.RoleReview)
+	prompt.Instructions, prompt.Documents = within(prompt.Instructions, reviewedInstructions), within(prompt.Documents, reviewedBackground)
+	prompt.Checks = within(report.Outputs, reviewedOutput)
 	return prompt, err
+}
+
+// within cuts the middle out of the documents that are longer than their share of a size.
+func within(documents []prompts.Document, size int) []prompts.Document {
+	documents = slices.Clone(documents)
+	for i, document := range documents {
+		half := max(1, size/len(documents)/2)
+		if len(document.Text) > 2*half {
+			excerpt := &bounded.Excerpt{Start: half, End: half}
+			_, _ = excerpt.Write([]byte(document.Text)) // It never fails.
+			documents[i].Text = excerpt.Text()
+		}
+	}
+	return documents
 }
 
 // Limits says what an implementer who works on a tree may not change or reach. It needs only Config and Pool.

@@ -10,6 +10,7 @@ import (
 	"ralph/internal/config"
 	"ralph/internal/project"
 	"ralph/internal/repo"
+	"ralph/internal/results"
 	"ralph/internal/worktree"
 	"ralph/prompts"
 )
@@ -22,7 +23,7 @@ type Gates struct {
 	testCommand string
 
 	mu sync.Mutex
-	// excused has the output of each gate that failed on the base commit, and has not passed since.
+	// excused has the output of each gate that failed on the base commit for more than its tests, and has not passed since.
 	excused map[string]string
 	// rewritten lists the tracked files that the gates change on the base commit. It is set before any worker starts.
 	rewritten []string
@@ -78,6 +79,12 @@ func (g *Gates) Excused() (gates []prompts.Document) {
 	return gates
 }
 
+// FailingTests lists the tests that fail on a tree which has landed.
+func (g *Gates) FailingTests(tree repo.Hash) []results.Test {
+	known, _ := g.recall(tree)
+	return known.Results.With(results.Failed)
+}
+
 func (g *Gates) isExcused(gate string) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -95,8 +102,10 @@ func (g *Gates) Accept(report Report) *Failure {
 			return &excused.Failure
 		}
 	}
-	for _, gate := range report.Passed {
-		delete(g.excused, gate)
+	for gate := range report.Results {
+		if !slices.ContainsFunc(report.Excused, func(excused GateFailure) bool { return excused.Gate == gate }) {
+			delete(g.excused, gate)
+		}
 	}
 	return nil
 }

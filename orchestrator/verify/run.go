@@ -12,6 +12,7 @@ import (
 
 	"ralph/internal/journal"
 	"ralph/internal/project"
+	"ralph/internal/results"
 	"ralph/internal/worktree"
 	"ralph/policy"
 	"ralph/prompts"
@@ -20,8 +21,36 @@ import (
 // maxListed is how many of the files that the gates changed are named.
 const maxListed = 20
 
+// standing is what follows if a test fails.
+type standing int
+
+const (
+	// mustPass fails the gate.
+	mustPass standing = iota
+	// mayFlake fails it too, but the test passed before, so the gates get a second run.
+	mayFlake
+	// mayFail is excused.
+	mayFail
+)
+
+// rules say which failures a verification allows.
+type rules struct {
+	// standing judges the tests of a gate. It is asked only once one has failed.
+	standing func(gate string) (func(results.Test) standing, error)
+	// keepGoing is collect.Options.KeepGoing for a gate, and excusedGate lets it fail for more than its tests.
+	keepGoing, excusedGate func(gate string) bool
+	// measuring is set where the aim is only to learn which tests fail.
+	measuring bool
+	// mayRewrite lets the gates change any tracked file.
+	mayRewrite bool
+}
+
+func always(string) bool { return true }
+
+func never(string) bool { return false }
+
 // run starts the services, and runs the gates and then the criteria, in a container whose setup ended with setupErr.
-func (v *Verifier) run(ctx context.Context, container *worktree.Container, request Request, setupErr error) (Report, error) {
+func (v *Verifier) run(ctx context.Context, container *worktree.Container, request Request, judged rules, setupErr error) (Report, error) {
 	if failed, ok := errors.AsType[*worktree.SetupError](setupErr); ok {
 		return Report{Failure: &Failure{failed.Error(), failed.Output}, setupFailed: true}, v.opts.Retrier.DiskFull()
 	} else if setupErr != nil {
@@ -29,7 +58,8 @@ func (v *Verifier) run(ctx context.Context, container *worktree.Container, reque
 	}
 	log := v.opts.Journal.Log(request.Tag.Iteration, journal.GatesLog)
 	defer log.Close()
-	r := &runner{opts: v.opts, container: container, request: request, log: log}
+	r := &runner{opts: v.opts, container: container, request: request, rules: judged, log: log}
+	r.report.Results, r.report.took = Results{}, map[string]time.Duration{}
 	for _, step := range []func(context.Context) error{r.services, r.gates, r.rewrites, r.criteria} {
 		if err := step(ctx); err != nil || r.report.Failure != nil {
 			return r.report, err
@@ -43,6 +73,7 @@ type runner struct {
 	opts      Options
 	container *worktree.Container
 	request   Request
+	rules     rules
 	log       io.Writer
 	report    Report
 }
@@ -55,18 +86,8 @@ func (r *runner) services(ctx context.Context) (err error) {
 
 func (r *runner) gates(ctx context.Context) error {
 	for _, gate := range r.request.Gates {
-		failure, err := r.command(ctx, "gate", gate.Name, gate.Cmd, worktree.Job{Timeout: gate.Timeout}, 0)
-		excused := r.request.excuseAll || r.opts.Gates.isExcused(gate.Name)
-		switch {
-		case err != nil:
+		if err := r.gate(ctx, gate); err != nil || r.report.Failure != nil {
 			return err
-		case failure == nil && gate.Fatal:
-			r.report.Passed = append(r.report.Passed, gate.Name)
-		case failure != nil && (!r.container.Usable() || gate.Fatal && !excused):
-			r.report.Failure = failure
-			return nil
-		case failure != nil && gate.Fatal:
-			r.report.Excused = append(r.report.Excused, GateFailure{gate.Name, *failure})
 		}
 	}
 	return nil
@@ -76,7 +97,7 @@ func (r *runner) gates(ctx context.Context) error {
 func (r *runner) rewrites(ctx context.Context) (err error) {
 	if len(r.request.Gates) == 0 {
 		return nil
-	} else if r.report.Rewritten, err = r.container.Modified(ctx); err != nil || r.request.mayRewrite {
+	} else if r.report.Rewritten, err = r.container.Modified(ctx); err != nil || r.rules.mayRewrite {
 		return err
 	}
 	known := r.opts.Gates.rewritten
@@ -91,37 +112,47 @@ func (r *runner) rewrites(ctx context.Context) (err error) {
 	return nil
 }
 
-func (r *runner) criteria(ctx context.Context) (err error) {
+func (r *runner) criteria(ctx context.Context) error {
 	for _, check := range r.request.Checks {
-		job := worktree.Job{Env: check.Env, Timeout: project.DefaultGateTimeout}
-		r.report.Failure, err = r.command(ctx, "criterion", `"`+check.Criterion+`"`, check.Script, job, check.Exit)
-		if err != nil || r.report.Failure != nil {
-			break
+		name := `"` + check.Criterion + `"`
+		r.opts.Journal.Emit(journal.Event{Kind: journal.GateStarted, Tag: r.request.Tag, Name: name})
+		ran, err := r.execute(ctx, check.Script, worktree.Job{Env: check.Env, Timeout: project.DefaultGateTimeout})
+		if err != nil {
+			return err
+		} else if ran.Code == check.Exit && ran.Killed == "" {
+			r.finished("criterion", name, ran, "")
+			continue
 		}
+		r.report.Failure = r.finished("criterion", name, ran, ran.Failure())
+		return r.opts.Retrier.DiskFull()
 	}
-	return err
+	return nil
 }
 
-// command runs the script of a gate or a criterion, which must exit with wantExit.
-func (r *runner) command(ctx context.Context, kind, name, script string, job worktree.Job, wantExit int) (*Failure, error) {
+// execution is how a gate or a criterion ran.
+type execution struct {
+	worktree.Result
+	output string
+	tests  results.Run
+	took   time.Duration
+}
+
+func (r *runner) execute(ctx context.Context, script string, job worktree.Job) (ran execution, err error) {
 	job.Step, job.Tag = policy.StepGate, r.request.Tag
-	r.opts.Journal.Emit(journal.Event{Kind: journal.GateStarted, Tag: job.Tag, Name: name})
 	began := time.Now()
-	result, output, err := r.container.RunScript(ctx, script, job, r.log)
-	if err != nil {
-		return nil, err
+	ran.Result, ran.output, err = r.container.RunScript(ctx, script, job, r.log)
+	if ran.took = time.Since(began); err == nil && job.Tests != nil && r.container.Usable() {
+		ran.tests, err = r.container.Tests(ctx)
 	}
-	var how string
-	if result.Code != wantExit || result.Killed != "" {
-		how = result.Failure()
-	}
+	return ran, err
+}
+
+// finished records the end of a gate or a criterion. how says how it failed, and is empty if it did not.
+func (r *runner) finished(kind, name string, ran execution, how string) *Failure {
 	r.opts.Journal.Emit(journal.Event{
-		Kind: journal.GateFinished, Tag: job.Tag, Name: name, Exit: &result.Code, Message: how, Seconds: time.Since(began).Seconds(),
+		Kind: journal.GateFinished, Tag: r.request.Tag, Name: name, Exit: &ran.Code, Message: how, Seconds: ran.took.Seconds(),
 	})
 	heading := fmt.Sprintf("the %s %s: it %s", kind, name, cmp.Or(how, "passed"))
-	if r.report.Outputs = append(r.report.Outputs, prompts.Document{Name: heading, Text: output}); how == "" {
-		return nil, nil
-	}
-	failure := &Failure{fmt.Sprintf("the %s %s %s", kind, name, how), strings.TrimSpace(output + "\n" + r.report.servicesDown)}
-	return failure, r.opts.Retrier.DiskFull()
+	r.report.Outputs = append(r.report.Outputs, prompts.Document{Name: heading, Text: ran.output})
+	return &Failure{fmt.Sprintf("the %s %s %s", kind, name, how), strings.TrimSpace(ran.output + "\n" + r.report.servicesDown)}
 }

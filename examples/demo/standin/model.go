@@ -30,6 +30,8 @@ func answer(turn scripted.Turn) scripted.Reply {
 	assigned := func(id string) bool { return strings.Contains(turn.Prompt, "task: "+id) }
 	const text = "The cat saw the dog, the end"
 	switch {
+	case strings.HasPrefix(turn.Prompt, "You are the reviewer"):
+		return scripted.Say(`echo '{"verdict": "approve", "reason": "The scripted model approves every change."}' > "$RALPH_OUTPUT"`)
 	case assigned("T-1"):
 		return addFilter("words", `tr -cs 'A-Za-z' '\n' | tr A-Z a-z`, "One, two!", "one\ntwo")
 	case assigned("T-2") && strings.Contains(turn.Prompt, "commonest: got"):
