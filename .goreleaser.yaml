@@ -34,6 +34,7 @@ archives:
       - LICENSE
       - README.md
       - policy/secrets/gitleaks.LICENSE
+      - internal/gateway/pricelist/LICENSE
       - docs/*
       - {src: build/share, dst: share}
 
@@ -55,6 +56,7 @@ nfpms:
       - {src: docs/*.md, dst: /usr/share/doc/ralph/}
       - {src: LICENSE, dst: /usr/share/doc/ralph/copyright}
       - {src: policy/secrets/gitleaks.LICENSE, dst: /usr/share/doc/ralph/gitleaks.LICENSE}
+      - {src: internal/gateway/pricelist/LICENSE, dst: /usr/share/doc/ralph/genai-prices.LICENSE}
 
 snapshot:
   version_template: "{{ .Version }}+g{{ .ShortCommit }}"

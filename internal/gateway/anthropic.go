@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"regexp"
 
 	"github.com/tidwall/gjson"
@@ -25,8 +26,7 @@ var anthropic = provider{
 	headers:     []string{"Anthropic-Version", "Anthropic-Beta", "X-App", "X-Claude-Code-Session-Id"},
 	opaque:      []string{"input", "input_schema", "input_examples", "schema"},
 	reachesOut:  anthropicReachesOut,
-	readUsage:   readAnthropicUsage,
-	prices:      anthropicPrices,
+	read:        readAnthropic,
 }
 
 // anthropicClientTool matches the types of tool that the client runs itself.
@@ -45,9 +45,9 @@ func anthropicReachesOut(f field) bool {
 	return f.is("source", "url") || f.is("source", "file_id")
 }
 
-func readAnthropicUsage(event gjson.Result, t *tokens) {
+func readAnthropic(event gjson.Result, r *reading) {
 	usage := event.Get("usage")
-	t.final = t.final || usage.IsObject()
+	r.final = r.final || usage.IsObject()
 	if event.Get("type").Str == "message_start" {
 		event = event.Get("message")
 		usage = event.Get("usage")
@@ -55,14 +55,33 @@ func readAnthropicUsage(event gjson.Result, t *tokens) {
 	if !usage.IsObject() {
 		return
 	}
-	if model := event.Get("model").Str; model != "" {
-		t.model = model
+	r.model = cmp.Or(event.Get("model").Str, r.model)
+	r.readAnthropicCounts(usage)
+	r.readCost(usage)
+	if usage.Get("speed").Str == "fast" {
+		r.speed = "fast"
 	}
-	// Counts are cumulative, and a later event may leave some out.
+	r.regional = r.regional || usage.Get("inference_geo").Str == "us"
+
+	var extra []tokens
+	for _, iteration := range usage.Get("iterations").Array() {
+		// The other types of iteration are in the counts above.
+		if kind := iteration.Get("type").Str; kind == "compaction" || kind == "advisor_message" {
+			t := tokens{model: iteration.Get("model").Str, speed: r.speed, regional: r.regional}
+			t.readAnthropicCounts(iteration)
+			extra = append(extra, t)
+		}
+	}
+	if len(extra) >= len(r.extra) {
+		r.extra = extra
+	}
+}
+
+// readAnthropicCounts reads counts that are cumulative, of which a later event may leave some out.
+func (t *tokens) readAnthropicCounts(usage gjson.Result) {
 	t.input = max(t.input, usage.Get("input_tokens").Int())
 	t.output = max(t.output, usage.Get("output_tokens").Int())
 	t.cacheRead = max(t.cacheRead, usage.Get("cache_read_input_tokens").Int())
 	t.cacheWrite = max(t.cacheWrite, usage.Get("cache_creation_input_tokens").Int())
 	t.cacheWriteHour = max(t.cacheWriteHour, usage.Get("cache_creation.ephemeral_1h_input_tokens").Int())
-	t.fast = t.fast || usage.Get("speed").Str == "fast"
 }

@@ -25,8 +25,7 @@ var gemini = provider{
 	headers:     []string{"X-Goog-Api-Client"},
 	opaque:      []string{"parameters", "parametersjsonschema", "responseschema", "responsejsonschema", "args", "response"},
 	reachesOut:  geminiReachesOut,
-	readUsage:   readGeminiUsage,
-	prices:      geminiPrices,
+	read:        readGemini,
 }
 
 func geminiReachesOut(f field) bool {
@@ -39,9 +38,9 @@ func geminiReachesOut(f field) bool {
 	return key == "filedata" || key == "cachedcontent"
 }
 
-// readGeminiUsage reads counts that are cumulative. The prompt's includes the
+// readGemini reads counts that are cumulative. The prompt's includes the
 // cached tokens, and thinking is billed as output.
-func readGeminiUsage(event gjson.Result, t *tokens) {
+func readGemini(event gjson.Result, t *reading) {
 	usage := event.Get("usageMetadata")
 	if !usage.Get("promptTokenCount").Exists() {
 		return

@@ -41,7 +41,7 @@ func TestGeminiIsRelayedAndMetered(t *testing.T) {
 
 	assert.Equal(t, []string{"/v1beta/models/gemini-2.5-pro:streamGenerateContent?alt=sse " + realKey}, seen.all())
 	usage := s.Close().Usage
-	assert.InDelta(t, (800*1.25+200*0.125+100*10)/1e6, usage.CostUSD, 1e-9)
+	assert.InDelta(t, (800*1.5+200*0.15+100*7.5)/1e6, usage.CostUSD, 1e-9)
 	assert.False(t, usage.Unpriced)
 }
 

@@ -2,17 +2,52 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
+	"slices"
 
 	"github.com/tidwall/gjson"
+
+	"ralph/internal/gateway/pricelist"
 )
 
-// tokens is what one reply has reported so far.
+// tokens is what one model has used for a reply.
 type tokens struct {
 	model                                string
 	input, output, cacheRead, cacheWrite int64
 	// cacheWriteHour is the part of cacheWrite that went to the one-hour cache.
 	cacheWriteHour int64
-	fast           bool
+	speed          pricelist.Speed
+	// regional says that the model had to run in one region.
+	regional bool
+	// costUSD is the provider's own figure, if costReported.
+	costUSD      float64
+	costReported bool
+}
+
+func (t tokens) prompt() int64 { return t.input + t.cacheRead + t.cacheWrite }
+
+// readCost takes the cost from a usage object, where a router such as OpenRouter gives one.
+func (t *tokens) readCost(usage gjson.Result) {
+	cost := usage.Get("cost")
+	total := cost.Num
+	// With the user's own key for the model's maker, "cost" is only the router's fee.
+	if usage.Get("is_byok").Bool() {
+		upstream := usage.Get("cost_details.upstream_inference_cost")
+		if upstream.Type != gjson.Number {
+			return
+		}
+		total += upstream.Num
+	}
+	if cost.Type == gjson.Number && isAmount(total) {
+		t.costUSD, t.costReported = total, true
+	}
+}
+
+// reading is what one reply has reported so far.
+type reading struct {
+	tokens
+	// extra is work that the provider did for the reply and left out of its counts, such as compacting the conversation.
+	extra []tokens
 	// final says that the provider has given its closing count.
 	final bool
 }
@@ -37,8 +72,8 @@ type meter struct {
 	pending   []byte // the unfinished line of a stream, or the whole reply
 	oversized bool
 	generated int // bytes of output seen, in case no count arrives
-	tokens    tokens
-	charged   Usage
+	reading   reading
+	charged   UsageByModel
 	// failure is the error object that a stream carried, if any.
 	failure gjson.Result
 }
@@ -80,9 +115,9 @@ func (m *meter) read(event gjson.Result) {
 		}
 	}
 	m.generated += textBytes(event.Get("delta")) + textBytes(event.Get("choices.0.delta")) + textBytes(event.Get("candidates.0.content.parts"))
-	before := m.tokens
-	m.provider.readUsage(event, &m.tokens)
-	if m.tokens != before {
+	before := m.reading
+	m.provider.read(event, &m.reading)
+	if m.reading.tokens != before.tokens || !slices.Equal(m.reading.extra, before.extra) {
 		m.charge(false)
 	}
 }
@@ -103,11 +138,11 @@ func textBytes(delta gjson.Result) int {
 // finish bills the rest of a reply that has ended. If the provider never sent final token counts, they are estimated from the size.
 func (m *meter) finish() {
 	m.flush()
-	t := &m.tokens
+	t := &m.reading
 	if t.final {
 		return
 	}
-	if t.input+t.cacheRead+t.cacheWrite == 0 {
+	if t.prompt() == 0 {
 		if m.failure.Exists() && m.generated == 0 {
 			return
 		}
@@ -117,19 +152,20 @@ func (m *meter) finish() {
 	m.charge(true)
 }
 
+// charge brings the totals up to date with the reading, which replaces any earlier one of this reply.
 func (m *meter) charge(estimated bool) {
-	t, g := m.tokens, m.session.gateway
-	price, known := g.price(m.provider, t.model, m.model)
-	total := Usage{
-		InputTokens:      t.input,
-		OutputTokens:     t.output,
-		CacheReadTokens:  t.cacheRead,
-		CacheWriteTokens: t.cacheWrite,
-		CostUSD:          price.cost(t),
-		Unpriced:         estimated || !known,
+	g, parts := m.session.gateway, []tokens{m.reading.tokens}
+	if !m.reading.costReported {
+		parts = append(parts, m.reading.extra...)
 	}
-	due := total.since(m.charged)
+	var total UsageByModel
+	for _, t := range parts {
+		t.model = cmp.Or(t.model, m.reading.model)
+		usage := g.bill(t, m.model)
+		usage.Unpriced = usage.Unpriced || estimated
+		total.Add(printable(g.Redact(cmp.Or(t.model, m.model))), usage)
+	}
+	m.session.spent.replace(m.charged, total)
+	g.spent.replace(m.charged, total)
 	m.charged = total
-	m.session.spent.add(due)
-	g.spent.add(due)
 }

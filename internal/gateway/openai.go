@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"ralph/internal/gateway/pricelist"
 )
 
 var openAI = provider{
@@ -20,8 +22,7 @@ var openAI = provider{
 	headers:    []string{"Openai-Beta"},
 	opaque:     []string{"parameters", "schema", "metadata"},
 	reachesOut: openAIReachesOut,
-	readUsage:  readOpenAIUsage,
-	prices:     openAIPrices,
+	read:       readOpenAI,
 }
 
 var (
@@ -47,9 +48,9 @@ func openAIReachesOut(f field) bool {
 	return f.is("file_url") || f.is("file_id")
 }
 
-// readOpenAIUsage reads both Chat Completions and Responses, which name the
+// readOpenAI reads both Chat Completions and Responses, which name the
 // same counts differently. In both, the input includes the cached tokens.
-func readOpenAIUsage(event gjson.Result, t *tokens) {
+func readOpenAI(event gjson.Result, t *reading) {
 	if response := event.Get("response"); response.IsObject() {
 		event = response
 	}
@@ -66,4 +67,6 @@ func readOpenAIUsage(event gjson.Result, t *tokens) {
 	t.cacheWrite = count("prompt_tokens_details.cache_write_tokens", "input_tokens_details.cache_write_tokens")
 	t.input = max(0, count("prompt_tokens", "input_tokens")-t.cacheRead-t.cacheWrite)
 	t.output = count("completion_tokens", "output_tokens")
+	t.speed = pricelist.Speed(event.Get("service_tier").Str)
+	t.readCost(usage)
 }

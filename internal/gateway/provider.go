@@ -63,9 +63,8 @@ type provider struct {
 	// reachesOut reports whether a value of a request would make the provider
 	// run or fetch something.
 	reachesOut func(field) bool
-	// readUsage takes the token counts from a reply, or from one of its events.
-	readUsage func(event gjson.Result, into *tokens)
-	prices    map[string]Price
+	// read takes what the gateway needs to know from a reply, or from one of its events.
+	read func(event gjson.Result, into *reading)
 }
 
 // credential is one way to authenticate with a provider.

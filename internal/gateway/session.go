@@ -59,7 +59,8 @@ type Refusal struct {
 
 // Report sums up a closed Session.
 type Report struct {
-	Usage Usage
+	Usage  Usage
+	Models UsageByModel
 	// Fault is set if the last request to the provider failed.
 	Fault *Fault
 }
@@ -207,7 +208,7 @@ func (s *Session) Close() Report {
 	}
 	s.handlers.Wait()
 	s.web.CloseIdleConnections()
-	return Report{Usage: s.spent.total(), Fault: s.fault.Load()}
+	return Report{Usage: s.spent.total(), Models: s.spent.byModel(), Fault: s.fault.Load()}
 }
 
 func (s *Session) forget(conn *sandboxConn) {

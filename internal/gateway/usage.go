@@ -1,6 +1,10 @@
 package gateway
 
-import "sync"
+import (
+	"cmp"
+	"maps"
+	"sync"
+)
 
 // Usage is what model requests consumed. InputTokens leaves out the tokens
 // that were read from or written to the provider's cache.
@@ -26,30 +30,57 @@ func (u Usage) Add(other Usage) Usage {
 	return u
 }
 
-// since returns what u adds to an earlier reading of the same reply.
-func (u Usage) since(earlier Usage) Usage {
-	u.InputTokens -= earlier.InputTokens
-	u.OutputTokens -= earlier.OutputTokens
-	u.CacheReadTokens -= earlier.CacheReadTokens
-	u.CacheWriteTokens -= earlier.CacheWriteTokens
-	u.CostUSD -= earlier.CostUSD
-	return u
+func (u Usage) negated() Usage {
+	return Usage{-u.InputTokens, -u.OutputTokens, -u.CacheReadTokens, -u.CacheWriteTokens, -u.CostUSD, false}
+}
+
+// UsageByModel is usage by the model's name.
+type UsageByModel map[string]Usage
+
+// maxModels bounds the names in a UsageByModel, since a sandbox can make up any number.
+const maxModels = 64
+
+// Add counts usage for a model. One without a name, or past the first maxModels, is counted as "other".
+func (m *UsageByModel) Add(model string, usage Usage) {
+	if *m == nil {
+		*m = UsageByModel{}
+	}
+	if _, known := (*m)[model]; !known && len(*m) >= maxModels {
+		model = ""
+	}
+	model = cmp.Or(model, "other")
+	(*m)[model] = (*m)[model].Add(usage)
 }
 
 // usageTotal is a running total that is safe for concurrent use.
 type usageTotal struct {
-	mu  sync.Mutex
-	sum Usage
+	mu     sync.Mutex
+	sum    Usage
+	models UsageByModel
 }
 
-func (l *usageTotal) add(u Usage) {
+// replace takes an earlier reading of a reply out of the total, and puts a later one in.
+func (l *usageTotal) replace(earlier, later UsageByModel) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.sum = l.sum.Add(u)
+	for model, usage := range earlier {
+		l.sum = l.sum.Add(usage.negated())
+		l.models.Add(model, usage.negated())
+	}
+	for model, usage := range later {
+		l.sum = l.sum.Add(usage)
+		l.models.Add(model, usage)
+	}
 }
 
 func (l *usageTotal) total() Usage {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.sum
+}
+
+func (l *usageTotal) byModel() UsageByModel {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return maps.Clone(l.models)
 }
