@@ -9,6 +9,9 @@ import "ralph/internal/gateway"
 func Classify(result Result, seen *gateway.Fault) *gateway.Fault {
 	reported := result.Fault
 	switch {
+	case seen != nil && seen.Kind == gateway.FaultRefusal:
+		// Some agents take a reply that was stopped on policy for a normal end.
+		return seen
 	case result.Succeeded:
 		// The agent succeeded, so any failed request was one that it could do without.
 		return nil

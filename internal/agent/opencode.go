@@ -27,8 +27,15 @@ func (opencode) Reads() string { return "" }
 const opencodeConfig = `{
   "enabled_providers": [%[1]q], "share": "disabled", "snapshot": false, "lsp": false,
   "permission": {"*": "allow", "question": "deny", "webfetch": %[5]q, "websearch": "deny"},
-  "provider": {%[1]q: {"npm": "@ai-sdk/%[1]s", "options": {"baseURL": %[2]q, "apiKey": %[3]q}, "models": {%[4]s: {}}}}
+  "provider": {%[1]q: {"npm": "@ai-sdk/%[1]s", "options": {"baseURL": %[2]q, "apiKey": %[3]q}, "models": {%[4]s: %[6]s}}}
 }`
+
+// opencodeModels describes ralph's default models that are newer than OpenCode's own catalogue, which it may not download. With a model that
+// it does not know, OpenCode never compacts the conversation and does not ask for reasoning.
+var opencodeModels = map[string]string{
+	DefaultAnthropicModel: `{"reasoning": true, "limit": {"context": 1000000, "output": 128000}}`,
+	DefaultOpenAIModel:    `{"reasoning": true, "limit": {"context": 1050000, "input": 922000, "output": 128000}}`,
+}
 
 // opencodeLock keeps OpenCode from downloading its plugin SDK at every start. No plugins run here.
 const opencodeLock = `{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}`
@@ -43,7 +50,7 @@ func (o opencode) Invocation(request Request) Invocation {
 	case o.compatible():
 		provider = "openai-compatible"
 	}
-	fetch := "deny"
+	fetch, described := "deny", cmp.Or(opencodeModels[o.model], "{}")
 	if request.ProviderTools {
 		fetch = "allow"
 	}
@@ -61,7 +68,7 @@ func (o opencode) Invocation(request Request) Invocation {
 	return Invocation{
 		Args: request.withConversation(".conversation", args),
 		Env: []string{
-			"OPENCODE_CONFIG_CONTENT=" + fmt.Sprintf(opencodeConfig, provider, url, gateway.Placeholder, quoted(o.model), fetch),
+			"OPENCODE_CONFIG_CONTENT=" + fmt.Sprintf(opencodeConfig, provider, url, gateway.Placeholder, quoted(o.model), fetch, described),
 			"OPENCODE_DB=" + database,
 			"OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
 			"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",

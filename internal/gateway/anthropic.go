@@ -24,6 +24,7 @@ var anthropic = provider{
 	unsupported: []string{"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"},
 	endpoints:   []endpoint{{path: "/v1/messages"}, {path: "/v1/messages/count_tokens", free: true}},
 	headers:     []string{"Anthropic-Version", "Anthropic-Beta", "X-App", "X-Claude-Code-Session-Id"},
+	userHeaders: AnthropicHeaders,
 	opaque:      []string{"input", "input_schema", "input_examples", "schema"},
 	reachesOut:  anthropicReachesOut,
 	read:        readAnthropic,
@@ -46,6 +47,9 @@ func anthropicReachesOut(f field) bool {
 }
 
 func readAnthropic(event gjson.Result, r *reading) {
+	if event.Get("stop_reason").Str == "refusal" || event.Get("delta.stop_reason").Str == "refusal" {
+		r.refusal = cmp.Or(event.Get("stop_details.category").Str, event.Get("delta.stop_details.category").Str, "refusal")
+	}
 	usage := event.Get("usage")
 	r.final = r.final || usage.IsObject()
 	if event.Get("type").Str == "message_start" {

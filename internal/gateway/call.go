@@ -98,6 +98,7 @@ func (c *call) outgoing(r *http.Request) *http.Request {
 	if u.secret != "" {
 		header.Set(u.credential.header, u.credential.scheme+u.secret)
 	}
+	AddHeaders(header, u.added)
 	body := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(c.body)), nil }
 	out := &http.Request{Method: http.MethodPost, URL: &target, Header: header, ContentLength: int64(len(c.body)), GetBody: body}
 	out.Body, _ = body()
@@ -117,7 +118,7 @@ func (c *call) passError(w http.ResponseWriter, reply *http.Response) {
 	// What arrived before a read error is still the best account of the failure.
 	raw, _ := io.ReadAll(io.LimitReader(reply.Body, maxErrorBytes))
 	body := c.session.gateway.Redact(string(raw))
-	fault := c.upstream.fault(readFailure(reply.StatusCode, reply.Header, gjson.Get(body, "error"), time.Now()))
+	fault := c.upstream.fault(readFailure(reply.StatusCode, reply.Header, errorObject(body), time.Now()))
 	c.recordResult(fault)
 	if c.stopRetries(w, fault) {
 		return
@@ -151,6 +152,8 @@ func (c *call) passReply(w http.ResponseWriter, r *http.Request, reply *http.Res
 	switch {
 	case m.failure.Exists():
 		c.recordResult(c.upstream.fault(readFailure(http.StatusOK, nil, gjson.Parse(g.Redact(m.failure.Raw)), time.Now())))
+	case m.reading.refusal != "":
+		c.recordResult(c.upstream.refusal(g.Redact(m.reading.refusal)))
 	case err != nil && !errors.Is(err, errClientGone) && r.Context().Err() == nil:
 		c.recordResult(c.outage("broke off its reply: " + err.Error()))
 	case err != nil:
@@ -196,7 +199,7 @@ func (t timestamp) Write(p []byte) (int, error) {
 
 // isLongLasting reports whether f will last too long for the agent's own retries.
 func (f *Fault) isLongLasting() bool {
-	return f.Kind == FaultKey || time.Until(f.ResetAt) > maxAgentWait
+	return f.Kind == FaultKey || f.Kind == FaultRefusal || time.Until(f.ResetAt) > maxAgentWait
 }
 
 // stopRetries ends the retries of an agent that would never give up, and reports whether it did. It answers 402, which no agent retries as

@@ -1,14 +1,13 @@
 package gateway
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 )
 
 // FaultKind says what a run should do about a Fault.
@@ -16,13 +15,15 @@ type FaultKind string
 
 // The kinds of Fault.
 const (
-	// FaultKey is a wrong key, empty credit or a model that the key cannot use.
+	// FaultKey is a wrong key, money that has run out, or a model that the key cannot use.
 	// Only the user can mend it, so the run stops at once.
 	FaultKey FaultKind = "key"
 	// FaultLimit is a rate or usage limit: wait for ResetAt.
 	FaultLimit FaultKind = "limit"
 	// FaultPassing is a transient outage, which is worth a retry.
 	FaultPassing FaultKind = "passing"
+	// FaultRefusal is the provider's refusal of this request on policy. The same request would be refused again, and other tasks need not be.
+	FaultRefusal FaultKind = "refusal"
 	// FaultBudget is the gateway's own refusal once the budget is spent.
 	FaultBudget FaultKind = "budget"
 )
@@ -36,84 +37,58 @@ type Fault struct {
 	ResetAt time.Time `json:"reset_at,omitzero"`
 }
 
-// failure is an error as a provider reported it.
-type failure struct {
-	status  int
-	code    string
-	message string
-	resetAt time.Time
-}
-
-// streamStatuses gives the status that an error would have had, had it not
-// come in the middle of a stream. Any other counts as a server error.
-var streamStatuses = map[string]int{
-	"invalid_request_error":   http.StatusBadRequest,
-	"context_length_exceeded": http.StatusBadRequest,
-	"authentication_error":    http.StatusUnauthorized,
-	"billing_error":           http.StatusPaymentRequired,
-	"rate_limit_error":        http.StatusTooManyRequests,
-	"rate_limit_exceeded":     http.StatusTooManyRequests,
-}
-
-// readFailure reads the error object of a reply with the given status and header.
-func readFailure(status int, header http.Header, object gjson.Result, now time.Time) failure {
-	f := failure{
-		status:  status,
-		code:    cmp.Or(object.Get("code").Str, object.Get("type").Str),
-		message: cmp.Or(object.Get("message").Str, object.Str, http.StatusText(status)),
-	}
-	if status == http.StatusOK {
-		f.status = cmp.Or(streamStatuses[f.code], int(object.Get("code").Num), http.StatusInternalServerError)
-	}
-	f.resetAt = resetTime(header, object, now)
-	return f
-}
-
-func resetTime(header http.Header, object gjson.Result, now time.Time) time.Time {
-	// A subscription's reset time comes with every reply; it matters only when
-	// that limit is the one that was hit.
-	if header.Get("Anthropic-Ratelimit-Unified-Status") == "rejected" {
-		if epoch, err := strconv.ParseInt(header.Get("Anthropic-Ratelimit-Unified-Reset"), 10, 64); err == nil {
-			return time.Unix(epoch, 0)
-		}
-	}
-	if epoch := object.Get("resets_at").Int(); epoch > 0 {
-		return time.Unix(epoch, 0)
-	}
-	if wait, err := time.ParseDuration(object.Get("details.#(retryDelay).retryDelay").Str); err == nil && wait >= 0 {
-		return now.Add(wait)
-	}
-	after := header.Get("Retry-After")
-	if wait, err := time.ParseDuration(after + "s"); err == nil && wait >= 0 {
-		return now.Add(wait)
-	}
-	if date, err := http.ParseTime(after); err == nil {
-		return date
-	}
-	return time.Time{}
-}
-
 // fault classifies f. It returns nil when the request itself was at fault, as
 // with a prompt that is too long.
 func (u *upstream) fault(f failure) *Fault {
 	said := fmt.Sprintf("%s answered %d: %s", u.base.Host, f.status, printable(f.message))
-	// Anthropic reports empty credit and a spending cap as plain bad requests, and Gemini a wrong key.
-	// Only the start of the message is matched, as the rest may quote the request.
+	if f.isRefusal() {
+		return u.refusal(f.message)
+	} else if remedy := u.remedy(f); remedy != "" {
+		return &Fault{Kind: FaultKey, Message: said + "; " + remedy}
+	}
 	switch {
-	case f.status == http.StatusPaymentRequired, f.code == "insufficient_quota",
-		strings.HasPrefix(f.message, "Your credit balance is too low"):
-		return &Fault{Kind: FaultKey, Message: said + "; add credit to the account behind " + u.credential.variable}
-	case f.status == http.StatusUnauthorized, f.status == http.StatusForbidden,
-		strings.HasPrefix(f.message, "API key not valid"), strings.HasPrefix(f.message, "API key expired"):
-		return &Fault{Kind: FaultKey, Message: said + "; set " + u.credential.variable + " to a valid credential"}
-	case f.status == http.StatusNotFound:
-		return &Fault{Kind: FaultKey, Message: said + "; check the model's name (--model) and " + u.baseURLVariable}
-	case f.status == http.StatusTooManyRequests, strings.HasPrefix(f.message, "You have reached your specified"):
+	case f.status == http.StatusTooManyRequests:
 		return &Fault{Kind: FaultLimit, Message: said, ResetAt: f.resetAt}
 	case f.status >= http.StatusInternalServerError, f.status == http.StatusRequestTimeout, f.status == http.StatusConflict:
 		return &Fault{Kind: FaultPassing, Message: said}
 	}
 	return nil
+}
+
+func (f failure) isRefusal() bool {
+	return f.moderated || f.says("Output blocked by content filtering policy", "This content was flagged") || f.hasCode(
+		"cyber_policy", "bio_policy", "misalignment_policy_violation", "invalid_prompt", "content_policy_violation", "content_filter")
+}
+
+func (u *upstream) refusal(why string) *Fault {
+	return &Fault{Kind: FaultRefusal, Message: fmt.Sprintf("%s refused the request on policy (%s)", u.base.Host, printable(why))}
+}
+
+// noQuota matches Gemini's words for a model that the project's plan does not include.
+var noQuota = regexp.MustCompile(`Quota exceeded for metric: \S+, limit: 0(,|\s|$)`)
+
+// remedy says what the user must do about f, if only the user can mend it. The status alone does not tell: providers report money that has
+// run out as a rate limit or a bad request.
+func (u *upstream) remedy(f failure) string {
+	account := "the account behind " + u.credential.variable
+	switch {
+	case f.hasCode("enforced_spend_limit_reached", "organization_usage_limit_exceeded"),
+		slices.ContainsFunc(f.codes, func(code string) bool { return strings.HasSuffix(code, "_spend_limit_exceeded") }),
+		f.says("You have reached your specified", "Your project has exceeded its monthly spending cap"):
+		return "raise the spending limit of " + account
+	case f.status == http.StatusPaymentRequired, f.hasCode("credit_balance_exhausted", "insufficient_quota"),
+		f.says("Your credit balance is too low", "Your prepayment credits are depleted"):
+		return "add credit to " + account
+	case f.status == http.StatusTooManyRequests && noQuota.MatchString(f.message):
+		return "turn on billing for " + account + ", or choose a model that its plan includes (--model)"
+	case f.says("This API key is not scoped to a workspace"):
+		return "set " + workspaceVariable
+	case f.status == http.StatusUnauthorized, f.status == http.StatusForbidden, f.says("API key not valid", "API key expired"):
+		return "set " + u.credential.variable + " to a valid credential"
+	case f.status == http.StatusNotFound:
+		return "check the model's name (--model) and " + u.baseURLVariable
+	}
+	return ""
 }
 
 // printable makes untrusted text safe and short enough for one line of a log.

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -38,9 +39,15 @@ func geminiReachesOut(f field) bool {
 	return key == "filedata" || key == "cachedcontent"
 }
 
+var geminiRefusals = []string{"SAFETY", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII", "RECITATION"}
+
 // readGemini reads counts that are cumulative. The prompt's includes the
 // cached tokens, and thinking is billed as output.
 func readGemini(event gjson.Result, t *reading) {
+	t.refusal = cmp.Or(event.Get("promptFeedback.blockReason").Str, t.refusal)
+	if reason := event.Get("candidates.0.finishReason").Str; slices.Contains(geminiRefusals, reason) {
+		t.refusal = reason
+	}
 	usage := event.Get("usageMetadata")
 	if !usage.Get("promptTokenCount").Exists() {
 		return

@@ -71,6 +71,34 @@ type walker struct {
 	decoder  *jsontext.Decoder
 	found    bodyInfo
 	models   int
+	// search is what the tool that is being read has said of itself.
+	search toolSearch
+}
+
+// toolSearch is for OpenAI's tool of that name, which the provider runs unless the tool's "execution" is "client".
+type toolSearch struct{ declared, onClient, elsewhere bool }
+
+func (s *toolSearch) note(f field) {
+	switch {
+	case f.is("tools", "type"):
+		s.declared = s.declared || f.text() == "tool_search"
+	case f.is("tools", "execution") && f.text() == "client":
+		s.onClient = true
+	case f.is("tools", "execution"):
+		s.elsewhere = true
+	}
+}
+
+// tool reads the members of an object in a list of tools, which may have such a list of its own.
+func (w *walker) tool(path []string) error {
+	outer := w.search
+	w.search = toolSearch{}
+	err := w.until('}', path, w.member)
+	if s := w.search; s.declared && (!s.onClient || s.elsewhere) && w.found.reachesOut == "" {
+		w.found.reachesOut = strings.Join(path, ".") + ".execution"
+	}
+	w.search = outer
+	return err
 }
 
 func (w *walker) value(path []string) error {
@@ -78,14 +106,18 @@ func (w *walker) value(path []string) error {
 	if err != nil {
 		return err
 	}
-	kind := token.Kind()
+	kind, f := token.Kind(), field{path: path, token: token}
+	w.search.note(f)
 	if kind != '[' && kind != 'n' && len(path) > 0 {
-		if err := w.visit(field{path: path, token: token}); err != nil {
+		if err := w.visit(f); err != nil {
 			return err
 		}
 	}
 	switch kind {
 	case '{':
+		if f.is("tools") {
+			return w.tool(path)
+		}
 		return w.until('}', path, w.member)
 	case '[':
 		return w.until(']', path, w.value)

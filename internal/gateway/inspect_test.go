@@ -29,6 +29,12 @@ var inspections = []struct {
 
 	{&openAI, `{"tools":[{"type":"function","function":{"parameters":{"properties":{"file_id":{}}}}}],"background":false}`, ""},
 	{&openAI, `{"messages":[{"content":[{"image_url":{"url":"data:image/png;base64,AA"}}]}]}`, ""},
+	{&openAI, `{"tools":[{"type":"tool_search","execution":"client","parameters":{}},{"execution":"client","type":"tool_search"}]}`, ""},
+	{&openAI, `{"input":[{"type":"tool_search_output","execution":"client","tools":[{"type":"function"}]}]}`, ""},
+	{&openAI, `{"tools":[{"type":"tool_search"},{"type":"function","execution":"client"}]}`, "tools.execution"},
+	{&openAI, `{"tools":[{"type":"tool_search","tools":[{"execution":"client"}]}]}`, "tools.execution"},
+	{&openAI, `{"tools":[{"type":"tool_search","execution":"server"}]}`, "tools.execution"},
+	{&openAI, `{"tools":[{"type":"tool_search","execution":"client","execution":null}]}`, "tools.execution"},
 	{&openAI, `{"tools":[{"type":"mcp"}]}`, "tools.type"},
 	{&openAI, `{"input":[{"tools":[{"type":"namespace","tools":[{"type":"web_search"}]}]}]}`, "input.tools.tools.type"},
 	{&openAI, `{"messages":[{"content":[{"image_url":{"url":"https://a.test"}}]}]}`, "messages.content.image_url.url"},

@@ -50,6 +50,8 @@ type reading struct {
 	extra []tokens
 	// final says that the provider has given its closing count.
 	final bool
+	// refusal is the provider's word for why it stopped the reply on policy, if it did.
+	refusal string
 }
 
 const (
@@ -109,6 +111,10 @@ func (m *meter) flush() {
 }
 
 func (m *meter) read(event gjson.Result) {
+	// The Responses API has the fields of an error in the event itself.
+	if event.Get("type").Str == "error" {
+		m.failure = event
+	}
 	for _, path := range []string{"error", "response.error"} {
 		if failure := event.Get(path); failure.IsObject() {
 			m.failure = failure

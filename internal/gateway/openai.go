@@ -26,7 +26,8 @@ var openAI = provider{
 }
 
 var (
-	openAIClientTools = []string{"function", "custom", "namespace", "local_shell", "apply_patch"}
+	// openAIClientTools has tool_search, which either side may run: see toolSearch.
+	openAIClientTools = []string{"function", "custom", "namespace", "local_shell", "apply_patch", "tool_search"}
 	// searchingModel matches models that search the web without being given a tool.
 	searchingModel = regexp.MustCompile(`(?i)-search|deep-research|:online`)
 )
@@ -53,6 +54,10 @@ func openAIReachesOut(f field) bool {
 func readOpenAI(event gjson.Result, t *reading) {
 	if response := event.Get("response"); response.IsObject() {
 		event = response
+	}
+	const filtered = "content_filter"
+	if event.Get("choices.0.finish_reason").Str == filtered || event.Get("incomplete_details.reason").Str == filtered {
+		t.refusal = filtered
 	}
 	usage := event.Get("usage")
 	if !usage.IsObject() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -58,6 +59,8 @@ type provider struct {
 	endpoints   []endpoint
 	// headers are relayed in addition to commonHeaders.
 	headers []string
+	// userHeaders, if set, reads the headers that the user adds to each request.
+	userHeaders func(getenv func(string) string) (http.Header, error)
 	// opaque are keys of a request whose values are the user's own data.
 	opaque []string
 	// reachesOut reports whether a value of a request would make the provider
@@ -112,6 +115,8 @@ type upstream struct {
 	base       *url.URL
 	credential credential
 	secret     string
+	// added are the user's own headers.
+	added http.Header
 }
 
 func (g *Gateway) upstreams(needs Needs) ([]*upstream, error) {
@@ -177,5 +182,11 @@ func (p *provider) withCredential(getenv func(string) string, c credential, secr
 	if base.User != nil {
 		return nil, fmt.Errorf("%s holds a user name or password: remove it, and put the credential in %s", p.baseURLVariable, c.variable)
 	}
-	return &upstream{provider: p, base: base, credential: c, secret: secret}, nil
+	u := &upstream{provider: p, base: base, credential: c, secret: secret}
+	if p.userHeaders != nil {
+		if u.added, err = p.userHeaders(getenv); err != nil {
+			return nil, err
+		}
+	}
+	return u, nil
 }

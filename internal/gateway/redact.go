@@ -18,7 +18,7 @@ const (
 // collectSecrets returns every credential in the environment, used or not,
 // longest first so that one that contains another is replaced whole.
 func collectSecrets(getenv func(string) string, extra []string) []string {
-	secrets := slices.Clone(extra)
+	secrets := slices.Concat(extra, headerSecrets(getenv))
 	for _, p := range providers {
 		for _, c := range p.credentials {
 			secrets = append(secrets, strings.TrimSpace(getenv(c.variable)))

@@ -20,6 +20,7 @@ import (
 
 	"ralph/internal/agent"
 	"ralph/internal/config"
+	"ralph/internal/gateway"
 )
 
 const (
@@ -65,6 +66,7 @@ type Model struct {
 	base             *url.URL
 	key, keyVariable string
 	client           *http.Client
+	headers          http.Header
 }
 
 // DetectModel finds the provider that settings name, or else the first that has a key. It returns nil if none has.
@@ -79,9 +81,11 @@ func DetectModel(settings config.Analysis, retryDelay time.Duration, getenv func
 			if err != nil || base.Host == "" || base.User != nil || !strings.HasPrefix(base.Scheme, "http") {
 				return nil, fmt.Errorf("%s is not a plain http or https URL: set it like %s, or unset it", p.address, p.defaultBase)
 			}
-			return &Model{
-				cmp.Or(settings.Model, p.defaultModel), p, base, strings.TrimSpace(getenv(p.keys[i])), p.keys[i], newClient(retryDelay),
-			}, nil
+			m := &Model{cmp.Or(settings.Model, p.defaultModel), p, base, strings.TrimSpace(getenv(p.keys[i])), p.keys[i], newClient(retryDelay), nil}
+			if p.name == "anthropic" {
+				m.headers, err = gateway.AnthropicHeaders(getenv)
+			}
+			return m, err
 		}
 		// A Claude subscription works only through Claude Code, so the analysis is then left to the agent.
 		if settings.Provider != "" && (p.name != "anthropic" || getenv("CLAUDE_CODE_OAUTH_TOKEN") == "") {
@@ -153,6 +157,7 @@ func completeAnthropic(ctx context.Context, m *Model, prompt string) (completion
 	} else {
 		request.Header.Set("X-Api-Key", m.key)
 	}
+	gateway.AddHeaders(request.Header, m.headers)
 	response, err := m.client.Do(request)
 	if err != nil {
 		return completion{}, err

@@ -21,7 +21,9 @@ type Reply struct {
 	Claim  agent.Claim
 
 	// fault is what went wrong with its last request to the provider, if anything.
-	fault      *gateway.Fault
+	fault *gateway.Fault
+	// refused is set if the provider stopped the agent on policy. That is a failure of this task, and not of the provider.
+	refused    bool
 	agent      string
 	isFallback bool
 }
@@ -34,9 +36,16 @@ func newReply(result worktree.Result, said agent.Result, prompt, stderr string) 
 	} else if said.Failed {
 		r.Failure = "reported an error"
 	}
+	if r.fault == nil {
+		return r
+	}
 	// Agents make side requests to a small model, which the key may not cover. One that says "complete" has had its main model.
-	if r.OK() && r.Claim.Status == agent.Complete && r.fault != nil && r.fault.Kind == gateway.FaultKey {
+	complete := r.OK() && r.Claim.Status == agent.Complete
+	switch kind := r.fault.Kind; {
+	case complete && (kind == gateway.FaultKey || kind == gateway.FaultRefusal):
 		r.fault = nil
+	case kind == gateway.FaultRefusal:
+		r.Failure, r.refused, r.fault = "was stopped: "+r.fault.Message, true, nil
 	}
 	return r
 }
@@ -57,7 +66,7 @@ func (r Reply) Err(worked bool) error {
 			fault.Message += ", and the agent " + r.Killed
 		}
 		return fault
-	case !r.OK() && !worked && r.Killed == "":
+	case !r.OK() && !worked && r.Killed == "" && !r.refused:
 		return &CrashError{r.Failure, r.Output}
 	}
 	return nil
