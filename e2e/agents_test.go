@@ -292,11 +292,11 @@ func TestAKeylessLocalServerGetsTheBuiltinAgent(t *testing.T) {
 	assert.Empty(t, model.Requests()[0].Header.Values("Authorization"))
 }
 
-func TestNoOtherProviderIsChosenInPlaceOfBedrock(t *testing.T) {
+func TestNoOtherProviderIsChosenInPlaceOfFoundry(t *testing.T) {
 	p := modelProject(t, "", "a")
 	model := openAIAPI.serve(p, doing(writesOwnFile))
-	p.Setenv("CLAUDE_CODE_USE_BEDROCK", "1")
+	p.Setenv("CLAUDE_CODE_USE_FOUNDRY", "1")
 
-	assert.Contains(t, p.Run(1, "run").Stderr, "CLAUDE_CODE_USE_BEDROCK is set")
+	assert.Contains(t, p.Run(1, "run").Stderr, "CLAUDE_CODE_USE_FOUNDRY is set")
 	assert.Empty(t, model.Requests())
 }

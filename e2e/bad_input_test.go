@@ -74,8 +74,8 @@ func TestBadInputGetsOneErrorAndChangesNothing(t *testing.T) {
 		{"another provider", func(p project) {
 			withClaude(p)
 			p.Setenv("ANTHROPIC_API_KEY", "dummy-key-for-a-test")
-			p.Setenv("CLAUDE_CODE_USE_BEDROCK", "1")
-		}, "--backend claude", []string{"CLAUDE_CODE_USE_BEDROCK"}},
+			p.Setenv("CLAUDE_CODE_USE_FOUNDRY", "1")
+		}, "--backend claude", []string{"CLAUDE_CODE_USE_FOUNDRY"}},
 		{"bad branch", nil, "--branch a..b", []string{"a..b", "--branch"}},
 		{"bad level", nil, "--safety-level lax", []string{"lax", "moderate"}},
 		{"bad limit", nil, "--max-iterations 0", []string{"--max-iterations", "1 or more"}},

@@ -107,7 +107,7 @@ const HostImage = "host"
 type ImageRequest struct {
 	// Name is HostImage or an OCI image reference.
 	Name string
-	// Hidden lists host folders of which HostImage must show nothing, even
+	// Hidden lists host folders and files of which HostImage must show nothing, even
 	// where they are on PATH or inside a system directory.
 	Hidden []string
 	// Arch is the processor to pull for, which the engine fills in. Empty means this machine's.

@@ -40,7 +40,7 @@ func TestChoose(t *testing.T) {
 		{"", "ANTHROPIC_API_KEY", "", "claude: claude is not on PATH\n"},
 		{"opencode", "CLAUDE_CODE_OAUTH_TOKEN", "", "opencode: no key"},
 		{all, "", "", "builtin: no key for the model provider openai: set OPENAI_API_KEY or OPENAI_BASE_URL"},
-		{"codex", "CLAUDE_CODE_USE_BEDROCK OPENAI_API_KEY", "", "CLAUDE_CODE_USE_BEDROCK is set"},
+		{"codex", "CLAUDE_CODE_USE_FOUNDRY OPENAI_API_KEY", "", "CLAUDE_CODE_USE_FOUNDRY is set"},
 		{"gemini", "GOOGLE_GENAI_USE_VERTEXAI OPENAI_API_KEY", "", "GOOGLE_GENAI_USE_VERTEXAI is set"},
 	} {
 		name, why, err := Choose(func(program string) bool { return strings.Contains(tc.programs, program) }, usableWith(t, tc.variables))
@@ -76,7 +76,7 @@ func TestChooseRoute(t *testing.T) {
 		{"openai/anthropic/claude-opus-5", both, route{gateway.OpenAI, "anthropic/claude-opus-5"}},
 		{"qwen:9b", both, route{gateway.OpenAI, "qwen:9b"}},
 		{"glm", "ANTHROPIC_API_KEY", route{gateway.Anthropic, "glm"}},
-		{"", "CLAUDE_CODE_USE_BEDROCK OPENAI_API_KEY", route{gateway.Anthropic, DefaultAnthropicModel}},
+		{"", "CLAUDE_CODE_USE_FOUNDRY OPENAI_API_KEY", route{gateway.Anthropic, DefaultAnthropicModel}},
 	} {
 		assert.Equal(t, tc.want, chooseRoute(Settings{Model: tc.model, Usable: usableWith(t, tc.variables)}), tc)
 	}

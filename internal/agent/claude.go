@@ -22,7 +22,7 @@ func (claude) Resumes() bool { return true }
 func (claude) Reads() string { return "CLAUDE.md" }
 
 func (claude) Needs() gateway.Needs {
-	return gateway.Needs{Provider: gateway.Anthropic, Subscription: true}
+	return gateway.Needs{Provider: gateway.Anthropic, Subscription: true, Clouds: true}
 }
 
 func (c claude) Invocation(request Request) Invocation {

@@ -31,7 +31,7 @@ func (command) Resumes() bool { return false }
 
 func (command) Reads() string { return "" }
 
-func (command) Needs() gateway.Needs { return gateway.Needs{} }
+func (command) Needs() gateway.Needs { return gateway.Needs{Clouds: true} }
 
 func (c command) Invocation(request Request) Invocation {
 	invocation := Invocation{Args: slices.Clone(c.args), Stdin: request.Prompt}

@@ -11,6 +11,7 @@ import (
 
 	"ralph/internal/config"
 	"ralph/internal/gateway"
+	"ralph/internal/gateway/cloud"
 	"ralph/internal/gateway/registries"
 	"ralph/internal/journal"
 	"ralph/policy"
@@ -123,6 +124,11 @@ func (rt *Runtime) prepareImage(ctx context.Context, progress func(string)) (err
 		// The host's folders of these names would be in the way of the sandbox's own.
 		guest.Workspace, guest.Cache, filepath.Dir(guest.BinDir),
 	}}
+	for _, file := range cloud.Files(os.Getenv) {
+		if path, err := filepath.Abs(file); err == nil {
+			request.Hidden = append(request.Hidden, path)
+		}
+	}
 	if request.Name == imageToBuild {
 		request.Name, err = engines.BuildImage(ctx, engines.BuildOptions{Project: rt.project.Checkout.Root, Starting: func() {
 			progress("This Docker cannot run the host's programs, so ralph builds its agent image. That takes a few minutes, once")

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"ralph/internal/gateway/cloud"
 )
 
 // Env lists variables for a sandbox, each as NAME=value, or as NAME for the host's value.
@@ -13,8 +15,16 @@ type Env []string
 // credentials belong to a model provider or a forge, and never enter a sandbox.
 var credentials = []string{
 	"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY", "GEMINI_API_KEY",
-	"OPENROUTER_API_KEY", "AI_GATEWAY_API_KEY", "VERCEL_OIDC_TOKEN",
+	"OPENROUTER_API_KEY", "AI_GATEWAY_API_KEY", "VERCEL_OIDC_TOKEN", "AWS_BEARER_TOKEN_BEDROCK",
 	"GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITLAB_TOKEN", "GITEA_TOKEN", "FORGEJO_TOKEN",
+}
+
+// credentialsIn adds AWS's keys where they pay for the model. Otherwise they are a project's own, which its tests may need.
+func credentialsIn(getenv func(string) string) []string {
+	if cloud.IsOn(getenv(cloud.UseBedrock)) {
+		return append(slices.Clip(credentials), "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+	}
+	return credentials
 }
 
 // Resolve gives every variable as NAME=value, and leaves out a NAME that the
@@ -31,7 +41,7 @@ func (e Env) Resolve(getenv func(string) string) ([]string, error) {
 				continue
 			}
 		}
-		for _, credential := range credentials {
+		for _, credential := range credentialsIn(getenv) {
 			// A short dummy key, such as "test", would match by chance.
 			const shortestKey = 8
 			if secret := strings.TrimSpace(getenv(credential)); len(secret) >= shortestKey && strings.Contains(value, secret) {
@@ -60,7 +70,7 @@ func checkVariable(entry string) error {
 
 // Credentials returns the values of the model and forge credentials that are set.
 func Credentials(getenv func(string) string) (values []string) {
-	for _, name := range credentials {
+	for _, name := range credentialsIn(getenv) {
 		if value := strings.TrimSpace(getenv(name)); value != "" {
 			values = append(values, value)
 		}

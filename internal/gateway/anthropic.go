@@ -21,7 +21,9 @@ var anthropic = provider{
 			header: "Authorization", scheme: "Bearer ", subscription: true,
 		},
 	},
-	unsupported: []string{"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"},
+	unsupported: []string{
+		"CLAUDE_CODE_USE_FOUNDRY", "CLAUDE_CODE_USE_MANTLE", "CLAUDE_CODE_USE_ANTHROPIC_AWS", "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD",
+	},
 	endpoints:   []endpoint{{path: "/v1/messages"}, {path: "/v1/messages/count_tokens", free: true}},
 	headers:     []string{"Anthropic-Version", "Anthropic-Beta", "X-App", "X-Claude-Code-Session-Id"},
 	userHeaders: AnthropicHeaders,

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptrace"
+	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -20,7 +21,6 @@ type call struct {
 	session  *Session
 	upstream *upstream
 	endpoint endpoint
-	path     string
 	model    string
 	body     []byte
 	// heard is when the request was sent, or the provider last sent anything for it.
@@ -40,23 +40,32 @@ var (
 	// replyHeaders are prefixes. They leave out cookies and the account's identity.
 	replyHeaders = []string{
 		"Content-Type", "Cache-Control", "Retry-After", "X-Should-Retry",
-		"Request-Id", "X-Request-Id", "Anthropic-Ratelimit-", "X-Ratelimit-",
+		"Request-Id", "X-Request-Id", "Anthropic-Ratelimit-", "X-Ratelimit-", "X-Amzn-Requestid", "X-Amzn-Errortype",
 	}
 )
 
 // send passes the request on, and its reply back.
 func (c *call) send(w http.ResponseWriter, r *http.Request) {
+	out := c.outgoing(r)
+	if account := c.upstream.account; account != nil {
+		if err := account.Authorize(r.Context(), out, c.body); r.Context().Err() != nil {
+			panic(http.ErrAbortHandler)
+		} else if err != nil {
+			c.fail(w, c.upstream.loginFault(err, c.session.gateway.Redact))
+			return
+		}
+	}
 	var sent atomic.Bool
 	ctx := httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{
 		WroteRequest: func(info httptrace.WroteRequestInfo) { sent.Store(info.Err == nil) },
 	})
 	c.heard = time.Now()
 	// A bare round trip follows no redirect, so the credential goes nowhere else.
-	reply, err := c.session.gateway.models.RoundTrip(c.outgoing(r).WithContext(ctx))
+	reply, err := c.session.gateway.models.RoundTrip(out.WithContext(ctx))
 	if err != nil && ctx.Err() != nil {
 		// Bill the request anyway, or a sandbox could evade the budget by disconnecting.
 		if sent.Load() && !c.endpoint.free {
-			c.newMeter(false).finish()
+			c.newMeter("").finish()
 		}
 		c.recordHang()
 		panic(http.ErrAbortHandler)
@@ -83,7 +92,8 @@ func (c *call) send(w http.ResponseWriter, r *http.Request) {
 func (c *call) outgoing(r *http.Request) *http.Request {
 	u := c.upstream
 	target := *u.base
-	target.Path, target.RawPath = strings.TrimRight(target.Path, "/")+c.path, ""
+	target.RawPath = strings.TrimRight(target.EscapedPath(), "/") + strings.Replace(c.endpoint.path, "{model}", url.PathEscape(c.model), 1)
+	target.Path, _ = url.PathUnescape(target.RawPath) // It has just been escaped.
 	query := c.endpoint.query
 	if query == "" && r.URL.Query().Get("beta") == "true" {
 		query = "beta=true"
@@ -139,7 +149,7 @@ func (c *call) passReply(w http.ResponseWriter, r *http.Request, reply *http.Res
 	_, _ = client.Write(nil)
 
 	out := g.Redactor(client)
-	m := c.newMeter(strings.HasPrefix(reply.Header.Get("Content-Type"), "text/event-stream"))
+	m := c.newMeter(reply.Header.Get("Content-Type"))
 	c.heard = time.Now()
 	_, err := io.Copy(io.MultiWriter(m, out, timestamp{&c.heard}), reply.Body)
 	if err == nil {
@@ -165,8 +175,14 @@ func (c *call) passReply(w http.ResponseWriter, r *http.Request, reply *http.Res
 	}
 }
 
-func (c *call) newMeter(streamed bool) *meter {
-	return &meter{session: c.session, provider: c.upstream.provider, model: c.model, requestBytes: len(c.body), streamed: streamed}
+func (c *call) newMeter(contentType string) *meter {
+	m := &meter{session: c.session, provider: c.upstream.provider, model: c.model, requestBytes: len(c.body)}
+	m.streamed = strings.HasPrefix(contentType, "text/event-stream")
+	if strings.HasPrefix(contentType, "application/vnd.amazon.eventstream") {
+		m.frames = &frameReader{}
+	}
+	m.reading.regional = c.upstream.regional != nil && c.upstream.regional(c.model)
+	return m
 }
 
 // recordResult notes the outcome of the latest request. A nil fault means success.
@@ -217,10 +233,16 @@ func (c *call) outage(what string) *Fault {
 	return &Fault{Kind: FaultPassing, Message: c.upstream.base.Host + " " + printable(c.session.gateway.Redact(what))}
 }
 
-func (c *call) badGateway(w http.ResponseWriter, what string) {
-	fault := c.outage(what)
+func (c *call) badGateway(w http.ResponseWriter, what string) { c.fail(w, c.outage(what)) }
+
+// fail answers for a provider that has given no usable answer itself.
+func (c *call) fail(w http.ResponseWriter, fault *Fault) {
 	c.recordResult(fault)
-	if !c.stopRetries(w, fault) {
+	switch {
+	case c.stopRetries(w, fault):
+	case fault.Kind == FaultKey:
+		writeAPIError(w, http.StatusUnauthorized, "authentication_error", "ralph: "+fault.Message)
+	default:
 		writeAPIError(w, http.StatusBadGateway, "api_error", "ralph: "+fault.Message)
 	}
 }

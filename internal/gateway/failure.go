@@ -39,6 +39,8 @@ var streamStatuses = map[string]int{
 	"authentication_error":    http.StatusUnauthorized,
 	"billing_error":           http.StatusPaymentRequired,
 	"rate_limit_error":        http.StatusTooManyRequests,
+	"validationException":     http.StatusBadRequest,
+	"throttlingException":     http.StatusTooManyRequests,
 	"rate_limit_exceeded":     http.StatusTooManyRequests,
 }
 

@@ -49,7 +49,8 @@ func (u *upstream) fault(f failure) *Fault {
 	switch {
 	case f.status == http.StatusTooManyRequests:
 		return &Fault{Kind: FaultLimit, Message: said, ResetAt: f.resetAt}
-	case f.status >= http.StatusInternalServerError, f.status == http.StatusRequestTimeout, f.status == http.StatusConflict:
+	case f.status >= http.StatusInternalServerError, f.status == http.StatusRequestTimeout, f.status == http.StatusConflict,
+		f.status == http.StatusFailedDependency:
 		return &Fault{Kind: FaultPassing, Message: said}
 	}
 	return nil
@@ -70,7 +71,10 @@ var noQuota = regexp.MustCompile(`Quota exceeded for metric: \S+, limit: 0(,|\s|
 // remedy says what the user must do about f, if only the user can mend it. The status alone does not tell: providers report money that has
 // run out as a rate limit or a bad request.
 func (u *upstream) remedy(f failure) string {
-	account := "the account behind " + u.credential.variable
+	account, login := "the account behind "+u.credential.variable, "set "+u.credential.variable+" to a valid credential"
+	if u.account != nil {
+		account, login = "your cloud account", u.account.Remedy
+	}
 	switch {
 	case f.hasCode("enforced_spend_limit_reached", "organization_usage_limit_exceeded"),
 		slices.ContainsFunc(f.codes, func(code string) bool { return strings.HasSuffix(code, "_spend_limit_exceeded") }),
@@ -84,7 +88,10 @@ func (u *upstream) remedy(f failure) string {
 	case f.says("This API key is not scoped to a workspace"):
 		return "set " + workspaceVariable
 	case f.status == http.StatusUnauthorized, f.status == http.StatusForbidden, f.says("API key not valid", "API key expired"):
-		return "set " + u.credential.variable + " to a valid credential"
+		return login
+	case u.account != nil && (f.status == http.StatusNotFound ||
+		f.says("The provided model identifier is invalid", "Invocation of model ID", "Publisher Model")):
+		return "choose a model that your account has in " + u.account.Region + " (--model)"
 	case f.status == http.StatusNotFound:
 		return "check the model's name (--model) and " + u.baseURLVariable
 	}

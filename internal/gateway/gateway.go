@@ -59,6 +59,8 @@ type Gateway struct {
 	proxyFor  func(*url.URL) (*url.URL, error)
 	models    *http.Transport
 	spent     usageTotal
+	cloud     cloudState
+	learned   learnedSecrets
 }
 
 const (

@@ -31,7 +31,7 @@ func TestCheck(t *testing.T) {
 		"no key":               {env: []string{"OPENAI_API_KEY=" + realKey}, needs: claude, err: "set ANTHROPIC_API_KEY"},
 		"none needed":          {env: []string{"CLAUDE_CODE_OAUTH_TOKEN=" + realKey}},
 		"all configured":       {env: []string{key, "OPENAI_API_KEY=" + realKey}, hosts: []string{"api.anthropic.com", "api.openai.com"}},
-		"Bedrock":              {env: []string{key, "CLAUDE_CODE_USE_BEDROCK=1"}, needs: claude, err: "CLAUDE_CODE_USE_BEDROCK is set"},
+		"Foundry":              {env: []string{key, "CLAUDE_CODE_USE_FOUNDRY=1"}, needs: claude, err: "CLAUDE_CODE_USE_FOUNDRY is set"},
 		"Vertex off":           {env: []string{key, "CLAUDE_CODE_USE_VERTEX=0"}, needs: claude, hosts: []string{"api.anthropic.com"}},
 		"no scheme":            {env: []string{key, "ANTHROPIC_BASE_URL=llm.test"}, needs: claude, err: "ANTHROPIC_BASE_URL is not"},
 		"password in URL":      {env: []string{key, "ANTHROPIC_BASE_URL=https://me:" + realKey + "@llm.test"}, needs: claude, err: "password"},

@@ -70,6 +70,8 @@ type meter struct {
 	model        string
 	requestBytes int
 	streamed     bool
+	// frames is set for a reply in Bedrock's form of stream.
+	frames *frameReader
 
 	pending   []byte // the unfinished line of a stream, or the whole reply
 	oversized bool
@@ -81,7 +83,10 @@ type meter struct {
 }
 
 func (m *meter) Write(p []byte) (int, error) {
-	if !m.streamed {
+	if m.frames != nil {
+		m.frames.write(p, m.read)
+		return len(p), nil
+	} else if !m.streamed {
 		m.generated += len(p)
 		m.keep(p)
 		return len(p), nil
@@ -144,6 +149,9 @@ func textBytes(delta gjson.Result) int {
 // finish bills the rest of a reply that has ended. If the provider never sent final token counts, they are estimated from the size.
 func (m *meter) finish() {
 	m.flush()
+	if m.frames != nil {
+		m.generated += m.frames.skipped
+	}
 	t := &m.reading
 	if t.final {
 		return

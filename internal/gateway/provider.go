@@ -12,6 +12,8 @@ import (
 	"unicode"
 
 	"github.com/tidwall/gjson"
+
+	"ralph/internal/gateway/cloud"
 )
 
 // Provider names a model API.
@@ -35,6 +37,8 @@ type Needs struct {
 	Provider Provider
 	// Subscription permits the use of CLAUDE_CODE_OAUTH_TOKEN.
 	Subscription bool
+	// Clouds permits Claude through Amazon Bedrock or Google Vertex AI, each of which has an API of its own.
+	Clouds bool
 	// Keyless permits a server that the environment names without a key, such as a local one.
 	Keyless bool
 	// RetriesForever marks an agent that keeps retrying even when told not to. The gateway then stops it, so that ralph can wait or switch to
@@ -83,6 +87,8 @@ type credential struct {
 type endpoint struct {
 	// path may have "{model}" in the place of a model's name.
 	path string
+	// models matches the names that may stand there. Nil means modelName.
+	models *regexp.Regexp
 	// query is sent with every request.
 	query string
 	// free endpoints are not billed, and say nothing of the provider's health:
@@ -99,8 +105,9 @@ func (e endpoint) match(path string) (model string, ok bool) {
 	if !named {
 		return "", path == e.path
 	}
-	model = strings.TrimSuffix(strings.TrimPrefix(path, before), after)
-	return model, path == before+model+after && len(model) <= maxModelName && modelName.MatchString(model)
+	escaped := strings.TrimSuffix(strings.TrimPrefix(path, before), after)
+	model, err := url.PathUnescape(escaped)
+	return model, err == nil && path == before+escaped+after && len(model) <= maxModelName && cmp.Or(e.models, modelName).MatchString(model)
 }
 
 // BaseURL is where a sandbox finds the provider.
@@ -117,6 +124,13 @@ type upstream struct {
 	secret     string
 	// added are the user's own headers.
 	added http.Header
+	// env leads a sandbox's programs here.
+	env []string
+
+	// account is set for a cloud, and then takes the place of secret.
+	account *cloud.Account
+	// regional, if set, reports whether a model runs in one region, which costs more.
+	regional func(model string) bool
 }
 
 func (g *Gateway) upstreams(needs Needs) ([]*upstream, error) {
@@ -125,7 +139,7 @@ func (g *Gateway) upstreams(needs Needs) ([]*upstream, error) {
 		if needs.Provider != "" && needs.Provider != p.name {
 			continue
 		}
-		u, err := p.configure(g.getenv, needs)
+		u, err := g.configure(p, needs)
 		if err != nil {
 			return nil, err
 		}
@@ -140,11 +154,17 @@ func (g *Gateway) upstreams(needs Needs) ([]*upstream, error) {
 }
 
 // configure returns nil if p has no credential and is not required.
-func (p *provider) configure(getenv func(string) string, needs Needs) (*upstream, error) {
+func (g *Gateway) configure(p *provider, needs Needs) (*upstream, error) {
+	getenv := g.getenv
 	for _, name := range p.unsupported {
-		if !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(getenv(name))) {
+		if cloud.IsOn(getenv(name)) {
 			return nil, fmt.Errorf("%s is set, and ralph cannot relay to that service: unset it, and set %s to a compatible gateway if you need one",
 				name, p.baseURLVariable)
+		}
+	}
+	if p.name == Anthropic {
+		if u, err := g.cloudUpstream(needs); u != nil || err != nil {
+			return u, err
 		}
 	}
 	var variables []string
@@ -183,6 +203,7 @@ func (p *provider) withCredential(getenv func(string) string, c credential, secr
 		return nil, fmt.Errorf("%s holds a user name or password: remove it, and put the credential in %s", p.baseURLVariable, c.variable)
 	}
 	u := &upstream{provider: p, base: base, credential: c, secret: secret}
+	u.env = []string{p.baseURLVariable + "=" + p.name.BaseURL(), c.sandboxVariable + "=" + Placeholder}
 	if p.userHeaders != nil {
 		if u.added, err = p.userHeaders(getenv); err != nil {
 			return nil, err

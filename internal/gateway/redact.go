@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const (
@@ -29,9 +30,36 @@ func collectSecrets(getenv func(string) string, extra []string) []string {
 	return secrets
 }
 
+// learnedSecrets are the credentials that a Gateway gets while it runs, such as a cloud's tokens, oldest first.
+type learnedSecrets struct {
+	mu     sync.Mutex
+	values []string
+}
+
+// maxLearned bounds their number. Tokens last an hour or so, and those that are dropped have long expired.
+const maxLearned = 32
+
+// conceal has more credentials redacted, by Redact and by each Redactor that is made from now on.
+func (g *Gateway) conceal(secrets ...string) {
+	l := &g.learned
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, secret := range secrets {
+		if len(secret) >= minSecretLength && !slices.Contains(l.values, secret) {
+			l.values = append(l.values[max(0, len(l.values)+1-maxLearned):], secret)
+		}
+	}
+}
+
+func (g *Gateway) allSecrets() []string {
+	g.learned.mu.Lock()
+	defer g.learned.mu.Unlock()
+	return slices.Concat(g.learned.values, g.secrets)
+}
+
 // Redact returns text with every real credential replaced.
 func (g *Gateway) Redact(text string) string {
-	for _, secret := range g.secrets {
+	for _, secret := range g.allSecrets() {
 		text = strings.ReplaceAll(text, secret, redacted)
 	}
 	return text
@@ -43,7 +71,7 @@ func (g *Gateway) Redact(text string) string {
 // safe for concurrent use.
 func (g *Gateway) Redactor(w io.Writer) io.WriteCloser {
 	r := &redactor{to: w}
-	for _, secret := range g.secrets {
+	for _, secret := range g.allSecrets() {
 		r.filters = append(r.filters, filter{secret: []byte(secret)})
 	}
 	return r

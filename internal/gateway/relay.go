@@ -26,6 +26,11 @@ func (s *Session) relay(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodHead && strings.HasSuffix(r.URL.Path, "/api/hello") {
 		return
 	}
+	// On Bedrock it also asks for the account's list of models, and does without.
+	if r.Method == http.MethodGet && strings.HasPrefix(r.URL.Path, "/bedrock/inference-profiles") {
+		writeAPIError(w, http.StatusNotFound, "not_found_error", "ralph does not relay the account's inference profiles")
+		return
+	}
 	c, refusal := s.admit(r)
 	if refusal != nil {
 		s.refuseModel(w, r, *refusal)
@@ -74,13 +79,13 @@ func (s *Session) admit(r *http.Request) (*call, *Refusal) {
 }
 
 // match compares the path as it was sent, so that no dot segment or escape can
-// stand for an allowed one.
+// stand for an allowed one. Only a model's name may have escapes.
 func (s *Session) match(r *http.Request) *call {
 	for _, u := range s.upstreams {
 		for _, e := range u.endpoints {
 			path, below := strings.CutPrefix(r.URL.EscapedPath(), u.prefix)
 			if model, ok := e.match(path); ok && below && r.Method == http.MethodPost {
-				return &call{session: s, upstream: u, endpoint: e, path: path, model: model}
+				return &call{session: s, upstream: u, endpoint: e, model: model}
 			}
 		}
 	}

@@ -125,7 +125,7 @@ func (s *Session) Env() []string {
 		"YARN_HTTP_PROXY=" + url, "YARN_HTTPS_PROXY=" + url,
 	}
 	for _, u := range s.upstreams {
-		env = append(env, u.baseURLVariable+"="+u.name.BaseURL(), u.credential.sandboxVariable+"="+Placeholder)
+		env = append(env, u.env...)
 	}
 	return env
 }

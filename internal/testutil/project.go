@@ -71,6 +71,9 @@ func New(t testing.TB) *Project {
 	p.Setenv("XDG_STATE_HOME", filepath.Join(base, "state"))
 	p.Setenv("XDG_CONFIG_HOME", filepath.Join(base, "config"))
 	p.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	// No cloud library may ask a metadata address for credentials. Nothing listens on port 1.
+	p.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	p.Setenv("GCE_METADATA_HOST", "127.0.0.1:1")
 	require.NoError(t, os.MkdirAll(filepath.Join(shared, "home"), 0o755))
 	require.NoError(t, os.MkdirAll(p.Dir, 0o755))
 	p.Write("../config/git/config", "[user]\nname = Test User\nemail = user@example.test\n")

@@ -21,6 +21,7 @@ import (
 	"ralph/internal/agent"
 	"ralph/internal/config"
 	"ralph/internal/gateway"
+	"ralph/internal/gateway/cloud"
 )
 
 const (
@@ -71,6 +72,10 @@ type Model struct {
 
 // DetectModel finds the provider that settings name, or else the first that has a key. It returns nil if none has.
 func DetectModel(settings config.Analysis, retryDelay time.Duration, getenv func(string) string) (*Model, error) {
+	// Somebody who reaches Claude through a cloud does not expect reports to go elsewhere, so the analysis is then left to the agent.
+	if settings.Provider == "" && cloud.Chosen(getenv) {
+		return nil, nil
+	}
 	for _, p := range providers {
 		if settings.Provider != "" && settings.Provider != p.name {
 			continue
