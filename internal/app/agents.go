@@ -1,6 +1,7 @@
 package app
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os/exec"
@@ -11,6 +12,7 @@ import (
 	"ralph/internal/agent"
 	"ralph/internal/config"
 	"ralph/internal/gateway"
+	"ralph/internal/tasks"
 	"ralph/orchestrator/invoke"
 	"ralph/sandbox"
 )
@@ -21,6 +23,8 @@ type agents struct {
 	gateway *gateway.Gateway
 
 	byRole invoke.Agents
+	// implementer is the agent that does the tasks, unless one names a model or is escalated.
+	implementer config.Role
 	// name is the usual agent's backend, and why says why, if ralph chose it.
 	name, why string
 	// providers are the hosts that model requests go to, and programs what the agents need to run.
@@ -50,12 +54,49 @@ func chooseAgents(cfg *config.Config, gw *gateway.Gateway) (a agents, err error)
 			return a, fmt.Errorf("roles.%s: %w", name, err)
 		}
 	}
+	a.implementer = cfg.Roles.Implement.Over(usual)
+	a.byRole.WithModel = a.withModel
+	if cfg.Agent.Escalate.IsSet() {
+		if cfg.Limits.AttemptsPerTask < 2 {
+			return a, errors.New("agent.escalate would never get a task: raise limits.attempts_per_task to 2 or more, or remove it")
+		} else if a.byRole.Escalate, err = a.add(cfg.Agent.Escalate.Over(a.implementer)); err != nil {
+			return a, fmt.Errorf("agent.escalate: %w", err)
+		}
+	}
 	return a, nil
+}
+
+// withModel makes the implementing agent with another model. It changes nothing, as workers call it for tasks that are added during a run.
+func (a *agents) withModel(model string) (agent.Backend, error) {
+	backend, err := a.build(config.Role{Model: model}.Over(a.implementer))
+	if err != nil {
+		return nil, err
+	}
+	return backend, a.usable(backend.Needs())
+}
+
+// addTaskModels checks the models that open tasks name, and notes their providers.
+func (a *agents) addTaskModels(list []tasks.Task) error {
+	seen := map[string]bool{"": true}
+	for _, task := range list {
+		if task.Done || task.Blocked != "" || seen[task.Model] {
+			continue
+		}
+		seen[task.Model] = true
+		if _, err := a.add(config.Role{Model: task.Model}.Over(a.implementer)); err != nil {
+			return fmt.Errorf("the model of task %s: %w", task.ID, err)
+		}
+	}
+	return nil
+}
+
+func (a *agents) build(role config.Role) (agent.Backend, error) {
+	return agent.New(agent.Settings{Backend: role.Backend, Model: role.Model, Command: role.Command, Usable: a.usable})
 }
 
 // add makes a backend, and notes what it needs.
 func (a *agents) add(role config.Role) (agent.Backend, error) {
-	backend, err := agent.New(agent.Settings{Backend: role.Backend, Model: role.Model, Command: role.Command, Usable: a.usable})
+	backend, err := a.build(role)
 	if err != nil {
 		return nil, err
 	}

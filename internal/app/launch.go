@@ -136,6 +136,8 @@ func (l *launch) check(ctx context.Context, memory journal.Memory) (err error) {
 	options := runtimeOptions{config: l.opts.Config, withAgent: true, gateway: l.gateway, view: l.view}
 	if l.runtime, err = l.project.openRuntime(ctx, options); err != nil {
 		return err
+	} else if err := l.runtime.agents.addTaskModels(l.plan.List().Tasks); err != nil {
+		return err
 	}
 	var why string
 	agents := l.runtime.agents.byRole

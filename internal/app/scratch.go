@@ -161,7 +161,7 @@ func (s *Scratch) ask(ctx context.Context, q invoke.Question) (answer string, er
 	where := invoke.Workspace{Worktree: s.worktree, Commit: s.head}
 	if !s.detached {
 		where.Limits = prompting.Builder{Config: cfg, Pool: pool}.Limits(s.head.Tree)
-		where.Instructions, err = prompting.Instructions(s.runtime.project.Checkout, pool.Store, s.head, invoker.Backend(q.Role).Reads())
+		where.Instructions, err = prompting.Instructions(s.runtime.project.Checkout, pool.Store, s.head, invoker.Backend("", q.Role).Reads())
 		if err != nil {
 			return "", err
 		}

@@ -61,6 +61,8 @@ type Agent struct {
 	Command []string `yaml:"command" check:"argument"`
 	// Takes over during a usage limit.
 	Fallback Role `yaml:"fallback"`
+	// Takes over a task after a rejected attempt.
+	Escalate Role `yaml:"escalate"`
 	// The longest that one attempt may take.
 	Timeout time.Duration `yaml:"timeout"`
 	// The longest that an agent may be silent and idle.

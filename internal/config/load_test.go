@@ -89,6 +89,7 @@ func TestEveryKey(t *testing.T) {
 	assert.Equal(t, &Config{
 		Agent: Agent{
 			Backend: "command", Model: "small", Command: []string{"./agent", "--turns", "3"}, Timeout: 90 * time.Minute, IdleTimeout: time.Minute,
+			Escalate: Role{Model: "large"},
 			Fallback: Role{Backend: "claude"},
 			Prices:   map[string]Price{"small": {1, 5, 0.1, 1.25}, "v1.5": {2, 8, 2, 2}},
 		},

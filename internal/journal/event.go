@@ -74,6 +74,8 @@ type Event struct {
 	Seconds float64       `json:"seconds,omitempty"`
 	Until   time.Time     `json:"until,omitzero"`
 	Usage   gateway.Usage `json:"usage,omitzero"`
+	// Models splits Usage. Older journals lack it.
+	Models gateway.UsageByModel `json:"models,omitempty"`
 
 	Outcome Outcome `json:"outcome,omitempty"`
 	// Note is what an agent left for later iterations.
@@ -133,6 +135,7 @@ type Listed struct {
 	FormerKey string   `json:"former_key,omitempty"`
 	Title     string   `json:"title"`
 	DependsOn []string `json:"depends_on,omitempty"`
+	Model     string   `json:"model,omitempty"`
 	Done      bool     `json:"done,omitempty"`
 	// Blocked is why the list itself holds the task back, and Cancelled is set if that is for good.
 	Blocked   string `json:"blocked,omitempty"`

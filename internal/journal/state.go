@@ -19,6 +19,7 @@ type State struct {
 	Started, Updated time.Time
 	Iterations       int
 	Usage            gateway.Usage
+	Models           gateway.UsageByModel
 	// Waiting is the wait that the run is in, if its Until has not passed.
 	Waiting Event
 	// Paused is set while the user wants no new iteration to start.
@@ -110,6 +111,9 @@ func (s *State) Apply(e Event) {
 		s.Calls = append(s.Calls, e.Time)
 	case AgentFinished:
 		s.Usage = s.Usage.Add(e.Usage)
+		for model, usage := range e.Models {
+			s.Models.Add(model, usage)
+		}
 		s.History.CostUSD += e.Usage.CostUSD
 	case Waiting:
 		s.Waiting = e

@@ -58,6 +58,7 @@ type bead struct {
 	Description  string          `json:"description,omitempty"`
 	Criteria     string          `json:"acceptance_criteria,omitempty"`
 	Spec         string          `json:"spec_id,omitempty"`
+	Labels       []string        `json:"labels,omitempty"`
 	Priority     int             `json:"priority"`
 	DeferUntil   time.Time       `json:"defer_until,omitzero"`
 	Dependencies []bd.Dependency `json:"dependencies,omitempty"`
@@ -160,7 +161,7 @@ func (k tracker) readsTasks(t *testing.T) {
 		bead{ID: "t-out", Title: "Outside"},
 		bead{ID: "t-gate", Title: "Gate", Type: "gate"},
 		bead{ID: "t-r.1", Title: "Parent", Description: "Why"},
-		bead{ID: "t-r.2", Title: "After", After: "t-r.1", Priority: 3},
+		bead{ID: "t-r.2", Title: "After", After: "t-r.1", Priority: 3, Labels: []string{"api", "model:opus"}},
 		bead{ID: "t-r.3", Title: "Held parent", After: "t-out"},
 		bead{ID: "t-r.4", Title: "Later", DeferUntil: time.Now().AddDate(1, 0, 0)},
 		bead{ID: "t-r.5", Title: "Taken", Status: "in_progress", Assignee: "bob"},
@@ -177,6 +178,7 @@ func (k tracker) readsTasks(t *testing.T) {
 		ID: "t-r.1.1", Title: "Leaf", Criteria: []string{"a", "b"}, Rank: 1, Priority: "P1", Spec: "specs/a.md",
 		Extra: []tasks.Field{{Name: "comment", Value: "Mind the gap"}, {Name: "part of", Value: "t-r.1 Parent\nWhy"}},
 	}, list.Tasks[1])
+	assert.Equal(t, "opus", list.Tasks[2].Model)
 	assert.Equal(t, "t-r.3 waits for t-out, which is outside the epic and not closed", list.Tasks[3].Blocked)
 
 	k.run(t, "", "bd", "create", "Unrelated")

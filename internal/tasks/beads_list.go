@@ -119,6 +119,7 @@ func beadTask(issue *bd.Issue) Task {
 		Criteria:    lineItems(issue.Criteria),
 		Priority:    fmt.Sprintf("P%d", issue.Priority),
 		Done:        issue.Closed() && beadCancellation(issue) == "",
+		Model:       labelledModel(issue.Labels),
 		Extra:       beadFields(issue),
 	}
 	if isFileName(issue.Spec) {

@@ -29,6 +29,7 @@ func (r *jsonReader) readTask(o object, key string, in scope) {
 	}
 	e.Criteria = criteriaOf(o.take(criteriaNames, func(value gjson.Result) bool { return !value.IsBool() }))
 	e.Priority = o.text(priorityNames)
+	e.Model = modelOf(o.take(modelNames, isModel).Str)
 	e.Spec = textOf(o.take(specNames, isPath))
 	for _, m := range o.all([]string{"context"}) {
 		e.Spec = cmp.Or(e.Spec, textOf(newObject(m.value).take(specNames, isPath)))

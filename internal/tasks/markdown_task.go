@@ -131,6 +131,9 @@ func (r *markdownReader) readFields(b *block, e *entry) {
 	if field := r.findField(b, priorityLabels); field != nil {
 		e.Priority = strings.Trim(field.value, "*_`")
 	}
+	if field := r.findField(b, modelNames); field != nil {
+		e.Model = modelOf(field.value)
+	}
 	if field := r.findField(b, specNames); field != nil && isFileName(strings.Trim(field.value, "`")) {
 		e.Spec = strings.Trim(field.value, "`")
 	}

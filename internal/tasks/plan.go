@@ -23,6 +23,12 @@ func CheckPlan(name string, data []byte) (*List, error) {
 		// A gate can stand in for a reviewer, so the model must not choose one.
 		r.failf(r.root.Index, "the plan names a test command; remove it, and put the command in a task's criteria")
 	}
+	for _, e := range r.entries {
+		if e.Model != "" {
+			// What a task may cost is the user's choice, and a plan may come from a report that anybody wrote.
+			r.failf(e.at, `task %q names a model; remove its "model"`, e.ID)
+		}
+	}
 	list, err := r.finish()
 	if err != nil {
 		return nil, planFaults(r.faults...)

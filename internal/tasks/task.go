@@ -26,6 +26,8 @@ type Task struct {
 	Cancelled bool
 	// Spec is the path of the spec file that the task names, as written. It may point anywhere.
 	Spec string
+	// Model is the model that is to do the task, if it names one.
+	Model string
 	// Extra holds the fields that ralph does not know, for the prompt.
 	Extra []Field
 	// UntilSignal marks the one task of a prompt loop, which goes on until the agent signals its end.

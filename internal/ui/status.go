@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -19,6 +20,7 @@ type Status struct {
 	Breaker    journal.BreakerState `json:"breaker"`
 	Tasks      []journal.Task       `json:"tasks"`
 	Usage      gateway.Usage        `json:"usage"`
+	Models     gateway.UsageByModel `json:"models,omitempty"`
 	// Reason is why the run ended early, or what it is waiting for.
 	Reason       string    `json:"reason,omitempty"`
 	WaitingUntil time.Time `json:"waiting_until,omitzero"`
@@ -30,7 +32,7 @@ type Status struct {
 func NewStatus(s *journal.State, now time.Time) Status {
 	status := Status{
 		RunID: s.Run.ID, State: s.State, Branch: s.Run.Branch, Iterations: s.Iterations,
-		CostUSD: s.Usage.CostUSD, Breaker: s.Breaker.State, Tasks: s.Tasks(), Usage: s.Usage,
+		CostUSD: s.Usage.CostUSD, Breaker: s.Breaker.State, Tasks: s.Tasks(), Usage: s.Usage, Models: maps.Clone(s.Models),
 		Paused: s.Paused && s.State == journal.Running, Guidance: s.Guidance,
 	}
 	if s.Summary != nil {
@@ -48,6 +50,7 @@ func (s Status) String() string {
 	} else {
 		fmt.Fprintf(&text, "Run %s: %s\nBranch: %s\n", s.RunID, s.State, s.Branch)
 		fmt.Fprintf(&text, "Iterations: %d. Cost: %s. Circuit breaker: %s\n", s.Iterations, Cost(s.Usage), s.Breaker)
+		text.WriteString(costByModel(s.Models))
 	}
 	if !s.WaitingUntil.IsZero() {
 		fmt.Fprintf(&text, "%s, until %s\n", s.Reason, s.WaitingUntil.Local().Format(time.DateTime))

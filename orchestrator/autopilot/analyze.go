@@ -8,6 +8,7 @@ import (
 	"path"
 	"time"
 
+	"ralph/internal/gateway"
 	"ralph/internal/journal"
 	"ralph/internal/ui"
 	"ralph/orchestrator/invoke"
@@ -99,7 +100,10 @@ func (rr *reportRun) askModel(ctx context.Context, q invoke.Question) error {
 		reply, err := rr.opts.Model.complete(ctx, rr.opts.Journal.Redact(prompt))
 		if err == nil {
 			usage := rr.opts.Gateway.Charge(rr.opts.Model.Name, reply.inputTokens, reply.outputTokens)
-			rr.opts.Journal.Emit(journal.Event{Kind: journal.AgentFinished, Name: rr.opts.Model.Name, Role: q.Role, Usage: usage})
+			rr.opts.Journal.Emit(journal.Event{
+				Kind: journal.AgentFinished, Name: rr.opts.Model.Name, Role: q.Role,
+				Usage: usage, Models: gateway.UsageByModel{rr.opts.Model.Name: usage},
+			})
 		}
 		return reply.text, nil, err
 	}, func(fault error) { rr.runner.say("The analysis was not accepted: %s", fault) })

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"ralph/internal/agent"
 	"ralph/internal/gateway"
 	"ralph/internal/journal"
 	"ralph/orchestrator/retry"
@@ -17,7 +16,7 @@ import (
 // Retry repeats call, which runs an agent in a role, until it succeeds. A usage limit moves the work to the fallback, or
 // has the next Wait last until it resets, and counts as no retry. A crash is retried only crashRetries times.
 func (v *Invoker) Retry(ctx context.Context, tag journal.Tag, role string, crashRetries int, call func() error) error {
-	what, retries := v.Backend(role).Name()+" invocation", -1
+	what, retries := v.Backend(tag.Key, role).Name()+" invocation", -1
 	return v.opts.Retrier.Do(ctx, tag, what, func() error {
 		for retries++; ; {
 			err := call()
@@ -37,22 +36,6 @@ func (v *Invoker) Retry(ctx context.Context, tag journal.Tag, role string, crash
 			}
 		}
 	})
-}
-
-// Backend returns the agent that plays a role just now.
-func (v *Invoker) Backend(role string) agent.Backend {
-	backend, _ := v.pick(role)
-	return backend
-}
-
-func (v *Invoker) pick(role string) (backend agent.Backend, isFallback bool) {
-	backend = cmp.Or(v.opts.Agents.Roles[role], v.opts.Agents.Default)
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.limitedUntil[backend.Name()].After(v.now()) {
-		return v.opts.Agents.Fallback, true
-	}
-	return backend, false
 }
 
 // now is the time on the wall clock, by which providers reset their limits. Unlike Go's monotonic clock, it runs on while

@@ -36,15 +36,6 @@ const (
 // ConversationDir is where an agent keeps the conversation of hook mode.
 const ConversationDir = guest.Cache + "/conversation"
 
-// Agents says who plays each role.
-type Agents struct {
-	// Default plays every role that Roles does not name.
-	Default agent.Backend
-	Roles   map[string]agent.Backend
-	// Fallback, if set, takes over from an agent whose provider is at its usage limit.
-	Fallback agent.Backend
-}
-
 // Options is what an Invoker needs.
 type Options struct {
 	Config  *config.Config
@@ -99,7 +90,11 @@ func (v *Invoker) Render(prompt prompts.Prompt) (string, error) {
 // Call runs an agent once in a container. Call Wait first. An agent that fails is a Reply, and no error.
 func (v *Invoker) Call(ctx context.Context, container *worktree.Container, request Request) (Reply, error) {
 	j, redact, tag := v.opts.Journal, v.opts.Gateway.Redact, request.Tag
-	backend, isFallback := v.pick(request.Role)
+	chosen, err := v.pick(tag.Key, request.Role)
+	if err != nil {
+		return Reply{}, err
+	}
+	backend := chosen.backend
 	prompt := redact(request.Prompt)
 	promptLog, agentLog := j.Log(tag.Iteration, journal.PromptLog), j.Log(tag.Iteration, journal.AgentLog)
 	_, _ = io.WriteString(promptLog, prompt)
@@ -122,11 +117,11 @@ func (v *Invoker) Call(ctx context.Context, container *worktree.Container, reque
 	_ = stderr.Close() // Neither writer fails.
 	said := reader.Result()
 	reply := newReply(result, said, request.Prompt, errorOutput.String())
-	reply.agent, reply.isFallback = backend.Name(), isFallback
+	reply.agent, reply.isFallback = backend.Name(), chosen.isFallback
 	fmt.Fprintf(agentLog, "\nFinal message:\n%s\n", redact(said.Final))
 
 	finished := journal.Event{Kind: journal.AgentFinished, Tag: tag, Name: backend.Name(), Role: request.Role, Usage: result.Usage}
-	finished.Seconds = time.Since(began).Seconds()
+	finished.Seconds, finished.Models = time.Since(began).Seconds(), result.Models
 	if err == nil {
 		finished.Exit, finished.Message = &result.Code, result.Killed
 	}

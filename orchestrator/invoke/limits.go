@@ -43,7 +43,13 @@ func (v *Invoker) Wait(ctx context.Context, tag journal.Tag, role string) error 
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	j.Emit(journal.Event{Kind: journal.AgentStarted, Tag: tag, Name: v.Backend(role).Name(), Role: role})
+	chosen, err := v.pick(tag.Key, role)
+	if err != nil {
+		return err
+	} else if chosen.escalated {
+		j.Notice(tag, "An attempt at task %s was rejected, so agent.escalate has it now", tag.Task)
+	}
+	j.Emit(journal.Event{Kind: journal.AgentStarted, Tag: tag, Name: chosen.backend.Name(), Role: role})
 	return nil
 }
 

@@ -62,7 +62,7 @@ func lastListed(ctx context.Context, checkout *repo.Checkout, s *journal.State) 
 	for i, task := range s.Listed {
 		listed[i] = journal.Listed{
 			ID: task.ID, Key: task.Key, FormerKey: cmp.Or(task.FormerKey, task.Key), Title: task.Title, DependsOn: task.DependsOn,
-			Done: done[task.Key], Blocked: task.Blocked, Cancelled: task.Cancelled,
+			Done: done[task.Key], Blocked: task.Blocked, Cancelled: task.Cancelled, Model: task.Model,
 		}
 	}
 	return listed

@@ -37,7 +37,7 @@ func (p *Plan) Announce(j *journal.Journal) {
 			sameState := now.Commit == record.Commit && now.Done == (record.State == journal.Done) &&
 				now.Dropped == (record.State == journal.Dropped) && (now.Done || old.Undone == now.Undone)
 			sameTask := old.Key == now.Key && old.Blocked == now.Blocked && old.Cancelled == now.Cancelled &&
-				slices.Equal(old.DependsOn, now.DependsOn)
+				old.Model == now.Model && slices.Equal(old.DependsOn, now.DependsOn)
 			// A task that has just landed is reported when its iteration ends.
 			return sameTask && (sameState || s.StateOf(old) == journal.Working)
 		})

@@ -49,7 +49,7 @@ func asListed(list *tasks.List) []journal.Listed {
 	for i, task := range list.Tasks {
 		listed[i] = journal.Listed{
 			ID: task.ID, Key: list.Keys[i], FormerKey: task.FormerKey(), Title: task.Title, DependsOn: task.DependsOn,
-			Done: task.Done, Blocked: task.Blocked, Cancelled: task.Cancelled,
+			Done: task.Done, Blocked: task.Blocked, Cancelled: task.Cancelled, Model: task.Model,
 		}
 	}
 	return listed

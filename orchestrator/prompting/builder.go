@@ -150,7 +150,7 @@ func (b Builder) services() (services []prompts.Service) {
 // documents gathers the instructions and the background for a role's work on a task, as of a tree.
 func (b Builder) documents(task tasks.Task, tree repo.Hash, role string) (instructions, background []prompts.Document, err error) {
 	skills := slices.DeleteFunc(slices.Clone(b.Config.Skills), func(skill config.Skill) bool { return !matches(skill.Match, task) })
-	instructions, background, err = readerOf(b.Plan).documents(task, tree, b.Invoker.Backend(role).Reads(), skills)
+	instructions, background, err = readerOf(b.Plan).documents(task, tree, b.Invoker.Backend(task.Key(), role).Reads(), skills)
 	if problem, ok := errors.AsType[*missingSpec](err); ok {
 		b.Journal.WarnOnce("%s", problem)
 		return instructions, background, nil

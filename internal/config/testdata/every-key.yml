@@ -1,5 +1,6 @@
 agent:
   fallback: {backend: claude}
+  escalate: {model: large}
   backend: command
   model: small
   command: [./agent, --turns, 3]

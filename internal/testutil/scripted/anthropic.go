@@ -72,6 +72,9 @@ func (r Reply) message(e exchange) message {
 		m.Content = append(m.Content, block{Type: "tool_use", ID: fmt.Sprintf("toolu_scripted_%d", e.number), Name: r.tool, Input: r.input})
 		m.StopReason = "tool_use"
 	}
+	if r.refused {
+		m.Content, m.StopReason = []block{}, "refusal"
+	}
 	return m
 }
 

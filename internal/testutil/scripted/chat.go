@@ -54,6 +54,9 @@ func chatDocument(e exchange, kind, choice, usage string) json.RawMessage {
 }
 
 func (r Reply) chatMessage(e exchange) (message, finish string) {
+	if r.refused {
+		return `{"role":"assistant"}`, "content_filter"
+	}
 	if r.tool == "" {
 		return fmt.Sprintf(`{"role":"assistant","content":%s}`, encode(r.text)), "stop"
 	}

@@ -51,6 +51,9 @@ func (r geminiRequest) turn() (Turn, bool) {
 }
 
 func (r Reply) candidate(e exchange) json.RawMessage {
+	if r.refused {
+		return json.RawMessage(`{"candidates":[{"index":0,"finishReason":"PROHIBITED_CONTENT"}]}`)
+	}
 	parts := fmt.Sprintf(`{"text":%s}`, encode(r.text))
 	if r.tool != "" {
 		parts += fmt.Sprintf(`,{"functionCall":{"name":%s,"args":%s}}`, encode(r.tool), r.input)

@@ -14,6 +14,7 @@ type Reply struct {
 	usage   *usage
 	failure *failure
 	hang    bool
+	refused bool
 	// shell is a command for whichever shell tool is on offer.
 	shell string
 	// freeform says that input is plain text, and not JSON.
@@ -81,6 +82,9 @@ func Write(path, content string) Reply {
 func Fail(status int, errorType, message string, header http.Header) Reply {
 	return Reply{failure: &failure{status: status, header: header, detail: errorDetail{errorType, message}}}
 }
+
+// Refuse starts a reply, and stops it on policy in the way of whichever API asks.
+func Refuse() Reply { return Reply{refused: true} }
 
 // Hang starts a reply, and then stays silent until the client goes away.
 func Hang() Reply { return Reply{hang: true} }

@@ -94,6 +94,10 @@ func (r Reply) responseEvents(e exchange) []json.RawMessage {
 	events := []json.RawMessage{
 		fmt.Appendf(nil, `{"type":"response.created","response":{%s,"status":"in_progress","output":[]}}`, responseHead(e)),
 	}
+	if r.refused {
+		const failed = `{"type":"response.failed","response":{%s,"status":"failed","error":{"code":"cyber_policy","message":"Scripted."}}}`
+		return append(events, fmt.Appendf(nil, failed, responseHead(e)))
+	}
 	for index, it := range r.items(e) {
 		events = append(events,
 			fmt.Appendf(nil, `{"type":"response.output_item.added","output_index":%d,"item":%s}`, index, it.empty),
