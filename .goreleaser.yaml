@@ -6,8 +6,7 @@ before:
   hooks:
     - go run ./internal/manual files build/share
     # Every build carries a small guest for each processor that an engine may have.
-    - env CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build -trimpath -ldflags "-s -w" -o sandbox/guest/embedded/linux-amd64 ./cmd/ralph-guest
-    - env CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -trimpath -ldflags "-s -w" -o sandbox/guest/embedded/linux-arm64 ./cmd/ralph-guest
+    - scripts/build-guests -trimpath
 
 builds:
   - id: linux

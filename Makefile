@@ -13,7 +13,7 @@ build: guests
 	$(GO_BUILD) -tags embedguest -o bin/ralph ./cmd/ralph
 
 guests:
-	for arch in amd64 arm64; do GOOS=linux GOARCH=$$arch CGO_ENABLED=0 go build -ldflags '-s -w' -o sandbox/guest/embedded/linux-$$arch ./cmd/ralph-guest || exit; done
+	scripts/build-guests
 
 install: build
 	mkdir -p '$(DESTDIR)$(PREFIX)/bin'

@@ -4,5 +4,5 @@ package guest
 
 import "embed"
 
-//go:embed embedded/linux-*
+//go:embed embedded/linux-*.gz
 var embedded embed.FS

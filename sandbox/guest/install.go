@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"compress/gzip"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -32,8 +33,8 @@ const self = "/proc/self/exe"
 // with its loader and libraries, so that it runs in any image.
 func Install(root string) (Program, error) { return install(root, runtime.GOARCH) }
 
-// embeddedName is the path of the guest for a processor, among the embedded files.
-func embeddedName(arch string) string { return "embedded/linux-" + arch }
+// embeddedName is the path of the compressed guest for a processor, among the embedded files.
+func embeddedName(arch string) string { return "embedded/linux-" + arch + ".gz" }
 
 func embeds(arch string) bool {
 	_, err := fs.Stat(embedded, embeddedName(arch))
@@ -172,17 +173,23 @@ func writeInstall(dir, arch string, libraries []string) error {
 	return nil
 }
 
-// copyProgram copies a file that is embedded in this build or, if its path is absolute, one of this machine.
+// copyProgram unpacks a file that is embedded in this build or, if its path is absolute, copies one of this machine.
 func copyProgram(to, from string) error {
 	var files fs.FS = embedded
 	if path.IsAbs(from) {
 		files, from = os.DirFS("/"), path.Clean(from)[1:]
 	}
-	source, err := files.Open(from)
+	file, err := files.Open(from)
 	if err != nil {
 		return err
 	}
-	defer source.Close()
+	defer file.Close()
+	var source io.Reader = file
+	if path.Ext(from) == ".gz" {
+		if source, err = gzip.NewReader(file); err != nil {
+			return err
+		}
+	}
 	target, err := os.Create(to)
 	if err != nil {
 		return err
