@@ -6,7 +6,6 @@ require (
 	code.gitea.io/sdk/gitea v0.25.1
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/aws/aws-sdk-go-v2 v1.52.1
-	github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream v1.8.5
 	github.com/aws/aws-sdk-go-v2/config v1.34.9
 	github.com/aws/smithy-go v1.35.0
 	github.com/bmatcuk/doublestar/v4 v4.10.9

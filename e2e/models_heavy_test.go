@@ -42,3 +42,14 @@ func TestHeavyOpenCodeKnowsTheDefaultModels(t *testing.T) {
 		})
 	}
 }
+
+func TestHeavyCodexMaySearchItsOwnTools(t *testing.T) {
+	p := modelProject(t, "verify: {review: false}\n", "a")
+	model := openAIAPI.serve(p, doing(writesOwnFile))
+	codex := codexAgent
+	codex.model = "gpt-5.5"
+
+	p.Run(0, codex.run(p)...)
+
+	assert.Contains(t, string(model.Requests()[0].Body), `"type":"tool_search"`)
+}

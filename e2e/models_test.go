@@ -23,7 +23,8 @@ func TestEachTaskGetsItsModelAndAStrongerOneTakesOver(t *testing.T) {
 	p := newProject(t, "", "a")
 	p.Write("prd.json", namesModels)
 	p.Commit()
-	p.Write("../config/ralph/ralph.yml", "agent: {backend: builtin, model: gpt-6-luna, escalate: {model: gpt-6-astra}}\nverify: {review: false}")
+	p.Write("../config/ralph/ralph.yml",
+		"agent: {backend: builtin, model: gpt-6-luna, escalate: {model: gpt-6-astra}}\nverify: {review: false}")
 	openAIAPI.serve(p, func(turn scripted.Turn) scripted.Reply {
 		command := "rm -f bad; echo " + turn.Model + ` > "$RALPH_TASK_ID.txt"`
 		if turn.Model == "gpt-6.1-terra" {
@@ -66,7 +67,8 @@ func TestARefusalOnPolicyFailsOnlyItsTask(t *testing.T) {
 func (a realAgent) isRefusedOneTask(t *testing.T) {
 	p := modelProject(t, "verify: {review: false}\nlimits: {attempts_per_task: 1}\n", "a")
 	p.Write("prd.json", `{"project": "test", "tasks": [
-		{"id": "refused", "title": "A", "description": "Something unwelcome", "passes": false}, {"id": "allowed", "title": "B", "passes": false}]}`)
+		{"id": "refused", "title": "A", "description": "Something unwelcome", "passes": false},
+		{"id": "allowed", "title": "B", "passes": false}]}`)
 	p.Commit()
 	a.api.serve(p, func(turn scripted.Turn) scripted.Reply {
 		if strings.Contains(turn.Prompt, "Something unwelcome") {

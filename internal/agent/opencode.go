@@ -30,8 +30,8 @@ const opencodeConfig = `{
   "provider": {%[1]q: {"npm": "@ai-sdk/%[1]s", "options": {"baseURL": %[2]q, "apiKey": %[3]q}, "models": {%[4]s: %[6]s}}}
 }`
 
-// opencodeModels describes ralph's default models that are newer than OpenCode's own catalogue, which it may not download. With a model that
-// it does not know, OpenCode never compacts the conversation and does not ask for reasoning.
+// opencodeModels describes ralph's default models that are newer than OpenCode's own catalogue, which it may not download. With a model
+// that it does not know, OpenCode never compacts the conversation and does not ask for reasoning.
 var opencodeModels = map[string]string{
 	DefaultAnthropicModel: `{"reasoning": true, "limit": {"context": 1000000, "output": 128000}}`,
 	DefaultOpenAIModel:    `{"reasoning": true, "limit": {"context": 1050000, "input": 922000, "output": 128000}}`,

@@ -100,7 +100,8 @@ func TestBedrockRequestsAreSignedAndMetered(t *testing.T) {
 		"/bedrock/model/arn:aws:bedrock:eu-west-1:123456789012:inference-profile%2Feu.anthropic.claude-sonnet-4-6/invoke": 0.45 * regionalFactor,
 	} {
 		model := costlyModel()
-		s := cloudSandbox(t, Options{BudgetUSD: 0.1}, bedrockEnv(t, bedrockFor(model), "ANTHROPIC_CUSTOM_HEADERS=X-Amzn-Bedrock-Trace: ENABLED")...)
+		env := bedrockEnv(t, bedrockFor(model), "ANTHROPIC_CUSTOM_HEADERS=X-Amzn-Bedrock-Trace: ENABLED")
+		s := cloudSandbox(t, Options{BudgetUSD: 0.1}, env...)
 
 		got := s.post(path, cloudHello)
 		require.Equal(t, http.StatusOK, got.status, got.body)
@@ -226,13 +227,14 @@ func TestVertexRequestsGetATokenAndAreMetered(t *testing.T) {
 func TestALoginThatFailsDuringARun(t *testing.T) {
 	for status, want := range map[int]FaultKind{http.StatusBadRequest: FaultKey, http.StatusServiceUnavailable: FaultPassing} {
 		var asked atomic.Int32
-		s := cloudSandbox(t, Options{}, vertexEnv(t, scripted.Vertex{Project: "p"}, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		env := vertexEnv(t, scripted.Vertex{Project: "p"}, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if asked.Add(1) == 1 {
 				whole(`{"access_token":"expires-at-once","expires_in":1}`)(w, r)
 			} else {
 				failing(status, `{"error":"scripted"}`)(w, r)
 			}
-		}))...)
+		}))
+		s := cloudSandbox(t, Options{}, env...)
 		s.post(vertexPath, cloudHello)
 		report := s.Close()
 		assert.Equal(t, want, report.Fault.Kind)

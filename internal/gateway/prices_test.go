@@ -24,7 +24,8 @@ func TestWhatAReplyCosts(t *testing.T) {
 		want       map[string]float64
 		assumed    bool
 	}{
-		"compaction": {path: messagesPath, body: hello, reply: whole(`{` + compacted + `}`), want: map[string]float64{"claude-sonnet-4-6": 0.6765}},
+		"compaction": {path: messagesPath, body: hello, reply: whole(`{` + compacted + `}`),
+			want: map[string]float64{"claude-sonnet-4-6": 0.6765}},
 		"compaction in a stream": {path: messagesPath, body: hello, reply: stream(started, `{"type":"message_delta",`+compacted+`}`),
 			want: map[string]float64{"claude-sonnet-4-6": 0.6765}},
 		"an adviser has its own price": {path: messagesPath, body: hello, reply: whole(`{"usage":{"input_tokens":1000,` +
@@ -37,8 +38,9 @@ func TestWhatAReplyCosts(t *testing.T) {
 			want:  map[string]float64{"gpt-6.2-sol": 0.44}},
 		"priority": {path: chatPath, body: gpt, reply: whole(`{"service_tier":"priority","usage":{"prompt_tokens":1000}}`),
 			want: map[string]float64{"gpt-6.2-sol": 0.004}},
-		"a reported cost": {path: chatPath, body: gpt, reply: whole(fmt.Sprintf(routed, `"cost":0.25,"cost_details":{"upstream_inference_cost":1}`)),
-			want: map[string]float64{"vendor/new": 0.25}},
+		"a reported cost": {path: chatPath, body: gpt,
+			reply: whole(fmt.Sprintf(routed, `"cost":0.25,"cost_details":{"upstream_inference_cost":1}`)),
+			want:  map[string]float64{"vendor/new": 0.25}},
 		"a router's fee on the user's own key": {path: chatPath, body: gpt,
 			reply: whole(fmt.Sprintf(routed, `"cost":0.25,"is_byok":true,"cost_details":{"upstream_inference_cost":1}`)),
 			want:  map[string]float64{"vendor/new": 1.25}},

@@ -82,5 +82,8 @@ func (l *usageTotal) total() Usage {
 func (l *usageTotal) byModel() UsageByModel {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return maps.Clone(l.models)
+	models := maps.Clone(l.models)
+	// A reply that names its model late has been moved from the name in the request, which may leave nothing there.
+	maps.DeleteFunc(models, func(_ string, u Usage) bool { return u == Usage{Unpriced: u.Unpriced} })
+	return models
 }
