@@ -96,3 +96,22 @@ func TestOnlyARefusedRequestIsTooLong(t *testing.T) {
 	}
 	assert.False(t, saysTooLong(400, "no such model"))
 }
+
+func TestTheAnalysisFollowsTheUsersAnthropicSettings(t *testing.T) {
+	model := scripted.New(scripted.Steps(scripted.Say("Scripted.")))
+	server := httptest.NewServer(model)
+	defer server.Close()
+	env := map[string]string{"ANTHROPIC_API_KEY": "k", "ANTHROPIC_BASE_URL": server.URL, "ANTHROPIC_WORKSPACE_ID": "wrkspc_1"}
+	getenv := func(name string) string { return env[name] }
+
+	m, err := DetectModel(config.Analysis{}, 0, getenv)
+	require.NoError(t, err)
+	_, err = m.complete(t.Context(), "hello")
+	require.NoError(t, err)
+	assert.Equal(t, "wrkspc_1", model.Requests()[0].Header.Get("Anthropic-Workspace-Id"))
+
+	env["CLAUDE_CODE_USE_BEDROCK"] = "1"
+	m, err = DetectModel(config.Analysis{}, 0, getenv)
+	require.NoError(t, err)
+	assert.Nil(t, m, "a report must not go past the user's cloud")
+}
