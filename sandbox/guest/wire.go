@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"sync"
 	"time"
 
@@ -142,6 +144,16 @@ type Conn struct {
 	// Closed, if set, is called once, at the first Close.
 	Closed func()
 	once   sync.Once
+}
+
+// Read reports a deadline with the standard error. After yamux's own, TLS would take the connection for broken, and an HTTP server
+// interrupts a read with a deadline after every request.
+func (c *Conn) Read(p []byte) (int, error) {
+	n, err := c.Stream.Read(p)
+	if errors.Is(err, yamux.ErrTimeout) {
+		err = os.ErrDeadlineExceeded
+	}
+	return n, err
 }
 
 // CloseWrite tells the other end that nothing more will come.
