@@ -20,7 +20,7 @@ const maxHostMounts = 1000
 // systemFolders are shown whole, less the systemSettings.
 var systemFolders = []string{
 	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store",
-	"/etc/alternatives", "/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust/extracted", "/etc/ca-certificates/extracted",
+	"/etc/alternatives",
 }
 
 var systemSettings = []string{
@@ -43,7 +43,7 @@ func (s Store) Host(hidden []string, user sandbox.User) (HostView, error) {
 	if runtime.GOOS != "linux" {
 		return HostView{}, errors.New("the host image needs Linux: run `ralph image build`, and pass its result to --image")
 	}
-	root, env := supportFiles(user)
+	root := supportFiles(user)
 	addSystemFiles(root)
 	v := newView(root, hidden)
 	for _, dir := range systemFolders {
@@ -53,7 +53,7 @@ func (s Store) Host(hidden []string, user sandbox.User) (HostView, error) {
 		v.mask(dir)
 	}
 	path := v.showPath(os.Getenv("PATH"))
-	env = slices.Concat([]string{"PATH=" + strings.Join(path, ":"), "LANG=C.UTF-8"}, env, v.showManagers(path), v.showNamedToolchains())
+	env := slices.Concat([]string{"PATH=" + strings.Join(path, ":"), "LANG=C.UTF-8"}, v.showManagers(path), v.showNamedToolchains())
 
 	shown, masked, blanks := v.layout()
 	if count := len(shown) + len(masked); count > maxHostMounts {

@@ -4,8 +4,10 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"os"
 
 	"ralph"
+	"ralph/internal/certificates"
 )
 
 // Dockerfile is the name of the Dockerfile in a Recipe's build context.
@@ -49,6 +51,6 @@ func (r Recipe) Name() string {
 func (r Recipe) WriteContext(w io.Writer) error {
 	return tree{
 		"/" + Dockerfile: {data: []byte(ralph.AgentDockerfile)},
-		"/host-ca.pem":   {data: hostCertificates()},
+		"/host-ca.pem":   {data: certificates.Host(os.Getenv)},
 	}.writeTar(w)
 }

@@ -78,6 +78,11 @@ func (h Hosts) Check(host string, port int) HostVerdict {
 	return verdict
 }
 
+// Lists reports whether one of the patterns matches a host, which is more than that every public host is allowed.
+func (h Hosts) Lists(host string, port int) bool {
+	return Hosts{patterns: h.patterns}.Check(host, port) != HostDenied
+}
+
 func (p hostPattern) check(name string, port int) HostVerdict {
 	web := port == 80 || port == 443
 	switch {

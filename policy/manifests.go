@@ -30,6 +30,13 @@ func IsManifest(path string) bool {
 	return false
 }
 
+var lockFiles = strings.Fields(`
+	go.sum go.work.sum package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock bun.lock deno.lock
+	uv.lock poetry.lock pdm.lock pylock.toml pipfile.lock requirements.txt cargo.lock gradle.lockfile`)
+
+// IsLockFile reports whether a file of that name lists the exact packages that an install downloads.
+func IsLockFile(name string) bool { return slices.Contains(lockFiles, strings.ToLower(name)) }
+
 // changedPackages lists the entries of a manifest that are new or differ.
 func changedPackages(path, before, after string) []string {
 	names := foldPath(path)

@@ -105,21 +105,29 @@ type Step int
 
 // The steps, which differ in what they may reach.
 const (
+	// StepSetup installs the dependencies of a tree that the user trusts.
 	StepSetup Step = iota + 1
 	StepAgent
 	StepGate
+	// StepInstall installs the dependencies of a tree that an agent may have written.
+	StepInstall
 )
 
-// Hosts is what a step may reach besides the model, given the user's package registries.
-func (p Policy) Hosts(step Step, registries Hosts) Hosts {
-	switch {
-	case p.Level == Minimal:
-		return p.allowHosts.Join(registries).Join(AnyPublicHost())
-	case p.Registries(step):
-		return p.allowHosts.Join(registries)
+// Hosts is what a sandbox may send anything to, besides the model.
+func (p Policy) Hosts() Hosts {
+	if p.Level == Minimal {
+		return p.allowHosts.Join(AnyPublicHost())
 	}
 	return p.allowHosts
 }
 
-// Registries reports whether a step may reach the user's package registries.
+// Registries reports whether a step may download from the user's package registries.
 func (p Policy) Registries(step Step) bool { return p.Level != Strict || step == StepSetup }
+
+// CommonDownloads reports whether a step may also fetch the files outside registries that installs commonly need.
+func (p Policy) CommonDownloads(step Step) bool {
+	return p.Level == Moderate && (step == StepSetup || step == StepInstall)
+}
+
+// BoundsDownloads reports whether there is a limit to how much a step may ask for. Every step that can run an agent's code has one.
+func (p Policy) BoundsDownloads(step Step) bool { return p.Level != Minimal && step != StepSetup }

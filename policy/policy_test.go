@@ -63,23 +63,31 @@ func TestNewRefuses(t *testing.T) {
 	}
 }
 
-func TestHostsOfAStep(t *testing.T) {
+func TestNetworkOfAStep(t *testing.T) {
 	for _, c := range []struct {
-		level           Level
-		step            Step
-		registry, other HostVerdict
+		level                       Level
+		step                        Step
+		other                       HostVerdict
+		registries, common, bounded bool
 	}{
-		{Minimal, StepAgent, HostNamed, HostPublicOnly},
-		{Moderate, StepAgent, HostNamed, HostDenied},
-		{Moderate, StepGate, HostNamed, HostDenied},
-		{Strict, StepSetup, HostNamed, HostDenied},
-		{Strict, StepAgent, HostDenied, HostDenied},
-		{Strict, StepGate, HostDenied, HostDenied},
+		{Minimal, StepAgent, HostPublicOnly, true, false, false},
+		{Moderate, StepSetup, HostDenied, true, true, false},
+		{Moderate, StepInstall, HostDenied, true, true, true},
+		{Moderate, StepAgent, HostDenied, true, false, true},
+		{Moderate, StepGate, HostDenied, true, false, true},
+		{Strict, StepSetup, HostDenied, true, false, false},
+		{Strict, StepInstall, HostDenied, false, false, true},
+		{Strict, StepAgent, HostDenied, false, false, true},
+		{Strict, StepGate, HostDenied, false, false, true},
 	} {
-		hosts := mustNew(t, Settings{Level: c.level, AllowHosts: []string{"allowed.test"}}).Hosts(c.step, mustHosts(t, "registry.test"))
-		assert.Equal(t, HostNamed, hosts.Check("allowed.test", 443), c)
-		assert.Equal(t, c.registry, hosts.Check("registry.test", 443), c)
-		assert.Equal(t, c.other, hosts.Check("other.test", 443), c)
+		p := mustNew(t, Settings{Level: c.level, AllowHosts: []string{"allowed.test"}})
+		assert.Equal(t, HostNamed, p.Hosts().Check("allowed.test", 443), c)
+		assert.Equal(t, c.other, p.Hosts().Check("other.test", 443), c)
+		assert.True(t, p.Hosts().Lists("allowed.test", 443), c)
+		assert.False(t, p.Hosts().Lists("other.test", 443), c)
+		assert.Equal(t, c.registries, p.Registries(c.step), c)
+		assert.Equal(t, c.common, p.CommonDownloads(c.step), c)
+		assert.Equal(t, c.bounded, p.BoundsDownloads(c.step), c)
 	}
 }
 

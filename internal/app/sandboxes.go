@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +21,6 @@ import (
 	"ralph/orchestrator"
 	"ralph/orchestrator/invoke"
 	"ralph/orchestrator/retry"
-	"ralph/policy"
 	"ralph/sandbox/guest"
 )
 
@@ -85,7 +83,8 @@ func (rt *Runtime) poolOptions(ctx context.Context, o sandboxOptions) (options w
 	env, _ := settings.Env.Resolve(os.Getenv)
 	options.SetupEnv, _ = settings.SetupEnv.Resolve(os.Getenv)
 	found := rt.registries()
-	options.RegistryPorts, options.Env = found.LoopbackPorts, slices.Concat(project.PythonEnv(guest.Cache, rt.image.Env), found.Env, env)
+	options.Registries, options.RegistryPorts = found.Registries, found.LoopbackPorts()
+	options.Env = slices.Concat(project.PythonEnv(guest.Cache, rt.image.Env), found.Env, env)
 	for _, file := range found.Files {
 		path := project.SettingsPath(guest.Home, guest.Cache, file.Path)
 		options.Settings = append(options.Settings, guest.File{Path: path, Data: []byte(file.Content)})
@@ -93,8 +92,7 @@ func (rt *Runtime) poolOptions(ctx context.Context, o sandboxOptions) (options w
 	for _, warning := range found.Warnings {
 		o.journal.Warn("%s", warning)
 	}
-	options.Registries, err = policy.ParseHosts(found.Hosts)
-	return options, cmp.Or(swept(), err)
+	return options, swept()
 }
 
 // programs lists what the configuration itself has the sandbox run.

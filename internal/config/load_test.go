@@ -138,7 +138,7 @@ func TestEveryKey(t *testing.T) {
 	p, err := u.load().Policy()
 	require.NoError(t, err)
 	assert.Equal(t, sandbox.Limits{Memory: 8 << 30, CPUs: 1.5, Pids: 512, FileSize: 512 << 20}, p.Limits)
-	assert.Equal(t, policy.HostPublicOnly, p.Hosts(policy.StepAgent, policy.Hosts{}).Check("a.example.test", 443))
+	assert.Equal(t, policy.HostPublicOnly, p.Hosts().Check("a.example.test", 443))
 }
 
 func TestPrecedence(t *testing.T) {

@@ -63,6 +63,10 @@ func (s *Session) approve(ctx context.Context, w http.ResponseWriter, target *ur
 		http.Error(w, s.refuseHost(d, "it is not an allowed host", d.remedy()), http.StatusForbidden)
 		return d, false
 	}
+	// The user has named a registry's host, if only in a client's settings.
+	if s.access.Downloads.HasRegistry(d.host, d.port) {
+		verdict = policy.HostNamed
+	}
 	if err := s.gateway.locate(ctx, &d, target.Scheme, verdict); err != nil {
 		s.logRequest(Request{Host: d.host, Port: d.port, Allowed: true, Error: err.Error()})
 		s.unreachable(w, d, err)

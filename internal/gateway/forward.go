@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"log"
@@ -10,12 +11,14 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"sync/atomic"
+
+	"ralph/internal/gateway/registries"
 )
 
 // destinationKey is where a request's context holds its approved destination.
 type destinationKey struct{}
 
-// webTransport carries the plain HTTP requests of one session. Sessions do not
+// webTransport carries the downloads and the plain HTTP requests of one session. Sessions do not
 // share one, as a pooled connection was approved for only one host list.
 func (g *Gateway) webTransport() *http.Transport {
 	approved := func(ctx context.Context) destination { return ctx.Value(destinationKey{}).(destination) }
@@ -34,11 +37,14 @@ func (g *Gateway) webTransport() *http.Transport {
 			}
 			return g.dial(ctx, network, proxy)
 		},
+		TLSClientConfig:        &tls.Config{RootCAs: g.roots()},
+		ForceAttemptHTTP2:      true,
 		DisableCompression:     true,
 		TLSHandshakeTimeout:    handshakeTimeout,
 		IdleConnTimeout:        idleTimeout,
 		MaxIdleConns:           64,
-		MaxIdleConnsPerHost:    32,
+		MaxIdleConnsPerHost:    64,
+		MaxConnsPerHost:        maxConnections,
 		MaxResponseHeaderBytes: maxHeaderBytes,
 	}
 }
@@ -50,7 +56,9 @@ func (s *Session) forward(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, s.refuseHost(destinationOf(r.URL), "only http and https are proxied", ""), http.StatusForbidden)
 		return
 	}
-	if d, ok := s.approve(r.Context(), w, r.URL); ok {
+	if d := destinationOf(r.URL); s.inspects(d) {
+		s.download(w, r, registries.Origin{TLS: r.URL.Scheme == "https", Host: d.host, Port: d.port})
+	} else if d, ok := s.approve(r.Context(), w, r.URL); ok {
 		s.exchange(w, r, r.URL.Scheme, d)
 	}
 }
@@ -66,31 +74,44 @@ func (s *Session) forwardOnlyTo(d destination) http.HandlerFunc {
 	}
 }
 
+// exchange passes a request on to an approved destination, whatever its method and body.
 func (s *Session) exchange(w http.ResponseWriter, r *http.Request, scheme string, d destination) {
-	var sent, received atomic.Int64
+	var sent atomic.Int64
+	s.proxy(w, r, d, &sent, func(out *http.Request) (*http.Response, error) {
+		out = out.WithContext(context.WithValue(out.Context(), destinationKey{}, d))
+		out.URL.Scheme, out.URL.Host, out.URL.RawQuery = scheme, d.String(), r.URL.RawQuery
+		// An opaque URL would be written out as it is, and could name any host.
+		out.URL.Opaque = ""
+		if out.Host = r.Host; destinationOf(&url.URL{Scheme: scheme, Host: r.Host}).port != d.port {
+			out.Host = d.String()
+		}
+		// Refuse protocol upgrades: afterwards the gateway could not see which host the client asks for.
+		out.Header.Del("Connection")
+		out.Header.Del("Upgrade")
+		if out.Body != nil {
+			out.Body = countingBody{out.Body, &sent}
+		}
+		return s.web.RoundTrip(out)
+	})
+}
+
+// roundTripper gets the reply to a request. It may change the request, which is a copy.
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// proxy answers a request to d with the reply that send gets, and logs it with the count of bytes in sent.
+func (s *Session) proxy(w http.ResponseWriter, r *http.Request, d destination, sent *atomic.Int64, send roundTripper) {
+	var received atomic.Int64
 	entry := Request{Host: d.host, Port: d.port, Allowed: true}
 	defer func() {
 		entry.Sent, entry.Received = sent.Load(), received.Load()
 		s.logRequest(entry)
 	}()
 	proxy := httputil.ReverseProxy{
-		Transport:     s.transportTo(d),
-		FlushInterval: -1,
-		ErrorLog:      log.New(io.Discard, "", 0),
-		Rewrite: func(p *httputil.ProxyRequest) {
-			p.Out.URL.Scheme, p.Out.URL.Host, p.Out.URL.RawQuery = scheme, d.String(), r.URL.RawQuery
-			// An opaque URL would be written out as it is, and could name any host.
-			p.Out.URL.Opaque = ""
-			if destinationOf(&url.URL{Scheme: scheme, Host: r.Host}).port != d.port {
-				p.Out.Host = d.String()
-			}
-			// Refuse protocol upgrades: afterwards the gateway could not see which host the client asks for.
-			p.Out.Header.Del("Connection")
-			p.Out.Header.Del("Upgrade")
-			if p.Out.Body != nil {
-				p.Out.Body = countingBody{p.Out.Body, &sent}
-			}
-		},
+		Transport: send,
+		ErrorLog:  log.New(io.Discard, "", 0),
+		Rewrite:   func(*httputil.ProxyRequest) {},
 		ModifyResponse: func(reply *http.Response) error {
 			reply.Body = countingBody{reply.Body, &received}
 			return nil
@@ -100,7 +121,7 @@ func (s *Session) exchange(w http.ResponseWriter, r *http.Request, scheme string
 			s.unreachable(w, d, err)
 		},
 	}
-	proxy.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), destinationKey{}, d)))
+	proxy.ServeHTTP(w, r)
 }
 
 type countingBody struct {

@@ -1,5 +1,6 @@
 // Package gateway is a sandbox's only way out. It relays model requests, swapping a placeholder for the real credential and metering their
-// cost. It is also an HTTP proxy that lets other traffic reach only the allowed hosts.
+// cost. It is also an HTTP proxy that lets other traffic reach only the allowed hosts, and lets it only download from
+// package registries.
 //
 // It runs on the host and trusts nothing that arrives from a sandbox.
 package gateway
@@ -7,20 +8,25 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"os"
+	"sync"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
+
+	"ralph/internal/certificates"
+	"ralph/internal/gateway/registries"
 )
 
 // Port is where a sandbox finds the gateway, on its own loopback. It lies below
 // the ephemeral range and away from the ports that development servers favour.
-const Port = 19191
+const Port = registries.ProxyPort
 
 // Resolver looks up host names. *net.Resolver is one.
 type Resolver interface {
@@ -61,6 +67,10 @@ type Gateway struct {
 	spent     usageTotal
 	cloud     cloudState
 	learned   learnedSecrets
+	authority *certificates.Authority
+	// hostTrust is what the host's programs trust. Reading it takes a few milliseconds, which a command with no sandbox is spared.
+	hostTrust func() certificates.Bundle
+	roots     func() *x509.CertPool
 }
 
 const (
@@ -92,6 +102,11 @@ func New(opts Options) (*Gateway, error) {
 	if g.dial == nil {
 		g.dial = (&net.Dialer{Timeout: dialTimeout}).DialContext
 	}
+	if g.authority, err = certificates.NewAuthority(); err != nil {
+		return nil, err
+	}
+	g.hostTrust = sync.OnceValue(func() certificates.Bundle { return certificates.Host(g.getenv) })
+	g.roots = sync.OnceValue(func() *x509.CertPool { return g.hostTrust().Pool() })
 	g.secrets = collectSecrets(g.getenv, opts.Secrets)
 	g.proxyFor = (&httpproxy.Config{
 		HTTPProxy:  cmp.Or(g.getenv("HTTP_PROXY"), g.getenv("http_proxy")),
@@ -120,6 +135,9 @@ func (g *Gateway) Check(needs Needs) (hosts []string, err error) {
 	}
 	return hosts, err
 }
+
+// Trust returns the certificates that a sandbox must trust: the host's, and the one with which the gateway answers for registries.
+func (g *Gateway) Trust() (host, own certificates.Bundle) { return g.hostTrust(), g.authority.PEM() }
 
 // Spent returns the usage of all sessions so far, replies under way included.
 func (g *Gateway) Spent() Usage { return g.spent.total() }

@@ -25,7 +25,12 @@ func collectSecrets(getenv func(string) string, extra []string) []string {
 			secrets = append(secrets, strings.TrimSpace(getenv(c.variable)))
 		}
 	}
-	secrets = slices.DeleteFunc(secrets, func(s string) bool { return len(s) < minSecretLength })
+	return longestFirst(secrets)
+}
+
+// longestFirst returns the secrets that are long enough to redact, in the order in which to replace them.
+func longestFirst(secrets []string) []string {
+	secrets = slices.DeleteFunc(slices.Clone(secrets), func(s string) bool { return len(s) < minSecretLength })
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	return secrets
 }

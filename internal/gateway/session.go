@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"ralph/internal/gateway/downloads"
 	"ralph/policy"
 )
 
@@ -28,7 +29,9 @@ type Access struct {
 	Model *Needs
 	// ProviderTools lets the provider search, fetch and run code for the agent.
 	ProviderTools bool
-	Hosts         policy.Hosts
+	// Hosts may be sent anything. Downloads adds the hosts that may only be downloaded from.
+	Hosts     policy.Hosts
+	Downloads downloads.Rules
 	// HangsAfter is how long the provider must have been silent for a dropped request to count as a Fault. Zero means never.
 	HangsAfter time.Duration
 	// OnRequest is called when a proxy request or tunnel has ended or was refused.
@@ -133,18 +136,24 @@ func (s *Session) Env() []string {
 // Serve takes ownership of a connection from the sandbox and returns at once.
 // The connection must honour deadlines.
 func (s *Session) Serve(conn net.Conn) {
-	tracked := &sandboxConn{Conn: conn, session: s}
+	if tracked, admitted := s.track(conn); admitted {
+		s.serveHTTP(tracked, s.route)
+	}
+}
+
+// track registers a connection that Close will cut. It closes one that the session cannot take.
+func (s *Session) track(conn net.Conn) (tracked *sandboxConn, admitted bool) {
+	tracked = &sandboxConn{Conn: conn, session: s}
 	s.mu.Lock()
-	admitted := s.ctx.Err() == nil && len(s.conns) < maxConnections
+	admitted = s.ctx.Err() == nil && len(s.conns) < maxConnections
 	if admitted {
 		s.conns[tracked] = struct{}{}
 	}
 	s.mu.Unlock()
 	if !admitted {
 		conn.Close()
-		return
 	}
-	s.serveHTTP(tracked, s.route)
+	return tracked, admitted
 }
 
 // serveHTTP answers the requests on conn in the background.

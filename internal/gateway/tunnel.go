@@ -25,22 +25,22 @@ var httpMethod = regexp.MustCompile(`^\s*(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS
 // tunnel serves CONNECT. One address often serves many sites, so it is not enough that the CONNECT names an allowed host: the client must
 // ask the server for that same host. Nothing is dialled until that has been checked.
 func (s *Session) tunnel(w http.ResponseWriter, r *http.Request) {
+	if d := destinationOf(r.URL); s.inspects(d) {
+		conn, reader := openTunnel(w)
+		s.serveDownloads(conn, reader, d)
+		return
+	}
 	// The request's own context ends when the client half-closes.
 	d, ok := s.approve(s.ctx, w, r.URL)
 	if !ok {
 		return
 	}
-	conn, buffered, err := http.NewResponseController(w).Hijack()
-	if err != nil {
-		panic(http.ErrAbortHandler)
-	}
-	// A failed write shows again in the read that follows.
-	_, _ = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n")
-	client := bufferedConn{Conn: conn, reader: buffered.Reader}
+	conn, reader := openTunnel(w)
+	client := bufferedConn{Conn: conn, reader: reader}
 
 	// The name has been looked up, so a tunnel is logged even if nothing ever passes through it.
 	opened := Request{Host: d.host, Port: d.port, Allowed: true}
-	switch opening := peek(buffered.Reader); {
+	switch opening := peek(reader); {
 	case len(opening) == 0:
 		s.logRequest(opened)
 		conn.Close()
@@ -52,6 +52,17 @@ func (s *Session) tunnel(w http.ResponseWriter, r *http.Request) {
 	default:
 		s.splice(client, d)
 	}
+}
+
+// openTunnel answers a CONNECT, and returns the connection with a reader of what the client sends next.
+func openTunnel(w http.ResponseWriter) (net.Conn, *bufio.Reader) {
+	conn, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		panic(http.ErrAbortHandler)
+	}
+	// A failed write shows again in the read that follows.
+	_, _ = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n")
+	return conn, buffered.Reader
 }
 
 // peek waits for the client's first bytes, and leaves them unread.

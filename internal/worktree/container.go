@@ -41,7 +41,7 @@ type Container struct {
 	requirements requirements
 	commands     int
 	// network is what the running command may reach. It is nil between commands.
-	network atomic.Pointer[network]
+	network atomic.Pointer[gateway.Session]
 	// busy is set while a call may not have finished inside.
 	busy bool
 	// serving is set while services may be running.
@@ -52,11 +52,6 @@ type Container struct {
 	carried string
 	// silentFor is set, to the timeout, if the container was removed because nothing came from it.
 	silentFor atomic.Pointer[time.Duration]
-}
-
-type network struct {
-	session *gateway.Session
-	ports   []int
 }
 
 // launch starts a container and connects to its guest. Unless silence is zero, the container is removed once nothing
@@ -86,6 +81,9 @@ func (c *Container) connect(ctx context.Context, hello guest.Hello, silence time
 			}
 		}()
 	}
+	if hello.Files, err = c.pool.trustStore(); err != nil {
+		return err
+	}
 	hello.Ports, hello.Rules = []uint16{gateway.Port}, c.pool.expectedRules()
 	for _, port := range slices.Concat(c.pool.Forward, c.pool.RegistryPorts) {
 		if !slices.Contains(hello.Ports, uint16(port)) {
@@ -103,13 +101,15 @@ func (c *Container) connect(ctx context.Context, hello guest.Hello, silence time
 
 // serve takes a connection from one of the sandbox's loopback ports.
 func (c *Container) serve(port uint16, conn net.Conn) {
-	network := c.network.Load()
-	if network != nil && port == gateway.Port {
-		network.session.Serve(conn)
-		return
-	}
-	defer conn.Close()
-	if network != nil && slices.Contains(network.ports, int(port)) {
+	switch session := c.network.Load(); {
+	case session == nil:
+		conn.Close()
+	case port == gateway.Port:
+		session.Serve(conn)
+	case !slices.Contains(c.pool.Forward, int(port)):
+		session.ServeLoopback(int(port), conn)
+	default:
+		defer conn.Close()
 		if local, err := net.Dial("tcp", net.JoinHostPort("localhost", strconv.Itoa(int(port)))); err == nil {
 			guest.Splice(conn, local)
 		}

@@ -83,15 +83,11 @@ func (c *Container) Run(ctx context.Context, job Job) (Result, error) {
 	defer netLog.Close()
 	refusals := &refusals{journal: p.Journal, tag: job.Tag}
 	session := p.Gateway.Open(gateway.Access{
-		Model: job.Model, ProviderTools: p.Policy.ProviderTools || job.Search, Hosts: p.Policy.Hosts(job.Step, p.Registries),
-		HangsAfter: job.hangsAfter(), OnRefusal: refusals.report,
+		Model: job.Model, ProviderTools: p.Policy.ProviderTools || job.Search, Hosts: p.Policy.Hosts(),
+		Downloads: p.downloads(job.Step), HangsAfter: job.hangsAfter(), OnRefusal: refusals.report,
 		OnRequest: func(r gateway.Request) { logRequest(netLog, r) },
 	})
-	ports := p.Forward
-	if p.Policy.Registries(job.Step) {
-		ports = slices.Concat(ports, p.RegistryPorts)
-	}
-	c.network.Store(&network{session, ports})
+	c.network.Store(session)
 	c.w.tree = repo.Hash{}
 	c.commands++
 	command := guest.Command{

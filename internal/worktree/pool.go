@@ -18,7 +18,10 @@ import (
 	"sync"
 	"time"
 
+	"ralph/internal/certificates"
 	"ralph/internal/gateway"
+	"ralph/internal/gateway/downloads"
+	"ralph/internal/gateway/registries"
 	"ralph/internal/journal"
 	"ralph/internal/project"
 	"ralph/internal/repo"
@@ -45,15 +48,15 @@ type Options struct {
 	// SilenceTimeout is how long a remote container may send nothing before it counts as lost. Zero is a minute.
 	SilenceTimeout time.Duration
 
-	// Registries are the hosts of the user's package registries.
-	Registries policy.Hosts
+	// Registries are the user's package registries, with their logins.
+	Registries []registries.Registry
 	// Env is for every job. SetupEnv may hold secrets, and is only for the setup of a seed.
 	Env, SetupEnv []string
 	Mounts        []sandbox.Mount
 	// Settings are files for every job, by absolute path.
 	Settings []guest.File
 	// Forward lists the host's loopback ports that a sandbox reaches, and
-	// RegistryPorts those that it reaches whenever it may reach the registries.
+	// RegistryPorts those of registries, for which the gateway answers.
 	Forward, RegistryPorts []int
 	// Setup has the commands that install dependencies. If it is nil, they are detected in each tree.
 	Setup []string
@@ -74,6 +77,9 @@ type Pool struct {
 	base requirements
 	// copied lists the paths of Checkout.Files.
 	copied []string
+	// trustStore and locked are worked out once, when they are first needed.
+	trustStore func() ([]guest.File, error)
+	locked     func() downloads.Locked
 	// background counts the containers that are starting or being removed.
 	background sync.WaitGroup
 	// warmStarts is a semaphore of backend.maxWarmStarts.
@@ -93,6 +99,8 @@ func NewPool(options Options) *Pool {
 		copied = append(copied, file.Path)
 	}
 	p := &Pool{Options: options, copied: union(copied), worktrees: map[string]*Worktree{}, known: map[repo.Hash]requirements{}}
+	p.trustStore = sync.OnceValues(func() ([]guest.File, error) { return certificates.Store(p.Gateway.Trust()) })
+	p.locked = sync.OnceValue(func() downloads.Locked { return downloads.ReadLocked(p.Store.FS(p.Base)) })
 	p.backend = newBackend(p)
 	p.warmStarts = make(chan struct{}, p.backend.maxWarmStarts)
 	if !p.Base.IsZero() {
@@ -145,6 +153,7 @@ func (p *Pool) spec() sandbox.Spec {
 			{Target: guest.Temp, Size: p.Policy.Disk},
 			{Target: guest.Home, Size: p.Policy.Disk},
 			{Target: guest.RunDir, Size: 64 << 20},
+			{Target: certificates.StoreDir, Size: 64 << 20},
 		},
 	}
 }
@@ -153,7 +162,19 @@ func (p *Pool) spec() sandbox.Spec {
 func (p *Pool) env() []string {
 	return slices.Concat(
 		[]string{"HOME=" + guest.Home, "USER=sandbox", "TMPDIR=" + guest.Temp, "LANG=C.UTF-8", "CI=true", "NO_COLOR=1"},
-		project.CacheEnv(guest.Cache), p.Env)
+		project.CacheEnv(guest.Cache), certificates.Env(), p.Env)
+}
+
+// downloads says what one job of a step may download.
+func (p *Pool) downloads(step policy.Step) downloads.Rules {
+	if !p.Policy.Registries(step) {
+		return downloads.Rules{}
+	}
+	rules := downloads.Rules{Registries: p.Registries, Common: p.Policy.CommonDownloads(step)}
+	if p.Policy.BoundsDownloads(step) {
+		rules.Allowance = downloads.NewAllowance(p.locked)
+	}
+	return rules
 }
 
 // rules says which programs a job may run on a tree with those requirements.

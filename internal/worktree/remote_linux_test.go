@@ -64,7 +64,13 @@ func onlyTheDifferenceIsSent(t *testing.T, r *rig) {
 
 	r.restart()
 	tip = r.commit("count", "last")
-	assert.Less(t, r.sending(func() { container = r.open(tip) }), int64(10_000), "neither the guest nor the history is sent again")
+	sent := r.sending(func() { container = r.open(tip) })
+	trustStore, err := r.trustStore()
+	require.NoError(t, err)
+	for _, file := range trustStore {
+		sent -= int64(len(file.Data)) // Every container is sent this.
+	}
+	assert.Less(t, sent, int64(10_000), "neither the guest nor the history is sent again")
 	defer container.Close()
 	const check = "git fsck --no-dangling; cat /cache/file; echo $(cat count) $(git rev-list --count HEAD)"
 	assert.Equal(t, "warm\nlast 42", r.sh(container, check))

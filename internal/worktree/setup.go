@@ -109,8 +109,8 @@ func (c *Container) Provision(ctx context.Context, view View, tag journal.Tag) e
 	if err := c.checkout(ctx, view); err != nil || exact {
 		return err
 	}
-	// An agent may have written this tree, so its setup gets no secrets, and only the network of a gate.
-	return c.install(ctx, view, Job{Step: policy.StepGate, Tag: tag})
+	// An agent may have written this tree, so its setup gets no secrets and, at strict, no registries.
+	return c.install(ctx, view, Job{Step: policy.StepInstall, Tag: tag})
 }
 
 // Reinstall empties the worktree and runs setup afresh on a landed view, starting from only a seed's package cache. If setup
@@ -124,7 +124,7 @@ func (c *Container) Reinstall(ctx context.Context, view View, tag journal.Tag) (
 	}()
 	c.requirements = p.requirementsOf(view.Tree)
 	c.w.state.Reusable = false
-	if c.requirements.key == "" || len(p.SetupEnv) > 0 || !p.Policy.Registries(policy.StepGate) {
+	if c.requirements.key == "" || len(p.SetupEnv) > 0 || !p.Policy.Registries(policy.StepInstall) {
 		return c.Provision(ctx, view, tag)
 	}
 	seed, _ := p.seed(p.base.key)
@@ -134,7 +134,7 @@ func (c *Container) Reinstall(ctx context.Context, view View, tag journal.Tag) (
 	if err := c.checkout(ctx, view); err != nil {
 		return err
 	}
-	return c.install(ctx, view, Job{Step: policy.StepGate, Tag: tag})
+	return c.install(ctx, view, Job{Step: policy.StepInstall, Tag: tag})
 }
 
 // reset empties the worktree, and fills it from a seed.

@@ -79,7 +79,7 @@ func (t *Transaction) LoadAnew(ctx context.Context, view View, tag journal.Tag) 
 	if err := t.Load(ctx, view, tag); err != nil {
 		return err
 	}
-	return t.install(ctx, view, Job{Step: policy.StepGate, Tag: tag})
+	return t.install(ctx, view, Job{Step: policy.StepInstall, Tag: tag})
 }
 
 // Show brings the workspace to a view, and runs none of its code: the dependencies stay as they are.

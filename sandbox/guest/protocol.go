@@ -95,6 +95,8 @@ type Request struct {
 type Hello struct {
 	// Ports are the loopback ports whose connections go to the host.
 	Ports []uint16
+	// Files are put in place by absolute path, once for all of the container's commands.
+	Files []File
 	// Rules are those that the job is expected to use.
 	Rules Rules
 	// SilenceTimeout is set only on a remote engine. The guest exits when it has heard nothing from the host for that long.
@@ -159,6 +161,8 @@ type File struct {
 	Path       string
 	Data       []byte
 	Executable bool
+	// Link, if it is set, makes the file a symlink to that target. Its folder must exist, and the path must be free.
+	Link string
 }
 
 // Command is a program to run in the workspace.

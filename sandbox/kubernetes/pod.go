@@ -125,23 +125,9 @@ func (b podRequest) arguments() []string {
 	return append(args, b.Command...)
 }
 
-// certificates returns the one file of an image that is sent over the stream, if it has it.
-func certificates(image sandbox.Image) sandbox.File {
-	if at := slices.IndexFunc(image.Files, isCertificates); at >= 0 {
-		return image.Files[at]
-	}
-	return sandbox.File{}
-}
-
-func isCertificates(file sandbox.File) bool { return strings.HasSuffix(file.Path, ".pem") }
-
 func environment(spec sandbox.Spec) (env []core.EnvVar) {
-	moved := certificates(spec.Image).Path
 	for _, entry := range launch.Env(spec) {
 		name, value, _ := strings.Cut(entry, "=")
-		if value != "" && value == moved {
-			value = certificatesFile
-		}
 		env = append(env, core.EnvVar{Name: name, Value: literal(value)})
 	}
 	return env

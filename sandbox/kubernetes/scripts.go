@@ -8,8 +8,6 @@ package kubernetes
 const (
 	// pipesDir is shared by the two containers.
 	pipesDir = "/.ralph-pipes"
-	// certificatesFile is sent over the stream, as it is too large for the pod's own record.
-	certificatesFile = pipesDir + "/ca.pem"
 	probePort        = "9418"
 )
 
@@ -51,17 +49,16 @@ limit_processes() { ulimit -u "$1" 2>/dev/null || ulimit -p "$1"; }
 
 // jobScript becomes the job's command, and so stays PID 1. Its arguments are the
 // canary's address, the process limit, the file size limit in blocks, and the
-// command. The first three may be empty. From the stream it takes a line with the
-// size of the certificates, and then those. It opens the pipes before it tries the network:
+// command. The first three may be empty. It waits for one line on the stream,
+// which shows that ralph is connected. It opens the pipes before it tries the network:
 // BusyBox gives up waiting for a pipe when a child ends, as the one that timeout leaves does.
 const jobScript = `for tool in mkfifo cat head rm seq sleep timeout tr uname; do
 	command -v $tool >/dev/null || { echo "it has no $tool" >&2; exit 127; }
 done
 ` + makePipes + functions + `
 exec <$pipes/in
-read -r size || exit
+read -r _ || exit
 exec >$pipes/out 2>$pipes/err
-head -c "$size" >` + certificatesFile + `
 ` + removePipes + `
 answer=` + answerReady + `
 [ -z "$1" ] || closes "$1" 1 || answer=` + answerOpen + `

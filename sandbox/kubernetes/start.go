@@ -131,8 +131,7 @@ func (c *container) handshake(ctx context.Context, b podRequest) error {
 			c.end(cmp.Or(c.startFailure(now), errClosed))
 		}
 	}()
-	data := certificates(b.Image).Data
-	answer, err := c.exchange(ctx, fmt.Appendf(nil, "%d\n%s", len(data), data))
+	answer, err := c.exchange(ctx, []byte("\n"))
 	switch {
 	case err != nil:
 		return err

@@ -47,9 +47,6 @@ func addFiles(pod *core.Pod, files []sandbox.File, uid int64) {
 	var items []core.DownwardAPIVolumeFile
 	var mounts []core.VolumeMount
 	for i, file := range files {
-		if isCertificates(file) {
-			continue
-		}
 		if file.Path == "/etc/passwd" {
 			file.Data = bytes.Replace(file.Data, fmt.Appendf(nil, ":%d:", launch.RemoteUser.UID), fmt.Appendf(nil, ":%d:", uid), 1)
 		}

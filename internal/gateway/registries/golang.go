@@ -8,9 +8,10 @@ import (
 )
 
 var golang = ecosystem{
-	discover: discoverGo,
-	programs: []string{"go"},
-	prefixes: []string{"GO"},
+	discover:  discoverGo,
+	addLogins: func(m machine, set *Set) { addNetrcLogins(m, set, GoProxy, GoSums) },
+	programs:  []string{"go"},
+	prefixes:  []string{"GO"},
 	files: func(m machine) []string {
 		return []string{
 			m.getenv("GOENV"), m.inConfigHome("go/env"), m.inHome("Library/Application Support/go/env"),
@@ -18,11 +19,6 @@ var golang = ecosystem{
 		}
 	},
 }
-
-// PublicGoProxy redirects large modules to a storage host on which anybody can
-// have a bucket, so no sandbox may reach that. A sandbox asks this proxy in plain
-// HTTP instead, and the gateway adds TLS and follows the redirect.
-const PublicGoProxy = "proxy.golang.org"
 
 // goProxyEntry matches one entry of GOPROXY with the separator after it.
 var goProxyEntry = regexp.MustCompile(`([^,|]+)([,|]?)`)
@@ -49,10 +45,7 @@ func allowGoProxies(set *Set, list string) string {
 	for _, match := range goProxyEntry.FindAllStringSubmatch(list, -1) {
 		entry, separator := strings.TrimSpace(match[1]), match[2]
 		if entry != "direct" && entry != "off" {
-			entry = set.allow(withScheme(entry))
-		}
-		if strings.TrimSuffix(entry, "/") == "https://"+PublicGoProxy {
-			entry = "http://" + PublicGoProxy
+			entry = set.allow(GoProxy, withScheme(entry))
 		}
 		if entry != "" {
 			clean.WriteString(entry + separator)
@@ -65,10 +58,10 @@ func allowGoProxies(set *Set, list string) string {
 func allowSumDB(set *Set, setting string) string {
 	database, address, _ := strings.Cut(setting, " ")
 	if address != "" {
-		return strings.TrimSpace(database + " " + set.allow(withScheme(address)))
+		return strings.TrimSpace(database + " " + set.allow(GoSums, withScheme(address)))
 	}
 	if name, _, _ := strings.Cut(database, "+"); name != "off" {
-		set.allow(withScheme(name))
+		set.allow(GoSums, withScheme(name))
 	}
 	return database
 }

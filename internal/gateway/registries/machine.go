@@ -5,16 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"ralph/internal/bounded"
+	"ralph/internal/textfile"
 )
 
 const (
@@ -89,24 +90,37 @@ func (m machine) ask(ctx context.Context, path string, args ...string) ([]byte, 
 	return answer.Bytes(), nil
 }
 
-// readSettings passes the first of paths that exists to decode. Its errors do
-// not quote the file, which may hold credentials.
+// readSettings passes the first of paths that exists to decode, as UTF-8 with LF line ends. Its errors do not quote the file, which
+// may hold credentials.
 func readSettings(paths []string, decode func([]byte) error) error {
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
 			continue
 		}
-		file, err := os.Open(path)
+		text, err := textfile.Read(path, maxSettingsBytes)
 		if err != nil {
 			return err
-		}
-		data, err := io.ReadAll(io.LimitReader(file, maxSettingsBytes))
-		file.Close()
-		if err != nil || decode(data) != nil {
+		} else if decode([]byte(text)) != nil {
 			return fmt.Errorf("%s cannot be read", path)
 		}
 		break
 	}
 	return nil
+}
+
+// variableReference matches ${NAME}, npm's ${NAME?}, and Yarn's ${NAME:-fallback} and ${NAME-fallback}.
+var variableReference = regexp.MustCompile(`\$\{(\w+)(?:\?|:?-([^}]*))?\}`)
+
+// expand replaces the references to variables in a setting.
+func (m machine) expand(text string) string {
+	return variableReference.ReplaceAllStringFunc(text, func(reference string) string {
+		match := variableReference.FindStringSubmatch(reference)
+		return cmp.Or(m.getenv(match[1]), match[2])
+	})
+}
+
+// variablePart spells a registry's name as uv and Cargo do in the names of variables.
+func variablePart(name string) string {
+	return strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToUpper(name))
 }

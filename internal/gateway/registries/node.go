@@ -10,34 +10,37 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"go.yaml.in/yaml/v4"
 )
 
 var node = ecosystem{
-	discover: discoverNode,
-	programs: []string{"npm", "pnpm"},
-	prefixes: []string{"NPM_CONFIG_", "PNPM_CONFIG_", "YARN_", "COREPACK_"},
+	discover:  discoverNode,
+	addLogins: addNodeLogins,
+	programs:  []string{"npm", "pnpm"},
+	prefixes:  []string{"NPM_CONFIG_", "PNPM_CONFIG_", "YARN_", "COREPACK_"},
 	files: func(m machine) []string {
-		return []string{
-			m.getenv("NPM_CONFIG_USERCONFIG"), m.getenv("npm_config_userconfig"),
-			m.getenv("NPM_CONFIG_GLOBALCONFIG"), m.getenv("npm_config_globalconfig"),
-			m.inHome(".npmrc"), m.besideProgram("node", "etc/npmrc"), "/etc/npmrc",
-			m.inConfigHome("pnpm/rc"), m.inConfigHome("pnpm/config.yaml"),
-			m.inHome("Library/Preferences/pnpm/rc"), m.inHome("Library/Preferences/pnpm/config.yaml"),
+		return slices.Concat(npmrcFiles(m), bunFiles(m), []string{
+			m.inConfigHome("pnpm/config.yaml"), m.inHome("Library/Preferences/pnpm/config.yaml"),
 			m.inHome(".yarnrc"), m.inHome(".yarnrc.yml"),
-		}
+		})
 	},
 }
 
-const publicNpm = "https://registry.npmjs.org/"
+const (
+	publicNpmHost = "registry.npmjs.org"
+	publicNpm     = "https://" + publicNpmHost + "/"
+)
 
-// nodeSettings is what one of npm, pnpm and Yarn is set to.
+// nodeSettings is what one of npm, pnpm, Yarn and Bun is set to.
 type nodeSettings struct {
 	registry string
 	// scopes are the registries of scopes such as "@acme".
 	scopes map[string]string
+	logins nodeLogins
 	err    error
+}
+
+func newNodeSettings() nodeSettings {
+	return nodeSettings{scopes: map[string]string{}, logins: nodeLogins{}}
 }
 
 var scopeName = regexp.MustCompile(`^@[\w.-]+$`)
@@ -64,14 +67,14 @@ func discoverNode(ctx context.Context, m machine, set *Set) {
 	// pnpm's failure is not worth a warning: it is often a Corepack shim with
 	// nothing behind it, and npm has answered for the files that both read.
 	pnpm.err = nil
-	for _, client := range []nodeSettings{readYarn(m), pnpm, npm} {
+	for _, client := range []nodeSettings{readBun(m), readYarn(m), pnpm, npm} {
 		set.warn(client.err)
-		registry = cmp.Or(set.allow(client.registry), registry)
+		registry = cmp.Or(set.allow(Npm, client.registry), registry)
 		maps.Copy(scopes, client.scopes)
 	}
 
 	if registry == "" {
-		set.allow(publicNpm)
+		set.allow(Npm, publicNpm)
 	}
 	for _, name := range []string{"npm_config_registry", "pnpm_config_registry", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY"} {
 		set.export(name, strings.TrimSuffix(registry, "/"))
@@ -83,7 +86,7 @@ func discoverNode(ctx context.Context, m machine, set *Set) {
 func writeScopes(set *Set, registry string, scopes map[string]string) {
 	var npmrc, yarnrc strings.Builder
 	for _, scope := range slices.Sorted(maps.Keys(scopes)) {
-		if address := set.allow(scopes[scope]); address != "" {
+		if address := set.allow(Npm, scopes[scope]); address != "" {
 			fmt.Fprintf(&npmrc, "%s:registry=%s\n", scope, address)
 			fmt.Fprintf(&yarnrc, "  %q: {npmRegistryServer: %q}\n", scope[1:], address)
 		}
@@ -102,7 +105,7 @@ func writeScopes(set *Set, registry string, scopes map[string]string) {
 }
 
 func askNodeClient(ctx context.Context, m machine, program string) nodeSettings {
-	settings := nodeSettings{scopes: map[string]string{}}
+	settings := newNodeSettings()
 	settings.set("registry", cmp.Or(m.getenv("npm_config_registry"), m.getenv("NPM_CONFIG_REGISTRY")))
 	var answer []byte
 	if answer, settings.err = m.ask(ctx, m.find(program), "config", "list", "--json"); len(answer) == 0 {
@@ -118,32 +121,5 @@ func askNodeClient(ctx context.Context, m machine, program string) nodeSettings 
 			settings.set(key, address)
 		}
 	}
-	return settings
-}
-
-var yarnrcLine = regexp.MustCompile(`(?m)^"?([^\s"]+)"?[ \t]+"?([^\s"]+)`)
-
-// readYarn reads the files of both Yarn 1 and later versions, since outside a
-// project the program itself is always Yarn 1.
-func readYarn(m machine) nodeSettings {
-	settings := nodeSettings{scopes: map[string]string{}}
-	classic := readSettings([]string{m.inHome(".yarnrc")}, func(data []byte) error {
-		for _, line := range yarnrcLine.FindAllStringSubmatch(string(data), -1) {
-			settings.set(line[1], line[2])
-		}
-		return nil
-	})
-	var rc struct {
-		Registry string `yaml:"npmRegistryServer"`
-		Scopes   map[string]struct {
-			Registry string `yaml:"npmRegistryServer"`
-		} `yaml:"npmScopes"`
-	}
-	modern := readSettings([]string{m.inHome(".yarnrc.yml")}, func(data []byte) error { return yaml.Unmarshal(data, &rc) })
-	settings.set("registry", cmp.Or(m.getenv("YARN_NPM_REGISTRY_SERVER"), m.getenv("YARN_REGISTRY"), rc.Registry))
-	for name, scope := range rc.Scopes {
-		settings.set("@"+name+":registry", scope.Registry)
-	}
-	settings.err = cmp.Or(classic, modern)
 	return settings
 }

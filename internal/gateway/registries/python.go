@@ -11,9 +11,10 @@ import (
 )
 
 var python = ecosystem{
-	discover: discoverPython,
-	programs: []string{"pip3", "pip", "uv"},
-	prefixes: []string{"PIP_", "UV_", "PYENV_"},
+	discover:  discoverPython,
+	addLogins: addPythonLogins,
+	programs:  []string{"pip3", "pip", "uv"},
+	prefixes:  []string{"PIP_", "UV_", "PYENV_"},
 	files: func(m machine) []string {
 		return append(uvFiles(m),
 			m.getenv("PIP_CONFIG_FILE"), m.inConfigHome("pip/pip.conf"), m.inHome(".pip/pip.conf"),
@@ -31,6 +32,8 @@ type indexes struct {
 	extras []string
 	// trusted are the hosts that may be used without TLS.
 	trusted []string
+	// named has the addresses of those indexes that uv's settings give a name.
+	named map[string]string
 }
 
 // discoverPython gives pip the index of uv, or the reverse, when only one is installed on the host, since an image may have either. An
@@ -59,12 +62,12 @@ func (i indexes) or(other indexes) indexes {
 }
 
 func (i indexes) export(set *Set, main, extras, trusted string) {
-	address := set.allow(i.main)
+	address := set.allow(Python, i.main)
 	if address == "" {
-		set.allow(publicPyPI)
+		set.allow(Python, publicPyPI)
 	}
 	set.export(main, address)
-	set.export(extras, strings.Join(set.allowAll(i.extras), " "))
+	set.export(extras, strings.Join(set.allowAll(Python, i.extras), " "))
 	set.export(trusted, strings.Join(i.trusted, " "))
 }
 
@@ -103,17 +106,24 @@ func readUV(m machine) (indexes, error) {
 		Extras   []string `toml:"extra-index-url"`
 		Insecure []string `toml:"allow-insecure-host"`
 		Index    []struct {
+			Name    string `toml:"name"`
 			URL     string `toml:"url"`
 			Default bool   `toml:"default"`
 		} `toml:"index"`
 	}
 	err := readSettings(uvFiles(m), func(data []byte) error { return toml.Unmarshal(data, &file) })
 
-	found := indexes{trusted: append(strings.Fields(m.getenv("UV_INSECURE_HOST")), file.Insecure...)}
-	for address := range strings.FieldsSeq(m.getenv("UV_INDEX") + " " + m.getenv("UV_EXTRA_INDEX_URL")) {
-		found.extras = append(found.extras, indexName.ReplaceAllString(address, ""))
+	found := indexes{trusted: append(strings.Fields(m.getenv("UV_INSECURE_HOST")), file.Insecure...), named: map[string]string{}}
+	withoutName := func(entry string) string {
+		name := indexName.FindString(entry)
+		found.named[strings.TrimSuffix(name, "=")] = entry[len(name):]
+		return entry[len(name):]
+	}
+	for entry := range strings.FieldsSeq(m.getenv("UV_INDEX") + " " + m.getenv("UV_EXTRA_INDEX_URL")) {
+		found.extras = append(found.extras, withoutName(entry))
 	}
 	for _, index := range file.Index {
+		found.named[index.Name] = index.URL
 		if index.Default {
 			file.IndexURL = index.URL
 		} else {
@@ -121,6 +131,20 @@ func readUV(m machine) (indexes, error) {
 		}
 	}
 	found.extras = append(found.extras, file.Extras...)
-	found.main = indexName.ReplaceAllString(cmp.Or(m.getenv("UV_DEFAULT_INDEX"), m.getenv("UV_INDEX_URL"), file.IndexURL), "")
+	found.main = withoutName(cmp.Or(m.getenv("UV_DEFAULT_INDEX"), m.getenv("UV_INDEX_URL"), file.IndexURL))
 	return found, err
+}
+
+func addPythonLogins(m machine, set *Set) {
+	uv, _ := readUV(m) // Discovery has warned of a failure.
+	for name, address := range uv.named {
+		variable := "UV_INDEX_" + variablePart(name)
+		set.addLogins(Python, func(r Registry) Login {
+			if r.Address != address {
+				return Login{}
+			}
+			return Basic(m.getenv(variable+"_USERNAME"), m.getenv(variable+"_PASSWORD"))
+		})
+	}
+	addNetrcLogins(m, set, Python)
 }

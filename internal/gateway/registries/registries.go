@@ -1,36 +1,72 @@
-// Package registries finds the package registries that the user's own clients
-// are set to, so that a sandbox can be allowed to reach them and be pointed at
-// them. It asks outside the repository, which therefore has no say, and it
-// passes no credential on.
+// Package registries finds the package registries that the user's own clients are set to, and their logins, so that a sandbox can be
+// pointed at them and the gateway can serve them. It asks outside the repository, which therefore has no say. Nothing that it gives
+// to a sandbox or keeps on disk holds a credential.
 package registries
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	"ralph/policy"
 )
 
-// Set is what a sandbox needs in order to use the user's registries.
+// Set is what a sandbox and the gateway need in order to use the user's registries.
 type Set struct {
-	// Hosts are patterns that policy.ParseHosts accepts.
-	Hosts []string `json:"hosts"`
-	// LoopbackPorts are the ports of registries on the host's own loopback.
-	// Clients bypass the proxy for those, so the ports must be forwarded.
-	LoopbackPorts []int `json:"loopback_ports"`
+	Registries []Registry `json:"registries"`
 	// Env and Files point the sandbox's clients at the registries.
 	Env   []string `json:"env"`
 	Files []File   `json:"files"`
-	// Warnings name the clients that could not be asked, for which the public
-	// registry is assumed.
+	// Warnings name the clients that could not be asked, and the logins that could not be read.
 	Warnings []string `json:"warnings"`
 }
+
+// LoopbackPorts lists the ports of registries on the host's own loopback. Clients bypass the proxy for those, so a sandbox must
+// listen on the same ports.
+func (s Set) LoopbackPorts() (ports []int) {
+	for _, r := range s.Registries {
+		if origin := r.Origin(); IsLoopback(origin.Host) {
+			ports = append(ports, origin.Port)
+		}
+	}
+	slices.Sort(ports)
+	return slices.Compact(ports)
+}
+
+// Registry is one place that a client downloads packages from.
+type Registry struct {
+	Kind Kind `json:"kind"`
+	// Address is an http or https URL with no credentials.
+	Address string `json:"address"`
+	// Name is what the client's settings call the registry, where they keep its login under that.
+	Name  string `json:"name,omitempty"`
+	Login Login  `json:"-"`
+}
+
+// URL is the parsed Address. It is empty if that is not valid, which Discover rules out.
+func (r Registry) URL() *url.URL {
+	address, _ := url.Parse(r.Address)
+	return cmp.Or(address, &url.URL{})
+}
+
+// Origin is the server of Address.
+func (r Registry) Origin() Origin { return OriginOf(r.URL()) }
+
+// Path is the path of Address. If that has no normal form, no request's path is below the result.
+func (r Registry) Path() Path {
+	path, err := ParsePath(r.URL().EscapedPath())
+	if err != nil {
+		return Path{segments: []string{""}}
+	}
+	return path
+}
+
+// ProxyPort is where a sandbox finds the gateway, on its own loopback. Maven must be told in its settings.
+const ProxyPort = 19191
 
 // File is a setting that no environment variable can carry.
 type File struct {
@@ -43,13 +79,15 @@ type File struct {
 type ecosystem struct {
 	// discover adds the ecosystem's part to a set of its own.
 	discover func(context.Context, machine, *Set)
+	// addLogins reads the logins that are not part of an address. It runs at each start, since they are never cached.
+	addLogins func(machine, *Set)
 	// programs, the variables with these prefixes and files decide what it finds.
 	programs []string
 	prefixes []string
 	files    func(machine) []string
 }
 
-var ecosystems = []ecosystem{golang, node, python, rust}
+var ecosystems = []ecosystem{golang, node, python, rust, maven}
 
 // Discover returns the registries of a user with the given environment. A client
 // that is not installed counts as set to its public registry, since an image may
@@ -57,6 +95,14 @@ var ecosystems = []ecosystem{golang, node, python, rust}
 // or one of its settings changes.
 func Discover(ctx context.Context, environ []string, cacheDir string) Set {
 	m := machine{environ}
+	set := discoverAddresses(ctx, m, cacheDir)
+	for _, e := range ecosystems {
+		e.addLogins(m, &set)
+	}
+	return set
+}
+
+func discoverAddresses(ctx context.Context, m machine, cacheDir string) Set {
 	key := m.fingerprint()
 	if set, ok := readCache(cacheDir, key); ok {
 		return set
@@ -70,7 +116,8 @@ func Discover(ctx context.Context, environ []string, cacheDir string) Set {
 	asking.Wait()
 
 	set := merge(parts)
-	if ctx.Err() == nil {
+	// A login that was part of an address can only be had by asking the client again.
+	if ctx.Err() == nil && !slices.ContainsFunc(set.Registries, func(r Registry) bool { return r.Login.Authorization() != "" }) {
 		writeCache(cacheDir, key, set)
 	}
 	return set
@@ -79,69 +126,59 @@ func Discover(ctx context.Context, environ []string, cacheDir string) Set {
 func merge(parts []Set) Set {
 	var set Set
 	for _, part := range parts {
-		set.Hosts = append(set.Hosts, part.Hosts...)
-		set.LoopbackPorts = append(set.LoopbackPorts, part.LoopbackPorts...)
+		set.Registries = append(set.Registries, part.Registries...)
 		set.Env = append(set.Env, part.Env...)
 		set.Files = append(set.Files, part.Files...)
 		set.Warnings = append(set.Warnings, part.Warnings...)
 	}
-	slices.Sort(set.Hosts)
-	slices.Sort(set.LoopbackPorts)
-	set.Hosts, set.LoopbackPorts = slices.Compact(set.Hosts), slices.Compact(set.LoopbackPorts)
 	return set
 }
 
-// companions are the hosts from which a public registry serves its downloads.
-var companions = map[string][]string{
-	"registry.npmjs.org": {"registry.yarnpkg.com", "repo.yarnpkg.com"},
-	"pypi.org":           {"files.pythonhosted.org"},
-	"index.crates.io":    {"static.crates.io"},
+// companions are the other places from which a public registry serves its downloads.
+var companions = map[string][]Registry{
+	publicNpmHost:           {{Kind: Npm, Address: "https://" + yarnMirror}, {Kind: Files, Address: "https://repo.yarnpkg.com"}},
+	"pypi.org":              {{Kind: Python, Address: "https://files.pythonhosted.org"}},
+	"index.crates.io":       {{Kind: Cargo, Address: "https://static.crates.io"}},
+	"repo.maven.apache.org": {{Kind: Maven, Address: "https://repo1.maven.org/maven2"}},
 }
 
 // allow makes the registry at address reachable, and returns its address
 // without credentials. It returns "" for anything but an HTTP registry.
-func (s *Set) allow(address string) string {
+func (s *Set) allow(kind Kind, address string) string { return s.allowNamed(kind, "", address) }
+
+func (s *Set) allowNamed(kind Kind, name, address string) string {
 	u, err := url.Parse(strings.TrimSpace(address))
 	if err != nil || !slices.Contains([]string{"http", "https"}, strings.TrimPrefix(u.Scheme, "sparse+")) {
 		return ""
 	}
-	u.User, u.RawQuery, u.Fragment = nil, "", ""
-
-	host := strings.ToLower(u.Hostname())
-	pattern := host
-	if u.Port() != "" {
-		pattern = net.JoinHostPort(host, u.Port())
-	}
-	if _, err := policy.ParseHosts([]string{pattern}); err != nil || strings.Contains(host, "*") {
+	login := loginIn(u)
+	u.User, u.Host, u.RawQuery, u.Fragment = nil, strings.ToLower(u.Host), "", ""
+	if origin := OriginOf(u); policy.AnyPublicHost().Check(origin.Host, origin.Port) == policy.HostDenied {
 		return ""
 	}
-	if host == "localhost" || host == "127.0.0.1" || host == "::1" {
-		s.LoopbackPorts = append(s.LoopbackPorts, portOf(u))
-	} else {
-		s.Hosts = append(append(s.Hosts, pattern), companions[host]...)
-	}
+	s.Registries = append(s.Registries, Registry{kind, strings.TrimPrefix(u.String(), "sparse+"), name, login})
+	s.Registries = append(s.Registries, companions[u.Hostname()]...)
 	return u.String()
 }
 
+// addLogins asks find for the login of each registry of a kind that has none yet.
+func (s *Set) addLogins(kind Kind, find func(Registry) Login) {
+	for i, r := range s.Registries {
+		if r.Kind == kind && r.Login.Authorization() == "" {
+			s.Registries[i].Login = find(r)
+		}
+	}
+}
+
 // allowAll is allow for a list, and leaves out what allow does not accept.
-func (s *Set) allowAll(addresses []string) []string {
+func (s *Set) allowAll(kind Kind, addresses []string) []string {
 	var clean []string
 	for _, address := range addresses {
-		if address = s.allow(address); address != "" && !slices.Contains(clean, address) {
+		if address = s.allow(kind, address); address != "" && !slices.Contains(clean, address) {
 			clean = append(clean, address)
 		}
 	}
 	return clean
-}
-
-func portOf(u *url.URL) int {
-	if port, err := strconv.Atoi(u.Port()); err == nil {
-		return port
-	}
-	if strings.HasSuffix(u.Scheme, "https") {
-		return 443
-	}
-	return 80
 }
 
 // export gives a variable to the sandbox, unless its value is empty.
@@ -155,5 +192,15 @@ func (s *Set) export(name, value string) {
 func (s *Set) warn(err error) {
 	if err != nil {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("%v, so its public registry is assumed; add any other to safety.allow_hosts", err))
+	}
+}
+
+// warnOfLogins notes a failure to read a login, if err is one.
+func (s *Set) warnOfLogins(err error) {
+	if err == nil {
+		return
+	}
+	if warning := fmt.Sprintf("%v, so private packages may fail to install", err); !slices.Contains(s.Warnings, warning) {
+		s.Warnings = append(s.Warnings, warning)
 	}
 }

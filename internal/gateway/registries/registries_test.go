@@ -5,13 +5,12 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"ralph/policy"
 )
 
 // user is a home folder, with only the clients that a test puts on its PATH.
@@ -43,14 +42,21 @@ func (u user) discover() Set {
 
 func (u user) cacheFile() string { return "cache/" + machine{u.environ}.fingerprint() + ".json" }
 
+func hostsOf(set Set) (hosts []string) {
+	for _, registry := range set.Registries {
+		hosts = append(hosts, registry.URL().Host)
+	}
+	slices.Sort(hosts)
+	return slices.Compact(hosts)
+}
+
 func TestPublicRegistriesWithoutClients(t *testing.T) {
 	set := newUser(t).discover()
 	assert.Equal(t, []string{
 		"files.pythonhosted.org", "index.crates.io", "proxy.golang.org", "pypi.org", "registry.npmjs.org",
-		"registry.yarnpkg.com", "repo.yarnpkg.com", "static.crates.io", "sum.golang.org",
-	}, set.Hosts)
-	assert.Contains(t, set.Env, "GOPROXY=http://proxy.golang.org,direct")
-	assert.Empty(t, set.Files)
+		"registry.yarnpkg.com", "repo.maven.apache.org", "repo.yarnpkg.com", "repo1.maven.org", "static.crates.io", "sum.golang.org",
+	}, hostsOf(set))
+	assert.Contains(t, set.Env, "GOPROXY=https://proxy.golang.org,direct")
 	assert.Empty(t, set.Warnings)
 }
 
@@ -70,10 +76,8 @@ func TestMirrorsReplacePublicRegistriesAndLoseTheirCredentials(t *testing.T) {
 	assert.Empty(t, set.Warnings)
 	assert.Equal(t, []string{
 		"acme.test", "cargo.test", "go.test", "go2.test", "npm.test:8443", "one.test", "pip.test", "pnpm.test",
-		"sums.test", "team.test", "two.test", "uv.test", "yarn1.test", "yarn4.test",
-	}, set.Hosts)
-	_, err := policy.ParseHosts(set.Hosts)
-	require.NoError(t, err)
+		"repo.maven.apache.org", "repo1.maven.org", "sums.test", "team.test", "two.test", "uv.test", "yarn1.test", "yarn4.test",
+	}, hostsOf(set))
 	assert.Subset(t, set.Env, []string{
 		"GOPROXY=https://go.test|https://go2.test,direct", "GOSUMDB=sum.test+abc https://sums.test/db", "GOPRIVATE=corp.test/*",
 		"npm_config_registry=https://npm.test:8443/a", "PIP_INDEX_URL=http://pip.test/simple", "PIP_TRUSTED_HOST=pip.test",
@@ -88,15 +92,13 @@ func TestMirrorsReplacePublicRegistriesAndLoseTheirCredentials(t *testing.T) {
 
 	returned, err := json.Marshal(set)
 	require.NoError(t, err)
-	cached, err := os.ReadFile(filepath.Join(u.home, u.cacheFile()))
-	require.NoError(t, err)
-	assert.NotContains(t, string(returned)+string(cached), "hunter2")
+	assert.NotContains(t, string(returned), "hunter2")
+	assert.NoFileExists(t, filepath.Join(u.home, u.cacheFile()), "a cached answer would lack the logins of the addresses")
 }
 
 func TestLoopbackRegistriesAreForwarded(t *testing.T) {
 	set := newUser(t, "npm_config_registry=http://localhost:4873/", "PIP_INDEX_URL=http://127.0.0.1:3141/simple").discover()
-	assert.Equal(t, []int{3141, 4873}, set.LoopbackPorts)
-	assert.NotContains(t, set.Hosts, "localhost:4873")
+	assert.Equal(t, []int{3141, 4873}, set.LoopbackPorts())
 	assert.Contains(t, set.Env, "UV_DEFAULT_INDEX=http://127.0.0.1:3141/simple", "uv follows pip")
 }
 
@@ -109,15 +111,15 @@ func TestTheRepositoryHasNoSay(t *testing.T) {
 	t.Chdir(filepath.Join(u.home, "repo"))
 
 	set := u.discover()
-	assert.Contains(t, set.Hosts, "user.test")
-	assert.NotContains(t, set.Hosts, "repo.test")
+	assert.Contains(t, hostsOf(set), "user.test")
+	assert.NotContains(t, hostsOf(set), "repo.test")
 }
 
 func TestClientsAreAskedAgainOnlyAfterAChange(t *testing.T) {
 	u := newUser(t)
 	u.install("npm", `printf x >> "$HOME/asked"; echo '{"registry":"https://npm.test/"}'`)
 	asked := func() int {
-		assert.Contains(t, u.discover().Hosts, "npm.test")
+		assert.Contains(t, hostsOf(u.discover()), "npm.test")
 		marks, err := os.ReadFile(filepath.Join(u.home, "asked"))
 		require.NoError(t, err)
 		return len(marks)
@@ -144,7 +146,7 @@ func TestBrokenClientsGiveWarnings(t *testing.T) {
 	require.Len(t, set.Warnings, 2)
 	assert.Contains(t, set.Warnings[0], "`npm config list --json` failed (context deadline exceeded)")
 	assert.Contains(t, set.Warnings[1], "config.toml cannot be read")
-	assert.Subset(t, set.Hosts, []string{"registry.npmjs.org", "index.crates.io"})
+	assert.Subset(t, hostsOf(set), []string{"registry.npmjs.org", "index.crates.io"})
 }
 
 func BenchmarkDiscover(b *testing.B) {

@@ -67,6 +67,12 @@ func empty(dir string) error {
 func writeFiles(dir string, files []guest.File) error {
 	for _, file := range files {
 		path := filepath.Join(dir, file.Path)
+		if file.Link != "" {
+			if err := os.Symlink(file.Link, path); err != nil {
+				return err
+			}
+			continue
+		}
 		if hasContent(path, file.Data) {
 			continue
 		}

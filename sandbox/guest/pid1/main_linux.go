@@ -186,7 +186,7 @@ func (s *server) hello(hello guest.Hello) (unconfined bool, err error) {
 			}
 		}()
 	}
-	if err := errors.Join(err, s.listen(hello.Ports)); err != nil {
+	if err := errors.Join(err, s.listen(hello.Ports), writeFiles("/", hello.Files)); err != nil {
 		return false, err
 	}
 	return s.runner.prepareAhead(hello.Rules), nil
