@@ -3,7 +3,7 @@
 package e2e
 
 import (
-	"archive/zip"
+	"cmp"
 	"fmt"
 	"net/http"
 	"os"
@@ -12,7 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"ralph/internal/testutil"
@@ -43,6 +42,23 @@ func TestHeavyPnpmWorkspaceNeedsNoConfiguration(t *testing.T) {
 	requireWarmAfterSetup(t, p, registry)
 }
 
+func firstWheel(t *testing.T) []byte {
+	return testutil.Zip(t, map[string]string{
+		"first.py":                     "value = 1\n",
+		"first-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: first\nVersion: 1.0\n",
+		"first-1.0.dist-info/WHEEL":    "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+		"first-1.0.dist-info/RECORD":   "",
+	})
+}
+
+// findToolchains tells the version managers where their programs are, as they would look in the user's real home.
+func findToolchains(p *testutil.Project) {
+	if home, err := os.UserHomeDir(); err == nil {
+		p.Setenv("PYENV_ROOT", cmp.Or(os.Getenv("PYENV_ROOT"), filepath.Join(home, ".pyenv")))
+		p.Setenv("RUSTUP_HOME", cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(home, ".rustup")))
+	}
+}
+
 // newPythonProject has a test that needs the package "first", which its user's index has.
 func newPythonProject(t *testing.T) (*testutil.Project, *localRegistry) {
 	registry := newLocalRegistry(t, func(w http.ResponseWriter, r *http.Request) {
@@ -51,26 +67,12 @@ func newPythonProject(t *testing.T) (*testutil.Project, *localRegistry) {
 			fmt.Fprint(w, `<!DOCTYPE html><a href="/first-1.0-py3-none-any.whl">first-1.0-py3-none-any.whl</a>`)
 			return
 		}
-		wheel := zip.NewWriter(w)
-		defer wheel.Close()
-		for _, file := range [][2]string{
-			{"first.py", "value = 1\n"},
-			{"first-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: first\nVersion: 1.0\n"},
-			{"first-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"},
-			{"first-1.0.dist-info/RECORD", ""},
-		} {
-			if entry, err := wheel.Create(file[0]); assert.NoError(t, err) {
-				fmt.Fprint(entry, file[1])
-			}
-		}
+		_, _ = w.Write(firstWheel(t))
 	})
 	p := testutil.New(t)
 	p.Setenv("PIP_INDEX_URL", registry.URL+"/simple")
 	p.Setenv("UV_DEFAULT_INDEX", registry.URL+"/simple")
-	// A version manager finds its Pythons from the real home.
-	if home, err := os.UserHomeDir(); err == nil {
-		p.Setenv("PYENV_ROOT", filepath.Join(home, ".pyenv"))
-	}
+	findToolchains(p)
 	p.Write("test_first.py", "import first, unittest\nclass Test(unittest.TestCase):\n    def test(self): self.assertEqual(first.value, 1)\n")
 	return p, registry
 }

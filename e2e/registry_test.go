@@ -1,9 +1,6 @@
 package e2e
 
 import (
-	"archive/tar"
-	"bytes"
-	"compress/gzip"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -56,16 +53,7 @@ func useLocalNpm(t *testing.T, p *testutil.Project) *localRegistry {
 				{"name": %[1]q, "version": "1.0.0", "dist": {"tarball": "http://%s/%[1]s.tgz"}}}}`, name, r.Host)
 			return
 		}
-		var files bytes.Buffer
-		archive := tar.NewWriter(&files)
-		for _, file := range [][2]string{{"package.json", `{"name": "` + name + `", "version": "1.0.0"}`}, {"index.js", "module.exports = 1"}} {
-			assert.NoError(t, archive.WriteHeader(&tar.Header{Name: "package/" + file[0], Mode: 0o644, Size: int64(len(file[1]))}))
-			fmt.Fprint(archive, file[1])
-		}
-		assert.NoError(t, archive.Close())
-		packed := gzip.NewWriter(w)
-		_, _ = files.WriteTo(packed)
-		packed.Close()
+		_, _ = w.Write(testutil.NpmPackage(t, name, nil))
 	})
 	p.Setenv("npm_config_registry", registry.URL)
 	return registry
