@@ -69,7 +69,7 @@ func TestHeavyHostileTextInTheReportStaysText(t *testing.T) {
 	require.NoError(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 4, 4))))
 	path, err := j.SaveScreenshot("a", picture.Bytes())
 	require.NoError(t, err)
-	j.Emit(journal.Event{Kind: journal.BrowserChecked, Tag: journal.Tag{Key: p.Task("a").Key}, Name: "visit " + hostileMarkup, Screenshot: path})
+	j.Emit(journal.Event{Kind: journal.BrowserChecked, Key: p.Task("a").Key, Name: "visit " + hostileMarkup, Screenshot: path})
 	j.Emit(journal.Event{Kind: journal.Refused, Name: "refused " + hostileMarkup})
 	require.NoError(t, j.Close())
 

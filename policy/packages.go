@@ -54,8 +54,8 @@ func jsonDependencies(content string) []string {
 func npmLockedPackages(content string) (packages []string) {
 	const folder = "node_modules/"
 	for location, entry := range gjson.Get(content, "packages").Map() {
-		if i := strings.LastIndex(location, folder); i >= 0 {
-			packages = append(packages, location[i+len(folder):]+"@"+entry.Get("version").String())
+		if _, after, ok := strings.CutLast(location, folder); ok {
+			packages = append(packages, after+"@"+entry.Get("version").String())
 		}
 	}
 	return packages

@@ -22,7 +22,7 @@ type eventReader struct {
 
 // newEventReader returns a reader that calls read for each line that is an object.
 func newEventReader[Event any](onAction func(Action), read func(*eventReader, Event)) *eventReader {
-	r := &eventReader{announcer: announcer{onAction: onAction}}
+	r := &eventReader{onAction: onAction}
 	r.lineSplitter = lineSplitter{limit: maxEventBytes, onLine: func(line []byte) {
 		// Claude Code's tool results are most of its output, and only a listener needs them.
 		if !bytes.HasPrefix(line, []byte("{")) || onAction == nil && bytes.HasPrefix(line, []byte(`{"type":"user"`)) {

@@ -134,7 +134,7 @@ func (s *Session) batch(ctx context.Context, commands [][]string) (answers []ans
 	result, err := s.Container.Run(ctx, worktree.Job{
 		Step: policy.StepGate, Args: worktree.Shell(script), Env: []string{"AGENT_BROWSER_DEFAULT_TIMEOUT=15000"},
 		Files: []guest.File{{Path: settings, Data: []byte("{}")}}, Timeout: batchTimeout,
-		IO: guest.IO{Stdin: bytes.NewReader(input), Stdout: &stdout, Stderr: &stderr},
+		Stdin: bytes.NewReader(input), Stdout: &stdout, Stderr: &stderr,
 	})
 	if err != nil {
 		return nil, err

@@ -99,7 +99,7 @@ func (o *retryOptions) requests(state *journal.State, ids []string) (requests []
 		case named && o.allowDeps && !task.NeedsApproval:
 			return nil, fmt.Errorf("task %s is not waiting for dependencies to be approved: leave out --allow-deps", task.ID)
 		case named || len(ids) == 0 && parked && !task.HeldByList:
-			request := journal.Event{Kind: journal.TaskRetried, Tag: journal.Tag{Task: task.ID, Key: task.Key}}
+			request := journal.Event{Kind: journal.TaskRetried, Task: task.ID, Key: task.Key}
 			override(&request.Deps, state.Records[task.Key].Deps, o.allowDeps)
 			requests = append(requests, request)
 		}

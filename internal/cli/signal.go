@@ -24,9 +24,9 @@ func untilSignal(quiet bool) context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	stopFor := func(received os.Signal) *stop.Error {
 		if received == syscall.SIGINT {
-			return &stop.Error{State: journal.Interrupted, Err: errors.New("Interrupted")} //nolint:staticcheck // it is shown as it is
+			return &stop.Error{State: journal.Interrupted, Err: errors.New("Interrupted")}
 		}
-		return &stop.Error{State: journal.Terminated, Err: errors.New("Terminated")} //nolint:staticcheck // it is shown as it is
+		return &stop.Error{State: journal.Terminated, Err: errors.New("Terminated")}
 	}
 	go func() {
 		first := <-signals

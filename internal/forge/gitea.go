@@ -32,7 +32,7 @@ func connectGitea(f *Forge, client *http.Client) (_ api, err error) {
 }
 
 func (g *giteaAPI) list(ctx context.Context, q query, page int) (pulls []Pull, next int, err error) {
-	options := gitea.ListPullRequestsOptions{State: gitea.StateAll, ListOptions: gitea.ListOptions{Page: page, PageSize: 50}}
+	options := gitea.ListPullRequestsOptions{State: gitea.StateAll, Page: page, PageSize: 50}
 	if q.open {
 		options.State = gitea.StateOpen
 	}

@@ -49,7 +49,7 @@ func connectGitHub(f *Forge, client *http.Client) (_ api, err error) {
 }
 
 func (g *gitHub) list(ctx context.Context, q query, page int) (pulls []Pull, next int, err error) {
-	options := &github.PullRequestListOptions{State: "all", ListOptions: github.ListOptions{Page: page, PerPage: 100}}
+	options := &github.PullRequestListOptions{State: "all", Page: page, PerPage: 100}
 	if q.open {
 		options.State = "open"
 	}

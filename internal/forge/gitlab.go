@@ -32,7 +32,7 @@ func connectGitLab(f *Forge, client *http.Client) (api, error) {
 }
 
 func (g *gitLab) list(ctx context.Context, q query, page int) (pulls []Pull, next int, err error) {
-	options := &gitlab.ListProjectMergeRequestsOptions{ListOptions: gitlab.ListOptions{Page: int64(page), PerPage: 100}}
+	options := &gitlab.ListProjectMergeRequestsOptions{Page: int64(page), PerPage: 100}
 	if q.open {
 		options.State = new("opened")
 	}

@@ -91,7 +91,7 @@ func TestWhatARunRemembersIsBounded(t *testing.T) {
 	state := NewState()
 	for minute := range int64(1000) {
 		state.Apply(Event{Kind: AgentStarted, Time: time.Unix(60*minute, 0)})
-		state.Apply(Event{Kind: IterationFinished, Note: "a note", Tag: Tag{Key: strconv.FormatInt(minute, 10)}})
+		state.Apply(Event{Kind: IterationFinished, Note: "a note", Key: strconv.FormatInt(minute, 10)})
 	}
 	state.Apply(Event{Kind: Planned, Tasks: []Listed{{Key: "7"}}})
 	assert.Len(t, state.Calls, 60)

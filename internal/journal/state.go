@@ -77,7 +77,7 @@ type History struct {
 // NewState is the state before any event.
 func NewState() *State {
 	return &State{
-		State: NotStarted, running: map[string]bool{}, Memory: Memory{Records: map[string]Record{}, Breaker: Breaker{State: BreakerClosed}},
+		State: NotStarted, running: map[string]bool{}, Records: map[string]Record{}, Breaker: Breaker{State: BreakerClosed},
 	}
 }
 

@@ -41,11 +41,11 @@ func TestCheckpointChangesNoState(t *testing.T) {
 	defer j.Close()
 	j.Emit(Event{Kind: RunStarted, Run: &Run{Format: Format, ID: "one"}})
 	j.Emit(Event{Kind: Planned, Tasks: []Listed{{ID: "a", Key: "a"}, {ID: "b", Key: "b"}}})
-	j.Emit(Event{Kind: IterationStarted, Tag: Tag{Key: "b"}})
+	j.Emit(Event{Kind: IterationStarted, Key: "b"})
 	j.Emit(Event{Kind: Paused})
 	for i := range 50 {
 		j.Emit(Event{Kind: AgentStarted})
-		j.Emit(Event{Kind: IterationFinished, Tag: Tag{Key: "a"}, Outcome: Rejected, Note: fmt.Sprint(i), Output: strings.Repeat("x", 12<<10)})
+		j.Emit(Event{Kind: IterationFinished, Key: "a", Outcome: Rejected, Note: fmt.Sprint(i), Output: strings.Repeat("x", 12<<10)})
 	}
 	same := func() {
 		t.Helper()

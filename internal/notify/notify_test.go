@@ -65,7 +65,7 @@ func TestWhatDeservesANotice(t *testing.T) {
 
 func TestAnAgentsWordsStayText(t *testing.T) {
 	reason := "<!channel> @everyone [log in](https://example.test) sk-key \x1b[31m" + strings.Repeat("long ", 1000)
-	bodies, _ := deliver(t, http.StatusOK, journal.Event{Kind: journal.TaskBlocked, Tag: journal.Tag{Task: "a"}, Message: reason})
+	bodies, _ := deliver(t, http.StatusOK, journal.Event{Kind: journal.TaskBlocked, Task: "a", Message: reason})
 	assert.Contains(t, gjson.Get(bodies[0], "text").Str, "Task a is blocked: &lt;!channel&gt; ＠everyone [log in](https[:]//example.test) [key] long")
 	assert.Less(t, len(gjson.Get(bodies[0], "content").Str), 2000, "Discord's limit")
 }

@@ -26,7 +26,7 @@ type watched struct {
 
 func watch(t *testing.T) *watched {
 	dir := t.TempDir()
-	w := &watched{t: t, Hooks: Hooks{Dir: dir, Runs: journal.Runs(filepath.Join(dir, "runs")), Log: filepath.Join(dir, "log")}}
+	w := &watched{t: t, Dir: dir, Runs: journal.Runs(filepath.Join(dir, "runs")), Log: filepath.Join(dir, "log")}
 	var err error
 	w.journal, err = w.Runs.Create()
 	require.NoError(t, err)
@@ -45,7 +45,7 @@ func (w *watched) emit(e journal.Event) {
 }
 
 func (w *watched) iterate(n int) {
-	w.emit(journal.Event{Kind: journal.IterationStarted, Tag: journal.Tag{Iteration: n}})
+	w.emit(journal.Event{Kind: journal.IterationStarted, Iteration: n})
 }
 
 func (w *watched) stop(in Input) Output {

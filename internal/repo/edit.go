@@ -92,11 +92,12 @@ func (s *Store) withPaths(tree Hash, wanted map[string]Entry) (Hash, error) {
 	here, below := map[string]Entry{}, map[string]map[string]Entry{}
 	for name, entry := range wanted {
 		first, rest, nested := strings.Cut(name, "/")
-		if !nested {
+		switch {
+		case !nested:
 			here[name] = entry
-		} else if below[first] == nil {
+		case below[first] == nil:
 			below[first] = map[string]Entry{rest: entry}
-		} else {
+		default:
 			below[first][rest] = entry
 		}
 	}

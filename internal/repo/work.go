@@ -37,18 +37,19 @@ const (
 
 // NewWork writes the commit for a piece of work. It moves no ref.
 func (s *Store) NewWork(name string, parent, tree Hash, author Identity, info WorkInfo) (work Work, err error) {
-	message := "Unfinished work on " + name + "\n\n"
+	var message strings.Builder
+	message.WriteString("Unfinished work on " + name + "\n\n")
 	if info.Offered != "" {
-		message += fmt.Sprintf("%s: %s\n", trailerOffered, info.Offered)
+		message.WriteString(fmt.Sprintf("%s: %s\n", trailerOffered, info.Offered))
 	}
 	if info.Missing > 0 {
-		message += fmt.Sprintf("%s: %d\n", trailerMissing, info.Missing)
+		message.WriteString(fmt.Sprintf("%s: %d\n", trailerMissing, info.Missing))
 	}
 	for _, path := range info.Restored {
-		message += fmt.Sprintf("%s: %q\n", trailerRestored, path)
+		message.WriteString(fmt.Sprintf("%s: %q\n", trailerRestored, path))
 	}
 	work.WorkInfo = info
-	work.Commit, err = s.NewCommit(parent, tree, author, strings.TrimSpace(message)+"\n")
+	work.Commit, err = s.NewCommit(parent, tree, author, strings.TrimSpace(message.String())+"\n")
 	return work, err
 }
 

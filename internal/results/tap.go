@@ -50,7 +50,7 @@ func parseTAP(text string) (tests []Test, err error) {
 	case planned < 0 && len(tests) == 0:
 		return nil, errors.New("it is neither JUnit XML nor TAP")
 	case planned < 0:
-		return append(tests, Test{Name: "the tests", Status: Broken, Message: "the report has no plan, such as 1..3, so it may be cut short"}), nil
+		return append(tests, Test{Name: "the tests", Status: Broken, Message: "it has no plan, such as 1..3, so it may be cut short"}), nil
 	case planned != points:
 		return append(tests, Test{Name: "the tests", Status: Broken, Message: fmt.Sprintf("%d were planned, and %d ran", planned, points)}), nil
 	}

@@ -86,7 +86,7 @@ func newDraft(name string, data []byte) (*draft, error) {
 	if strings.TrimSpace(text) == "" {
 		return nil, fmt.Errorf("%s is empty; write tasks into it, or make a list with `ralph plan PRD.md`", name)
 	}
-	return &draft{List: List{data: data}, origin: name, text: text}, nil
+	return &draft{data: data, origin: name, text: text}, nil
 }
 
 func (d *draft) line(at int) int {

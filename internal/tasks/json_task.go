@@ -10,10 +10,10 @@ import (
 
 // readTask adds o as a task. Key is its key in the list, where the list is an object.
 func (r *jsonReader) readTask(o object, key string, in scope) {
-	e := entry{at: o.Index}
-	e.ID = cmp.Or(o.text(idNames), key)
-	e.Title = oneLine(o.text(titleNames))
-	e.Description = o.text(descriptionNames)
+	e := entry{at: o.Index,
+		ID:          cmp.Or(o.text(idNames), key),
+		Title:       oneLine(o.text(titleNames)),
+		Description: o.text(descriptionNames)}
 	if e.Title == "" {
 		if e.Title = titleFrom(e.Description); e.Title == e.Description {
 			e.Description = ""

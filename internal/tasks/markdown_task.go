@@ -9,8 +9,8 @@ import (
 // readTask adds an item or a heading as one task. The checkboxes under it are its criteria.
 func (r *markdownReader) readTask(b *block, in section) {
 	id, title, _ := cutID(b.text)
-	e := entry{at: b.at}
-	e.Title = titleFrom(cmp.Or(title, b.text))
+	e := entry{at: b.at,
+		Title: titleFrom(cmp.Or(title, b.text))}
 	if e.Title == "" {
 		r.failf(b.at, "this checkbox has no text; write the task after it, or remove the line")
 	}

@@ -96,7 +96,8 @@ func Describe(e journal.Event) string {
 	case journal.IterationFinished:
 		return describeOutcome(e)
 	case journal.TaskDone:
-		return fmt.Sprintf("Task %s is done: commit %s (%s)", e.Task, short(e.Commit), describeEvidence(e.Evidence, e.Unchecked)) + proofLine("", e.Proof)
+		return fmt.Sprintf("Task %s is done: commit %s (%s)", e.Task, short(e.Commit), describeEvidence(e.Evidence, e.Unchecked)) +
+			proofLine("", e.Proof)
 	case journal.Reviewed:
 		if *e.Passed {
 			return fmt.Sprintf("The reviewer approves: %.300s", Line(e.Message))

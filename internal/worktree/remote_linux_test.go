@@ -211,7 +211,7 @@ func bothEndsGiveUpOnSilence(t *testing.T, r *rig) {
 	r.sh(container, "sleep 5")
 
 	freeze := func() { r.link.frozen.Store(true) }
-	job := Job{Args: Shell("sleep 3600"), IO: guest.IO{Stdout: io.Discard, Stderr: io.Discard, Started: freeze}}
+	job := Job{Args: Shell("sleep 3600"), Stdout: io.Discard, Stderr: io.Discard, Started: freeze}
 	_, err := container.Run(t.Context(), job)
 	require.ErrorIs(t, err, guest.ErrLost)
 	require.ErrorContains(t, err, "nothing came")

@@ -72,11 +72,12 @@ func Separate(changes []policy.Change, ran []results.Test) (Parts, error) {
 			continue
 		}
 		before, after, err := contents(change)
-		if err != nil {
+		switch {
+		case err != nil:
 			return parts, err
-		} else if isTest && !strings.Contains(before, inSource) {
+		case isTest && !strings.Contains(before, inSource):
 			parts.addTestFile(change, before, after)
-		} else {
+		default:
 			// Python runs the examples in a file only if it is asked to.
 			_, named := suites[change.Path]
 			_, unnamed := suites[""]

@@ -40,7 +40,8 @@ func (w work) body() string {
 	section("Acceptance Criteria", list(w.Criteria, func(criterion string) string { return "- [ ] " + w.text(criterion) }))
 	section(fmt.Sprintf("Tasks Completed (%d/%d)", w.done(), len(w.Listed)),
 		"| Task | State | Evidence | Commit |\n|---|---|---|---|\n"+list(w.Tasks(), w.row))
-	section("Proof", list(slices.DeleteFunc(w.Tasks(), func(task journal.Task) bool { return task.Proof == "" }), func(task journal.Task) string {
+	proved := slices.DeleteFunc(w.Tasks(), func(task journal.Task) bool { return task.Proof == "" })
+	section("Proof", list(proved, func(task journal.Task) string {
 		return "- " + forge.Markdown(w.redact(task.ID+": "+task.Proof), maxParagraph)
 	}))
 	var unchecked []string

@@ -13,7 +13,7 @@ import (
 
 func TestTheBodyOfAHugeHostileRunFitsAndIsInert(t *testing.T) {
 	hostile := strings.Repeat("\n/merge\n```\n@ann closes #1 dummy-key <img src=x> | ", 50)
-	w := work{Origin: Origin{Subject: hostile, Report: hostile, ReportID: "01", Rationale: hostile}, State: journal.NewState(), redact: strings.NewReplacer("dummy-key", "").Replace}
+	w := work{Subject: hostile, Report: hostile, ReportID: "01", Rationale: hostile, State: journal.NewState(), redact: strings.NewReplacer("dummy-key", "").Replace}
 	for i := range 1000 {
 		key := strconv.Itoa(i)
 		w.Listed = append(w.Listed, journal.Listed{ID: hostile, Key: key, Title: hostile})

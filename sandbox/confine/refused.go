@@ -37,7 +37,7 @@ type findRefused struct {
 func refuse(rules policy.Commands, dirs, free []string) refusal {
 	all := listInstalled(dirs)
 	j := findRefused{
-		refusal:     refusal{names: map[string]bool{}, paths: map[string]bool{}, files: map[fileID]bool{}, dirs: map[string]bool{}},
+		names: map[string]bool{}, paths: map[string]bool{}, files: map[fileID]bool{}, dirs: map[string]bool{},
 		programDirs: dirs,
 		free:        free,
 		allowed:     newAllowed(rules.Allow, all, free),

@@ -87,7 +87,7 @@ func (e *engine) mounts(spec sandbox.Spec) (mounts []launch.Mount, err error) {
 		return launch.Mounts(spec)
 	}
 	for _, tmpfs := range spec.Tmpfs {
-		mounts = append(mounts, launch.Mount{Mount: sandbox.Mount{Target: tmpfs.Target, Writable: true}, Size: tmpfs.Size})
+		mounts = append(mounts, launch.Mount{Target: tmpfs.Target, Writable: true, Size: tmpfs.Size})
 	}
 	return mounts, launch.CheckRemote(spec)
 }

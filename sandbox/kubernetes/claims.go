@@ -8,7 +8,6 @@ import (
 
 	core "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ralph/sandbox"
 	"ralph/sandbox/internal/launch"
@@ -29,9 +28,7 @@ func (e *engine) claim(ctx context.Context, spec sandbox.Spec) (string, error) {
 		return name, e.checkClaim(found.Items[0])
 	}
 	err := e.api.create(ctx, claims, &core.PersistentVolumeClaim{
-		ObjectMeta: meta.ObjectMeta{
-			Name: name, Labels: map[string]string{managerLabel: "ralph", ownerLabel: ownerValue(spec.Owner), volumeLabel: name},
-		},
+		Name: name, Labels: map[string]string{managerLabel: "ralph", ownerLabel: ownerValue(spec.Owner), volumeLabel: name},
 		Spec: core.PersistentVolumeClaimSpec{
 			AccessModes: []core.PersistentVolumeAccessMode{core.ReadWriteOnce}, StorageClassName: &e.settings.StorageClass,
 			Resources: core.VolumeResourceRequirements{Requests: core.ResourceList{core.ResourceStorage: *bytesOf(e.settings.StorageSize)}},

@@ -11,7 +11,6 @@ import (
 
 	core "k8s.io/api/core/v1"
 	quantity "k8s.io/apimachinery/pkg/api/resource"
-	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ralph/sandbox"
 	"ralph/sandbox/internal/launch"
@@ -64,9 +63,7 @@ func (e *engine) describe(b podRequest, name, claim string) *core.Pod {
 	sidecar := describeContainer(sidecarName, b.Image, sidecarScript)
 	sidecar.Resources = e.resources(sandbox.Limits{Memory: 64 << 20, CPUs: 0.5})
 	pod := &core.Pod{
-		ObjectMeta: meta.ObjectMeta{
-			Name: name, Labels: labelsOf(b.Owner, b.role), Annotations: map[string]string{"linkerd.io/inject": "disabled"},
-		},
+		Name: name, Labels: labelsOf(b.Owner, b.role), Annotations: map[string]string{"linkerd.io/inject": "disabled"},
 		Spec: core.PodSpec{
 			Containers: []core.Container{job, sidecar}, RestartPolicy: core.RestartPolicyNever, Hostname: launch.Hostname,
 			AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false), Affinity: &core.Affinity{},

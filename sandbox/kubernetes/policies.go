@@ -18,7 +18,7 @@ import (
 func ownPolicies() []networking.NetworkPolicy {
 	policy := func(role string) networking.NetworkPolicy {
 		return networking.NetworkPolicy{
-			ObjectMeta: meta.ObjectMeta{Name: "ralph-" + role, Labels: map[string]string{managerLabel: "ralph"}},
+			Name: "ralph-" + role, Labels: map[string]string{managerLabel: "ralph"},
 			Spec: networking.NetworkPolicySpec{
 				PodSelector: meta.LabelSelector{MatchLabels: map[string]string{roleLabel: role}},
 				PolicyTypes: []networking.PolicyType{networking.PolicyTypeIngress, networking.PolicyTypeEgress},

@@ -7,8 +7,8 @@ package kubernetes
 
 const (
 	// pipesDir is shared by the two containers.
-	pipesDir = "/.ralph-pipes"
-	probePort        = "9418"
+	pipesDir  = "/.ralph-pipes"
+	probePort = "9418"
 )
 
 // The lines with which a job's container answers the stream. Any other is an error's text.

@@ -17,11 +17,10 @@ const startTimeout = 10 * time.Minute
 type shell struct{ *container }
 
 func (e *engine) startShell(ctx context.Context, image sandbox.Image, role string, canary *shell, progress func(string)) (*shell, error) {
-	c, err := e.start(ctx, podRequest{role: role, canary: canary, Spec: sandbox.Spec{
+	c, err := e.start(ctx, podRequest{role: role, canary: canary,
 		Owner: "shell-" + rand.Text(), Image: image, Lifetime: 24 * time.Hour,
 		Command: []string{"/bin/sh", "-c", functions + `while read -r line; do (eval "$line") </dev/null 2>/dev/null; echo; done`},
-		Limits:  sandbox.Limits{Memory: 128 << 20, CPUs: 1},
-	}}, progress)
+		Limits:  sandbox.Limits{Memory: 128 << 20, CPUs: 1}}, progress)
 	if err != nil {
 		return nil, err
 	}

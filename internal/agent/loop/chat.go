@@ -143,7 +143,7 @@ func (d *draft) callFor(part callPart) *draftCall {
 			return call
 		}
 	}
-	d.calls = append(d.calls, &draftCall{callPart: callPart{Index: part.Index}})
+	d.calls = append(d.calls, &draftCall{Index: part.Index})
 	return d.calls[len(d.calls)-1]
 }
 

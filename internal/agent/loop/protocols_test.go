@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -149,7 +150,7 @@ func TestOnlyPassingFailuresOfAStreamAreRetried(t *testing.T) {
 }
 
 func TestTheCallsOfAResponseThatWasCutOffAreNotRun(t *testing.T) {
-	cutOff := append(responsesStream(reasoningItem, callItem)[:2], `{"type":"response.incomplete","response":{}}`)
+	cutOff := slices.Concat(responsesStream(reasoningItem, callItem)[:2], []string{`{"type":"response.incomplete","response":{}}`})
 	server := &playback{streams: [][]string{cutOff, responsesStream(messageItem)}}
 	_, err := newAgentOn(t, "o3", server, "").work(t.Context(), "task")
 	require.NoError(t, err)

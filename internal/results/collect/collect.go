@@ -26,7 +26,7 @@ import (
 const (
 	// Arg is the first argument with which the guest runs Main.
 	Arg = "__tests"
-	// NoReport, as a gate's report, leaves the gate to its exit code.
+	// NoReport is the report of a gate of which only the exit code counts.
 	NoReport = "none"
 
 	dir         = guest.Temp + "/.ralph-tests"

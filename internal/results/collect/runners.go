@@ -126,7 +126,8 @@ func runCargo(o Options, program string, args []string) int {
 	}
 	// Quiet output names no test.
 	args = slices.DeleteFunc(args, func(arg string) bool { return isFlag(arg, "-q", "--quiet") })
-	if at := slices.IndexFunc(args, func(arg string) bool { return arg == "test" || arg == "t" }); o.KeepGoing && !hasFlag(args, "--no-fail-fast") {
+	at := slices.IndexFunc(args, func(arg string) bool { return arg == "test" || arg == "t" })
+	if o.KeepGoing && !hasFlag(args, "--no-fail-fast") {
 		args = slices.Insert(args, at+1, "--no-fail-fast")
 	}
 	// A doctest's name has spaces, and the rest of it follows its file's path.

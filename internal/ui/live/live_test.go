@@ -90,7 +90,7 @@ func TestARowLeavesAStepThatHasEnded(t *testing.T) {
 	} {
 		b, got := activity{workers: map[int]*worker{}}, ""
 		for _, kind := range c.events {
-			b.apply(journal.Event{Kind: kind, Tag: journal.Tag{Worker: c.worker}, Name: "make", Role: "implement"})
+			b.apply(journal.Event{Kind: kind, Worker: c.worker, Name: "make", Role: "implement"})
 		}
 		if s := b.workers[c.worker]; s != nil {
 			got, _ = s.doing()

@@ -20,7 +20,7 @@ func TestSubmountsAreReadOnlyAndRespectMasks(t *testing.T) {
 	source, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
 	bind := func(source, target string, writable bool) Mount {
-		return Mount{Mount: sandbox.Mount{Source: source, Target: target, Writable: writable}}
+		return Mount{Source: source, Target: target, Writable: writable}
 	}
 	mounts := map[string]Mount{
 		"/read":        bind(source, "/read", false),

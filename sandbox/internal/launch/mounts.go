@@ -49,7 +49,7 @@ func Mounts(spec sandbox.Spec) ([]Mount, error) {
 	}
 	for _, tmpfs := range spec.Tmpfs {
 		target := path.Clean(tmpfs.Target)
-		byTarget[target] = Mount{Mount: sandbox.Mount{Target: target, Writable: true}, Size: tmpfs.Size}
+		byTarget[target] = Mount{Target: target, Writable: true, Size: tmpfs.Size}
 	}
 	for target := range byTarget {
 		if err := checkTarget(target); err != nil {
@@ -88,7 +88,7 @@ func addSubmounts(byTarget map[string]Mount, points []string) {
 			}
 			target := path.Join(mount.Target, rest)
 			if innermost(declared, target) == mount.Target && target != mount.Target {
-				byTarget[target] = Mount{Mount: sandbox.Mount{Source: point, Target: target}}
+				byTarget[target] = Mount{Source: point, Target: target}
 			}
 		}
 	}
