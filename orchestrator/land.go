@@ -20,8 +20,6 @@ type landing struct {
 	evidence, unchecked []string
 	// proof says in one line what was shown, and what was not.
 	proof string
-	// digest is set if its tree passed every gate.
-	digest string
 }
 
 // verifyAndLand takes a candidate through the merge queue, again each time that a commit ahead of it fails.
@@ -146,9 +144,6 @@ func (w *worker) land(entry *mergequeue.Entry, c *candidate, report verify.Repor
 		proof.CriteriaReviewed, proof.CriteriaUnchecked = len(c.unchecked), 0
 	}
 	l.proof = inert(w.journal, proof.String())
-	if report.Clean() {
-		l.digest = w.gates.Digest(entry.Commit.Tree)
-	}
 	l.commit, err = w.queue.Land(entry, messageOf(w.journal, c, l), repo.Mark{Evidence: l.evidence, Proof: l.proof})
 	return l, err
 }

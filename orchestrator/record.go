@@ -56,7 +56,7 @@ func (r *recorder) record(ctx context.Context, res result) error {
 		finished.Note = strings.TrimSpace(reply.Claim.Notes + "\n" + reply.Claim.Recommendation)
 	}
 	if landed {
-		finished.Commit, finished.Digest = res.landing.commit.String(), res.landing.digest
+		finished.Commit = res.landing.commit.String()
 		if err := r.keeper.Forget(a.task); err != nil {
 			r.journal.WarnOnce("%s", err)
 		}
