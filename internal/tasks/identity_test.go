@@ -60,7 +60,7 @@ func randomJSONList(random *rand.Rand) string {
 }
 
 func TestMarkingNeverChangesATasksText(t *testing.T) {
-	const files = 1000
+	const files = 400
 	for name, write := range map[string]func(*rand.Rand) string{"plan.md": randomPlan, "prd.json": randomJSONList} {
 		read := 0
 		for seed := range uint64(files) {

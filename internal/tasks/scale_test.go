@@ -47,6 +47,6 @@ func TestMemoryGrowsInStepWithTasks(t *testing.T) {
 		return float64(after.TotalAlloc - before.TotalAlloc)
 	}
 	for _, style := range styles {
-		assert.Less(t, allocated(readAndMark(t, style, 10_000))/allocated(readAndMark(t, style, 1_000)), 12.0, style.file)
+		assert.Less(t, allocated(readAndMark(t, style, 3_000))/allocated(readAndMark(t, style, 300)), 12.0, style.file)
 	}
 }

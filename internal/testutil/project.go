@@ -8,8 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -36,15 +39,37 @@ type Project struct {
 	// Binary is the ralph to run, and Env its whole environment.
 	Binary string
 	Env    []string
+
+	namedEngine *atomic.Bool
 }
 
-var anyEngine = sync.OnceValue(func() error {
-	engine, err := engines.Open(context.Background(), engines.Auto, engines.Options{StateDir: shared, CacheDir: shared})
+var anyEngine = sync.OnceValue(func() error { return openEngine(engines.Auto) })
+
+func openEngine(name string) error {
+	engine, err := engines.Open(context.Background(), name, engines.Options{StateDir: shared, CacheDir: shared})
 	if err != nil {
 		return err
 	}
 	return engine.Close()
-})
+}
+
+var hasRunc = sync.OnceValue(func() bool { return openEngine("runc") == nil })
+
+// namesEngine matches the flags and the keys with which a test chooses where its sandboxes run.
+var namesEngine = regexp.MustCompile(`engine|image`)
+
+// environ is Env for a command of ralph's. A test that has never named an engine is not told of the daemons that scripts/with-daemons
+// has started, if runc works: a container costs several times less there, and most tests are not about the engine.
+func (p *Project) environ(args []string) []string {
+	settings, _ := os.ReadFile(filepath.Join(p.Dir, ".ralph", "ralph.yml")) // There may be none.
+	if _, isBenchmark := p.T.(*testing.B); isBenchmark || namesEngine.MatchString(fmt.Sprint(args, string(settings))) {
+		p.namedEngine.Store(true)
+	}
+	return slices.DeleteFunc(slices.Clone(p.Env), func(variable string) bool {
+		name, value, _ := strings.Cut(variable, "=")
+		return (name == "DOCKER_HOST" || name == "CONTAINERD_ADDRESS") && value == os.Getenv(name) && !p.namedEngine.Load() && hasRunc()
+	})
+}
 
 // noReviews is in the user's ralph.yml unless ReviewedAgent is called, since most scripts and scripted models only implement.
 const noReviews = "verify: {review: false}\n"
@@ -58,7 +83,7 @@ func New(t testing.TB) *Project {
 	base, err := os.MkdirTemp(shared, "project")
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, worktree.Remove(base)) })
-	p := &Project{T: t, Dir: filepath.Join(base, "repo"), Base: base, Binary: Binary(t)}
+	p := &Project{T: t, Dir: filepath.Join(base, "repo"), Base: base, Binary: Binary(t), namedEngine: &atomic.Bool{}}
 	for _, name := range passed {
 		if value, found := os.LookupEnv(name); found {
 			p.Setenv(name, value)

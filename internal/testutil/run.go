@@ -63,7 +63,7 @@ func (p *Project) Command(args ...string) *Process {
 	p.T.Cleanup(cancel)
 	process := &Process{Cmd: exec.CommandContext(ctx, p.Binary, args...), project: p, ended: make(chan struct{})}
 	process.stdout.wrote = make(chan struct{}, 1)
-	process.Dir, process.Env, process.Stdout, process.Stderr = p.Dir, p.Env, &process.stdout, &process.stderr
+	process.Dir, process.Env, process.Stdout, process.Stderr = p.Dir, p.environ(args), &process.stdout, &process.stderr
 	process.WaitDelay = 5 * time.Second
 	return process
 }
