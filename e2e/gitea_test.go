@@ -100,6 +100,7 @@ func TestHeavyAutopilotKilledInEachPhaseOpensOnePullRequestOnGitea(t *testing.T)
 	t.Parallel()
 	testutil.Need(t, "claude")
 	p := testutil.New(t)
+	p.Write("../config/ralph/ralph.yml", "") // Reviews are on, as by default.
 	// The request that hold names gets no answer, so the run cannot pass that point before it is killed.
 	var hold atomic.Value
 	hold.Store("")

@@ -53,7 +53,7 @@ esac`, r.source, r.more))
 	result := p.Run(3, "run", "--trust", "--json")
 	assert.Regexp(t, `each is excused until it first passes: .*always_red`, result.Stdout)
 	rejection := p.Events(result, journal.IterationFinished)[0]
-	assert.Regexp(t, `failed at \S.*old_9\S*$`, rejection.Message)
+	assert.Regexp(t, `failed at [^,]*old_9\S*$`, rejection.Message)
 	assert.Regexp(t, `^FAILED .*old_9.*\n(?s:.*)\b1[12]\b`, rejection.Output)
 	done := p.Task("adds")
 	assert.Equal(t, []string{"gates", "tests"}, done.Evidence, done.Reason)
