@@ -16,7 +16,7 @@ import (
 )
 
 // commandTimeout ends a ralph that hangs. No test depends on how long anything takes.
-const commandTimeout = 10 * time.Minute
+const commandTimeout = 20 * time.Minute
 
 // Result is how a ralph command ended. Code is -1 if a signal killed it.
 type Result struct {
