@@ -17,9 +17,9 @@ func BenchmarkProof(b *testing.B) {
 	const rounds = 4
 	for _, project := range []realProject{
 		{
-			"go", ralphsOwnSource, "go mod download", "go test ./internal/tasks/... ./policy/...",
-			`n=$(date +%s%N); echo "func at$n() int { return 1 }" >> internal/tasks/task.go
-			echo "func TestAt$n(t *testing.T) { assert.Equal(t, 1, at$n()) }" >> internal/tasks/markdown_test.go`,
+			"go", ralphsOwnSource, "go mod download", "go test -skip OfOtherProjects ./internal/tasks/... ./policy/...",
+			`n=$(date +%s%N); echo "func At$n() int { return 1 }" >> internal/tasks/task.go
+			echo "func TestAt$n(t *testing.T) { assert.Equal(t, 1, tasks.At$n()) }" >> internal/tasks/markdown_test.go`,
 		},
 		{
 			"typescript", typeScriptWithJest, "npm ci", "npx jest",
