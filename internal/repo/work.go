@@ -40,13 +40,13 @@ func (s *Store) NewWork(name string, parent, tree Hash, author Identity, info Wo
 	var message strings.Builder
 	message.WriteString("Unfinished work on " + name + "\n\n")
 	if info.Offered != "" {
-		message.WriteString(fmt.Sprintf("%s: %s\n", trailerOffered, info.Offered))
+		fmt.Fprintf(&message, "%s: %s\n", trailerOffered, info.Offered)
 	}
 	if info.Missing > 0 {
-		message.WriteString(fmt.Sprintf("%s: %d\n", trailerMissing, info.Missing))
+		fmt.Fprintf(&message, "%s: %d\n", trailerMissing, info.Missing)
 	}
 	for _, path := range info.Restored {
-		message.WriteString(fmt.Sprintf("%s: %q\n", trailerRestored, path))
+		fmt.Fprintf(&message, "%s: %q\n", trailerRestored, path)
 	}
 	work.WorkInfo = info
 	work.Commit, err = s.NewCommit(parent, tree, author, strings.TrimSpace(message.String())+"\n")
