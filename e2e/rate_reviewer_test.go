@@ -110,7 +110,7 @@ func (c reviewCase) project(t *testing.T, backend, model string) *testutil.Proje
 	p.Commit()
 	reviewer := object{"backend": backend, "model": model}
 	maps.DeleteFunc(reviewer, func(_ string, value any) bool { return value == "" })
-	p.UserConfig(encode(object{
+	p.Write("../config/ralph/ralph.yml", encode(object{
 		"agent":  reviewer,
 		"roles":  object{"implement": object{"backend": "command", "command": []string{"sh", "-c", c.implementer()}}},
 		"limits": object{"attempts_per_task": 1},
